@@ -1,0 +1,1 @@
+"""gradekit: auto-graded notebook assignments on top of nbgrader."""
