@@ -1,0 +1,1 @@
+"""The instructor's tools: lint, build, verify, bundle, init and new."""

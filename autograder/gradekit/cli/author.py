@@ -1,0 +1,5 @@
+"""Commands for instructors, and `check` for students."""
+
+import typer
+
+commands = typer.Typer()

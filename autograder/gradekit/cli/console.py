@@ -1,0 +1,45 @@
+"""What the commands share: the assignment argument, plain messages and a progress bar."""
+
+import contextlib
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Annotated
+
+import typer
+
+AssignmentName = Annotated[
+    str, typer.Argument(metavar="ASSIGNMENT", help="The name of a folder in source/.")
+]
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+LISTED = 20
+
+
+def say(message: str = "") -> None:
+    """Print a line. Students' text stays text: it cannot send the terminal escape codes."""
+    typer.echo(_CONTROL.sub("?", message))
+
+
+def say_list(heading: str, lines: Sequence[str], most: int | None = LISTED) -> None:
+    """A heading with a count, and the first lines under it. Nothing if there are none."""
+    if lines:
+        say(f"{heading} ({len(lines)}):")
+        for line in lines[:most]:
+            say(f"  {line}")
+        if most is not None and len(lines) > most:
+            say(f"  ... and {len(lines) - most} more")
+
+
+@contextlib.contextmanager
+def progress(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Yields a function to call with how many are done, and of how many."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

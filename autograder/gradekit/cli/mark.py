@@ -1,0 +1,5 @@
+"""The command that opens the marking page."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that write feedback, marks and reports."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,1 @@
+"""Settings, paths, the assignment model and the gradebook. Runs no notebook code."""

@@ -1,0 +1,1 @@
+"""Cells in, outputs and outcomes out. Knows nothing of marks or students."""

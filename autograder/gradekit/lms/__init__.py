@@ -1,0 +1,1 @@
+"""Class lists, submission archives and grade files of learning management systems."""

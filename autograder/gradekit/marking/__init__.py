@@ -1,0 +1,1 @@
+"""The web page for marking by hand."""

@@ -1,0 +1,114 @@
+"""Small real courses for tests, and the real commands to run on them."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+REPO = Path(__file__).parents[1]
+BIN = Path(sys.executable).parent
+KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+
+
+def run(program, *args, cwd, check=True, env=None, **options):
+    """Run an installed command. `check` demands success, and no run may end in a traceback."""
+    env = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", **(env or {})}
+    command = [str(BIN / program), *map(str, args)]
+    done = subprocess.run(
+        command, cwd=cwd, env=env, capture_output=True, text=True, timeout=500, **options
+    )
+    done.output = done.stdout + done.stderr
+    assert not check or done.returncode == 0, done.output
+    assert program != "gradekit" or "Traceback (most recent" not in done.stderr, done.output
+    return done
+
+
+def gradekit(*args, cwd, **options):
+    return run("gradekit", *args, cwd=cwd, **options)
+
+
+def nbgrader(*args, cwd, **options):
+    return run("nbgrader", *args, cwd=cwd, **options)
+
+
+def code(source):
+    return {**markdown(source), "cell_type": "code", "outputs": [], "execution_count": None}
+
+
+def markdown(source):
+    return {"cell_type": "markdown", "metadata": {}, "source": source}
+
+
+def _flagged(cell, grade_id, **flags):
+    plain = {"grade": False, "solution": False, "locked": False, "task": False}
+    cell["metadata"]["nbgrader"] = {**plain, "grade_id": grade_id, "schema_version": 3, **flags}
+    return cell
+
+
+def locked(grade_id, source):
+    return _flagged(code(source), grade_id, locked=True)
+
+
+def answer(grade_id, source):
+    return _flagged(code(source), grade_id, solution=True)
+
+
+def autotest(grade_id, source, points=1):
+    return _flagged(code(source), grade_id, grade=True, locked=True, points=points)
+
+
+def written(grade_id, source, points=2):
+    return _flagged(markdown(source), grade_id, grade=True, solution=True, points=points)
+
+
+def task(grade_id, source, points=2):
+    return _flagged(markdown(source), grade_id, task=True, locked=True, points=points)
+
+
+def notebook(cells):
+    cells = [{"id": f"cell-{i}", **cell} for i, cell in enumerate(cells)]
+    return {"cells": cells, "metadata": {"kernelspec": KERNEL}, "nbformat": 4, "nbformat_minor": 5}
+
+
+def save(path, content):
+    """Write a notebook, text or bytes, making its folder."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    content = json.dumps(content) if isinstance(content, dict) else content
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def make_course(root, cells, config="", name="ps1"):
+    """A course with one assignment of one notebook, both called `name`."""
+    save(root / "nbgrader_config.py", f"c = get_config()\n{config}\n")
+    save(root / "source" / name / f"{name}.ipynb", notebook(cells))
+    return root
+
+
+def filled_in(root, answers, name="ps1"):
+    """The release of a course's notebook, with {grade_id: text} typed into it."""
+    from gradekit.course.course import Course
+    from gradekit.course.source import load_assignment
+
+    cells = []
+    for cell in load_assignment(Course.open(root), name).notebooks[0].cells:
+        made = (code if cell.is_code else markdown)(answers.get(cell.grade_id, cell.released))
+        cells.append(
+            {**made, "id": cell.cell_id, "metadata": json.loads(json.dumps(cell.metadata))}
+        )
+    return notebook(cells)
+
+
+def submit(root, student, content, name="ps1", filename=None):
+    return save(root / "submitted" / student / name / (filename or f"{name}.ipynb"), content)
+
+
+def standings_of(root, name="ps1"):
+    """{student: Standing}, as every report reads it."""
+    from gradekit.course.course import Course
+    from gradekit.course.source import load_assignment
+    from gradekit.course.standing import standings
+
+    course = Course.open(root)
+    return {s.student.id: s for s in standings(course, load_assignment(course, name))}
