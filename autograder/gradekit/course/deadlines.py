@@ -38,7 +38,7 @@ def submitted_at(files: Mapping[str, bytes]) -> datetime | None:
     if not written:
         return None
     try:
-        moment = parser.parse(
+        moment: datetime = parser.parse(
             written,
             tzinfos=lambda name, offset: tz.gettz(name or "UTC") if offset is None else offset,
         )

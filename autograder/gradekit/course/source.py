@@ -46,7 +46,9 @@ def read_master(course: Course, path: Path, *, autotests: bool = False) -> Any:
         steps = [preprocessors.IncludeHeaderFooter, preprocessors.LockCells]
         for step in [*steps, preprocessors.InstantiateTests] if autotests else steps:
             preprocessor(course, step)(master, {"metadata": {"path": str(path.parent)}})
-        MetadataValidator(log=_QUIET).upgrade_notebook_metadata(master)
+        validator = MetadataValidator()
+        validator.log = _QUIET
+        validator.upgrade_notebook_metadata(master)
     if len(master.cells) > own:  # nbformat may have made up random ids for the added cells
         kept = {cell.get("id") for cell in raw["cells"]}
         for cell in master.cells:

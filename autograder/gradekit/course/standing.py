@@ -1,6 +1,6 @@
 """Where each student stands now: the result, hand marks and lateness, put together on reading."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -135,14 +135,14 @@ def _read_results(
     """Fill in results, marks and comments. Returns the fingerprint of each result."""
     submissions, notebooks = tables.submissions, tables.submitted_notebooks
 
-    def rows(*columns: Any, joining: Any) -> sa.CursorResult[Any]:
+    def rows(*columns: Any, joining: Any) -> Iterable[Any]:
         query = sa.select(submissions.c.student_id, *columns).select_from(joining)
         query = query.where(tables.assignments.c.name == assignment)
         return db.execute(
             query if only is None else query.where(submissions.c.student_id.in_(only))
         )
 
-    def by_cell(table: sa.Table, *names: str) -> sa.CursorResult[Any]:
+    def by_cell(table: sa.Table, *names: str) -> Iterable[Any]:
         cells = (
             ours.join(notebooks)
             .join(table)
