@@ -8,18 +8,28 @@ called, and a grader can compare in another process with this same code.
 
 from __future__ import annotations
 
+import ast
 import base64
 import math
 import numbers
 import sys
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-__all__ = ["NOT_FINITE", "any_of", "check", "drawn", "includes", "labelled"]
+__all__ = [
+    "NOT_FINITE",
+    "any_of",
+    "check",
+    "drawn",
+    "error_bars",
+    "includes",
+    "labelled",
+    "plotted",
+]
 
 Plain = Any  # None, bool, int, float, str, or a dict with a "kind": all of it fits JSON
 
@@ -38,8 +48,7 @@ def check(got: object, expected: object, goal: str = "", **options: Any) -> None
     """
     want = Expectation.of(expected, goal, **options)
     value = to_plain(got)
-    mismatch = want.mismatch(value)
-    if mismatch:
+    if mismatch := want.mismatch(value):
         hint = want.recognise(value) or want.hint
         raise CheckFailed(f"{goal or 'Check'}: not yet. {mismatch.detail} {hint}".strip())
     print(f"Passed: {goal or 'check'}")
@@ -73,15 +82,42 @@ def includes(*items: object) -> Pattern:
     return Pattern("includes", items)
 
 
+def plotted(draw: Callable[..., object], *data: object) -> Any:
+    """The axes after `draw(ax, *data)`. They are pyplot's current axes, and are never shown."""
+    import matplotlib.pyplot as plt
+
+    figure, ax = plt.subplots()
+    try:
+        draw(ax, *data)
+    finally:
+        plt.close(figure)
+    return ax
+
+
 def drawn(ax: Any) -> list[Any]:
     """Each line, set of points and set of bars on matplotlib axes, as an array [xs, ys]."""
-    series = [line.get_xydata() for line in ax.lines]
-    series += [dots.get_offsets() for dots in ax.collections]
-    for group in ax.containers:
-        if bars := getattr(group, "patches", None):
-            series.append([(bar.get_x() + bar.get_width() / 2, bar.get_height()) for bar in bars])
-    pairs = [np.asarray(points, dtype=float).reshape(-1, 2) for points in series]
-    return [points[np.argsort(points[:, 0], kind="stable")].T for points in pairs]
+    caps = [cap for group in ax.containers if hasattr(group, "has_yerr") for cap in group[1]]
+    lines = [line.get_xydata() for line in ax.lines if line not in caps]
+    dots = [c.get_offsets() for c in ax.collections if type(c).__name__ == "PathCollection"]
+    groups = [group.patches for group in ax.containers if hasattr(group, "patches")]
+    bars = [[(bar.get_center()[0], bar.get_height()) for bar in group] for group in groups]
+    return [*_series(lines), *_series(dots), *_series(bars)]
+
+
+def error_bars(ax: Any) -> list[Any]:
+    """Each set of vertical error bars, as an array [xs, half of each bar's length]."""
+    sets = [c.get_segments() for c in ax.collections if hasattr(c, "get_segments")]
+    ends = [[bar for bar in bars if len(bar) == 2 and bar[0, 0] == bar[1, 0]] for bars in sets]
+    return _series([[(a[0], abs(b[1] - a[1]) / 2) for a, b in bars] for bars in ends if bars])
+
+
+def _series(sets: list[Any]) -> list[Any]:
+    """The visible points of each set, in order of x. Points drawn one by one make a set too."""
+    pairs: list[Any] = [np.ma.array(xy, dtype=float).filled(np.nan).reshape(-1, 2) for xy in sets]
+    if len(singles := [xy for xy in pairs if len(xy) == 1]) > 1:
+        pairs.append(np.vstack(singles))
+    visible = [xy[np.isfinite(xy).all(axis=1)] for xy in pairs]
+    return [xy[np.argsort(xy[:, 0], kind="stable")].T for xy in visible]
 
 
 def labelled(ax: Any) -> dict[str, bool]:
@@ -96,19 +132,18 @@ def to_plain(value: Any, depth: int = 0) -> Plain:
         return [to_plain(item, depth + 1) for item in items]
 
     pandas = sys.modules.get("pandas")
-    if value is None or isinstance(value, (bool, str)):
-        return value
+    if value is None or isinstance(value, (bool, np.bool_)):
+        return None if value is None else bool(value)
+    if isinstance(value, str):
+        return str.__str__(value)  # an exact str, also from NumPy's or any other subclass
     if depth > MAX_DEPTH:
         return {"kind": "other", "name": "deeply nested value"}
-    if isinstance(value, np.bool_):
-        return bool(value)
     if isinstance(value, numbers.Integral):
         return int(value)
     if isinstance(value, numbers.Real):
         return float(value)
     if isinstance(value, (np.ndarray, numbers.Complex)):
-        array = np.asarray(value)
-        if array.dtype.kind not in "biufc":
+        if (array := np.asarray(value)).dtype.kind not in "biufc":
             return to_plain(array.tolist(), depth + 1)
         if array.ndim == 0 and array.dtype.kind != "c":
             return to_plain(array.item())
@@ -169,8 +204,7 @@ class Expectation:
         rtol: float = RTOL,
         atol: float = ATOL,
     ) -> Expectation:
-        plain = to_plain(expected)
-        if _kind(plain) == "other":
+        if _kind(plain := to_plain(expected)) == "other":
             raise TypeError(f"check() compares plain data, and cannot expect a {plain['name']}")
         known = {text: to_plain(value) for text, value in (mistakes or {}).items()}
         return cls(plain, goal, known, hint, float(rtol), float(atol))
@@ -188,19 +222,10 @@ class Expectation:
 
 
 _NAMES = {
-    "NoneType": "None",
-    "bool": "True or False",
-    "int": "a number",
-    "float": "a number",
-    "str": "text",
-    "array": "an array",
-    "list": "a list or tuple",
-    "includes": "a list",
-    "set": "a set",
-    "dict": "a dictionary",
-    "Series": "a Series",
-    "DataFrame": "a DataFrame",
-}
+    "NoneType": "None", "bool": "True or False", "int": "a number", "float": "a number",
+    "str": "text", "array": "an array", "list": "a list or tuple", "includes": "a list",
+    "set": "a set", "dict": "a dictionary", "Series": "a Series", "DataFrame": "a DataFrame",
+}  # fmt: skip
 
 
 def _kind(value: Plain) -> str:
@@ -211,7 +236,7 @@ def _numbers(value: Plain) -> Any:
     """The value as a NumPy array, or None if it is not a rectangular block of numbers."""
     kind = _kind(value)
     if kind in ("bool", "int", "float"):
-        return np.array(value, dtype=float)
+        return np.array(math.inf if kind == "int" and value.bit_length() > 1023 else value, float)
     if kind == "array":
         dtype = "<c16" if value["dtype"] == "<c16" else "<f8"
         return np.frombuffer(base64.b64decode(value["data"]), dtype).reshape(value["shape"])
@@ -225,8 +250,7 @@ def _numbers(value: Plain) -> Any:
 
 
 def _items(value: Plain) -> list[Plain] | None:
-    kind = _kind(value)
-    if kind == "Series":
+    if (kind := _kind(value)) == "Series":
         return _items(value["values"])
     if kind == "array" and value["shape"]:
         return [to_plain(row) for row in _numbers(value)]
@@ -234,8 +258,7 @@ def _items(value: Plain) -> list[Plain] | None:
 
 
 def _leaves(value: Plain) -> Iterator[Any]:
-    block = _numbers(value)
-    if block is not None:
+    if (block := _numbers(value)) is not None:
         yield block
     elif isinstance(value, dict):
         for item in value.get("items", []):
@@ -247,14 +270,13 @@ def _show(value: Plain) -> str:
         return f"{value:.8g}" if isinstance(value, float) else repr(value)[:200]
     if value["kind"] in ("array", "Series") and (block := _numbers(value)) is not None:
         return np.array2string(block, precision=6, threshold=12, separator=", ")
-    items = value.get("items")
-    if items is None:
+    if (items := value.get("items")) is None:
         return _NAMES.get(value["kind"], "an object")
     return "[" + ", ".join([*map(_show, items[:12]), *["..."] * (len(items) > 12)]) + "]"
 
 
-def _differs(what: str, got: object, expected: object) -> Mismatch:
-    return Mismatch(f"Your result has the wrong {what}.", f"You gave {got}; we expected {expected}.")
+def _differs(what: str, got: object, wanted: object) -> Mismatch:
+    return Mismatch(f"Your result has the wrong {what}.", f"You gave {got}; we expected {wanted}.")
 
 
 def _wrong_type(got: Plain, expected: Plain) -> Mismatch:
@@ -262,8 +284,7 @@ def _wrong_type(got: Plain, expected: Plain) -> Mismatch:
     text = f"You gave {yours}; we expected {ours}."
     if yours == ours:
         text = f"You gave {yours} with the wrong kind of contents."
-    if got is None:
-        text += " Is a `return` missing?"
+    text += " Is a `return` missing?" if got is None else ""
     return Mismatch(text, text)
 
 
@@ -287,7 +308,8 @@ def _compare(got: Plain, expected: Plain, rtol: float, atol: float) -> Mismatch 
         return _compare_items(got, expected, rtol, atol)
     if _kind(got) != kind:
         return _wrong_type(got, expected)
-    if kind in ("Series", "DataFrame") and (wrong := _compare(got["index"], expected["index"], 0, 0)):
+    has_rows = kind in ("Series", "DataFrame")
+    if has_rows and (wrong := _compare(got["index"], expected["index"], 0, 0)):
         return Mismatch("Your result has the wrong rows.", f"In the row labels: {wrong.detail}")
     if kind == "Series":
         return _compare(got["values"], expected["values"], rtol, atol)
@@ -346,23 +368,31 @@ def _compare_by_key(got: Plain, expected: Plain, rtol: float, atol: float) -> Mi
 
 
 _passed_in_cell: list[str] = []
+_awaited: set[str] = set()  # variables of cells that stopped at an unanswered task
 
 
-def _mention_hidden_tests(result: Any) -> None:
-    if _passed_in_cell and result is not None and result.success:
+def _after_cell(result: Any) -> None:
+    if _passed_in_cell and result and result.success:
         print("These checks pass. Hidden tests will try other inputs when your work is graded.")
     _passed_in_cell.clear()
+    if result and hasattr(result.error_in_exec, "unanswered"):
+        names = ast.walk(ast.parse(_shell.transform_cell(result.info.raw_cell)))
+        _awaited.update(n.id for n in names if type(n) is ast.Name and type(n.ctx) is ast.Store)
 
 
 def _show_unanswered(shell: Any, kind: Any, error: Any, trace: Any, tb_offset: Any = None) -> None:
-    if not error.args:
-        name = traceback.extract_tb(trace)[-1].name
+    name, message = traceback.extract_tb(trace)[-1].name, ""
+    if issubclass(kind, NotImplementedError) and not error.args:
         where = "this cell" if name.startswith("<") else f"`{name}`"
         message = f"Not attempted yet: put your code in place of the `raise` line in {where}."
-        error._render_traceback_ = lambda: [message]
+    elif issubclass(kind, NameError) and name == "<module>" and error.name in _awaited:
+        message = f"Not ready yet: finish the task above, then run the cell that sets {error.name}."
+    if message:
+        error._render_traceback_, error.unanswered = lambda: [message], True
     shell.showtraceback((kind, error, trace), tb_offset=tb_offset)
 
 
-if _shell := ("IPython" in sys.modules and sys.modules["IPython"].get_ipython()):
-    _shell.events.register("post_run_cell", _mention_hidden_tests)
-    _shell.set_custom_exc((NotImplementedError,), _show_unanswered)
+_shell: Any = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
+if _shell:
+    _shell.events.register("post_run_cell", _after_cell)
+    _shell.set_custom_exc((NotImplementedError, NameError), _show_unanswered)
