@@ -1,0 +1,243 @@
+"""checks.py: what it accepts, what it refuses, and what a student reads."""
+
+import json
+import math
+import shutil
+import subprocess
+import sys
+
+import matplotlib.pyplot as plt
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+from gradekit import checks
+from gradekit.checks import (
+    NOT_FINITE,
+    CheckFailed,
+    Expectation,
+    any_of,
+    check,
+    drawn,
+    error_bars,
+    includes,
+    labelled,
+    plotted,
+    to_plain,
+)
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+from nbclient import NotebookClient
+
+FRAME = pd.DataFrame({"a": [1.0, np.nan], "b": ["x", "y"]})
+XS, YS, ERRORS = [1.0, 2.0, 3.0], [0.5, 0.2, 0.9], [0.1, 0.0, 0.3]
+
+
+class EqualToEverything:
+    def __eq__(self, other):
+        return True
+
+
+class AgreeableText(EqualToEverything, str):
+    pass
+
+
+class AgreeableNumber(EqualToEverything, float):
+    pass
+
+
+def failure(got, expected, **options):
+    with pytest.raises(CheckFailed) as caught:
+        check(got, expected, "goal", **options)
+    return str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("got", "expected"),
+    [
+        (0.1 + 0.2, 0.3),
+        (np.float32(0.5), 0.5),
+        (np.array(2), 2.0),
+        (np.True_, True),
+        (np.str_("age"), "age"),
+        ((1, 2), np.array([1.0, 2.0])),
+        (pd.Series([1, 2], index=[7, 9]), [1, 2]),
+        (pd.Series([1, None], dtype="Int64"), pd.Series([1.0, np.nan])),
+        (FRAME[["b", "a"]], FRAME),
+        ({"b": 2, "a": 1}, {"a": 1, "b": 2}),
+        ({2, 1}, {1, 2}),
+        ([math.inf, math.nan], np.array([math.inf, math.nan])),
+        (1 + 2j, 1 + 2j),
+        (2, any_of(1, 2)),
+        ([3, 1, 2], includes(2, 3)),
+    ],
+)
+def test_accepts_the_same_value_in_another_form(got, expected, capsys):
+    check(got, expected, "goal")
+    assert capsys.readouterr().out == "Passed: goal\n"
+
+
+@pytest.mark.parametrize(
+    ("got", "expected", "message"),
+    [
+        (None, 1.0, "Is a `return` missing?"),
+        ("1", 1, "You gave text; we expected a number."),
+        (-0.69, -2.77, "You gave -0.69; we expected -2.77."),
+        (10**9 + 1, 10**9, "You gave 1000000001"),
+        (10**400, 1.0, "we expected 1."),
+        (1.0, np.ones(3), "You gave a single number; we expected shape (3,)."),
+        (np.ones((3, 1)), np.ones(3), "You gave shape (3, 1)"),
+        (np.arange(20) % 15, np.arange(20), "entry [15], the first of 5 that differ"),
+        ([1, 2], [1, 2, 3], "You gave 2 items; we expected 3."),
+        (math.nan, 0.0, "You gave nan"),
+        (FRAME.fillna(0), FRAME, "In column 'a'"),
+        (FRAME[["a"]], FRAME, "You gave the columns 'a'"),
+        (FRAME.iloc[::-1], FRAME, "In the row labels"),
+        ([1], includes(2), "We did not find 2."),
+        (EqualToEverything(), 1.0, "You gave an object"),
+        (AgreeableText("no"), "yes", "You gave 'no'"),
+        (AgreeableNumber(2), 1.0, "You gave 2"),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_refuses_and_says_what_it_saw(got, expected, message):
+    assert message in failure(got, expected)
+
+
+def test_tolerances():
+    check(1.009, 1.0, rtol=0.01)
+    check(0.009, 0.0, atol=0.01)
+    assert "not yet" in failure(1.011, 1.0, rtol=0.01)
+    assert "not yet" in failure(0.011, 0.0, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("got", "hint"),
+    [(-1.0, "Sign?"), (1 / 3, "Mean?"), (math.inf, "Overflow?"), (7.0, "Try again.")],
+)
+def test_gives_the_hint_of_the_recognised_mistake(got, hint):
+    mistakes = {"Raised?": TypeError, "Sign?": -1, "Mean?": 0.3333, "Overflow?": NOT_FINITE}
+    assert failure(got, 1.0, mistakes=mistakes, hint="Try again.").endswith(hint)
+
+
+def test_an_expected_value_must_be_plain_data():
+    with pytest.raises(TypeError, match="cannot expect a object"):
+        check(1, object())
+
+
+def test_a_list_that_holds_itself_is_refused():
+    loop = []
+    loop.append(loop)
+    assert "not yet" in failure(loop, [1.0])
+
+
+values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text("abé", max_size=3),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("ab"), inner, max_size=3),
+    max_leaves=8,
+)
+blocks = arrays(float, array_shapes(max_side=3), elements=st.floats(-1e6, 1e6))
+
+
+@given(values | blocks)
+def test_a_value_matches_itself_after_a_trip_through_json(value):
+    assert Expectation.of(value).mismatch(json.loads(json.dumps(to_plain(value)))) is None
+
+
+@given(values | blocks, values | blocks)
+def test_a_summary_gives_no_number_away(got, expected):
+    mismatch = Expectation.of(expected).mismatch(to_plain(got))
+    assert mismatch is None or not any(character.isdigit() for character in mismatch.summary)
+
+
+@given(blocks, st.integers(0, 26))
+def test_one_wrong_entry_or_an_extra_axis_fails(block, position):
+    changed = block.copy()
+    changed.flat[position % block.size] += 1
+    assert "wrong values" in Expectation.of(block).mismatch(to_plain(changed)).summary
+    assert "wrong shape" in Expectation.of(block).mismatch(to_plain(block[None])).summary
+
+
+def one_by_one(method, **style):
+    return lambda ax: [getattr(ax, method)(x, y, **style) for x, y in zip(XS, YS, strict=True)]
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda ax: ax.plot(XS[::-1], YS[::-1]),
+        lambda ax: plt.plot(XS, YS),
+        lambda ax: ax.plot([*XS, 4], [*YS, -np.inf]),
+        lambda ax: ax.scatter([*XS, 4], [*YS, np.nan]),
+        lambda ax: ax.bar(np.array(XS) - 0.25, YS, width=0.5, align="edge"),
+        lambda ax: ax.errorbar(XS, YS, ERRORS, capsize=3),
+        one_by_one("scatter"),
+        one_by_one("bar"),
+        one_by_one("errorbar", yerr=0.1, capsize=3),
+    ],
+)
+def test_finds_the_data_however_they_were_drawn(draw):
+    series = drawn(plotted(draw))
+    assert Expectation.of(includes([XS, YS])).mismatch(to_plain(series)) is None
+
+
+def test_reads_vertical_error_bars_and_labels():
+    def draw(ax, errors):
+        ax.bar(XS, YS, yerr=errors, xerr=0.2)
+        ax.set(xlabel="age", ylabel=" ")
+
+    ax = plotted(draw, ERRORS)
+    np.testing.assert_allclose(error_bars(ax), [[XS, ERRORS]])
+    assert labelled(ax) == {"x label": True, "y label": False}
+
+
+def test_a_failed_drawing_leaves_no_figure_open():
+    before = plt.get_fignums()
+    with pytest.raises(ZeroDivisionError):
+        plotted(lambda ax: 1 / 0)
+    assert plt.get_fignums() == before
+
+
+def test_runs_with_only_numpy(tmp_path):
+    shutil.copy(checks.__file__, tmp_path)
+    code = (
+        "import sys\n"
+        "sys.modules.update(dict.fromkeys(['gradekit', 'matplotlib', 'scipy', 'pandas']))\n"
+        "from checks import check\n"
+        "check([1, 2], (1.0, 2.0), 'stands alone')"
+    )
+    run = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert (run.stdout, run.stderr) == ("Passed: stands alone\n", "")
+
+
+def test_what_a_student_reads_in_a_real_kernel(tmp_path):
+    shutil.copy(checks.__file__, tmp_path)
+    cells = {
+        "setup": "from checks import check\ndef odds(p):\n    raise NotImplementedError()",
+        "passes": "check(1, 1, 'first')\ncheck(2, 2, 'second')",
+        "fails": "check(1, 1, 'first')\ncheck(1, 2, 'second', hint='Double it.')",
+        "no checks": "print('plain')",
+        "unanswered": "check(odds(0.5), 1)",
+        "stops": "even = odds(0.5)\nlater = 2",
+        "waits": "later + 1",
+        "typo": "latter + 1",
+        "deliberate": "raise NotImplementedError('only for matrices')",
+    }
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells.values())))
+    NotebookClient(notebook, allow_errors=True, timeout=60).execute(cwd=tmp_path)
+    shown = {
+        name: "".join(out.get("text") or "".join(out["traceback"]) for out in cell.outputs)
+        for name, cell in zip(cells, notebook.cells, strict=True)
+    }
+    assert shown["passes"].startswith("Passed: first\nPassed: second\n")
+    assert shown["passes"].count("Hidden tests") == 1
+    assert shown["fails"] == "Passed: first\nsecond: not yet. You gave 1; we expected 2. Double it."
+    assert shown["no checks"] == "plain\n"
+    assert shown["unanswered"].startswith("Not attempted yet")
+    assert shown["unanswered"].endswith("in `odds`.")
+    assert shown["waits"].startswith("Not ready yet")
+    assert "Traceback" in shown["typo"]
+    assert "Traceback" in shown["deliberate"]
+    errors = [out.ename for cell in notebook.cells for out in cell.outputs if "ename" in out]
+    assert errors[:3] == ["CheckFailed", "NotImplementedError", "NotImplementedError"]
