@@ -1,0 +1,1 @@
+../../autograder/gradekit/checks.py
