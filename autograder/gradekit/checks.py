@@ -386,7 +386,7 @@ def _show_unanswered(shell: Any, kind: Any, error: Any, trace: Any, tb_offset: A
         where = "this cell" if name.startswith("<") else f"`{name}`"
         message = f"Not attempted yet: put your code in place of the `raise` line in {where}."
     elif issubclass(kind, NameError) and name == "<module>" and error.name in _awaited:
-        message = f"Not ready yet: finish the task above, then run the cell that sets {error.name}."
+        message = f"Not ready yet: do the tasks above, then run the cell that sets `{error.name}`."
     if message:
         error._render_traceback_, error.unanswered = lambda: [message], True
     shell.showtraceback((kind, error, trace), tb_offset=tb_offset)
