@@ -1,0 +1,42 @@
+"""Pick an engine. Each is imported only when chosen, as one is for Linux alone."""
+
+import sys
+
+from gradekit.engine.job import Engine
+from gradekit.errors import GradekitError
+
+
+def why_no_sandbox() -> str:
+    """What this machine lacks, or "" if it can sandbox."""
+    if sys.platform != "linux":
+        return "the sandbox needs Linux"
+    from gradekit.engine.landlock import abi_version
+
+    if not abi_version():
+        return "the kernel has no Landlock (it needs Linux 5.13 or later, with Landlock enabled)"
+    try:
+        import pyseccomp  # noqa: F401
+    except (ImportError, RuntimeError, OSError):
+        return "libseccomp is not installed (the package is libseccomp2 on Debian and Ubuntu)"
+    return ""
+
+
+def start_engine(*, sandbox: bool) -> Engine:
+    if not sandbox:
+        from gradekit.engine.kernel import KernelEngine
+
+        return KernelEngine()
+    if reason := why_no_sandbox():
+        raise GradekitError(
+            f"Students' code cannot be sandboxed here: {reason}.\n"
+            "Grade on a machine that can. Or add --no-sandbox, which lets submissions read and "
+            "change all your files."
+        )
+    from gradekit.engine.fork import ForkEngine
+
+    return ForkEngine()
+
+
+def start_engine_for_own_code(*, python: bool = True) -> Engine:
+    """The sandbox where there is one, so that code runs as it will when it is graded."""
+    return start_engine(sandbox=python and not why_no_sandbox())

@@ -1,0 +1,182 @@
+"""A real IPython shell whose outputs go down a socket, as lines of JSON."""
+
+import base64
+import codecs
+import contextlib
+import io
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from typing import Any
+
+from IPython.core.displayhook import DisplayHook
+from IPython.core.displaypub import DisplayPublisher
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
+
+CHUNK = 65_536
+MAX_DISPLAY = 12_000_000
+
+
+class Channel:
+    """Batches messages, so that the grader is woken once for most cells."""
+
+    def __init__(self) -> None:
+        self.connection: socket.socket | None = None  # none while warming up
+        self.interruptible = False
+        self._lock = threading.RLock()
+        self._lines: list[str] = []
+        self._text: list[str] = []
+        self._stream, self._size = "stdout", 0
+        self._owner, self._sending, self._interrupted = os.getpid(), False, False
+
+    def connect(self, connection: socket.socket) -> None:
+        self.connection, self._owner = connection, os.getpid()
+        signal.signal(signal.SIGINT, self._on_interrupt)
+
+    @property
+    def in_forked_copy(self) -> bool:
+        return os.getpid() != self._owner
+
+    def write(self, stream: str, text: str) -> None:
+        if self.in_forked_copy:
+            os.write(1, text.encode(errors="replace"))
+            return
+        with self._lock:
+            if stream != self._stream:
+                self._close_text()
+                self._stream = stream
+            for start in range(0, len(text), CHUNK):
+                self._text.append(piece := text[start : start + CHUNK])
+                self._size += len(piece)
+                if self._size > CHUNK:
+                    self.flush()
+
+    def publish(self, kind: str, content: dict[str, Any]) -> None:
+        line = json.dumps(content, default=_as_text)
+        if len(line) > MAX_DISPLAY:
+            self.write("stdout", "[An output was too large to keep.]\n")
+        elif not self.in_forked_copy:
+            self.queue(kind, line)
+
+    def queue(self, kind: str, content: str) -> None:
+        with self._lock:
+            self._close_text()
+            self._lines.append(f'["{kind}",{content}]\n')
+            self._size += len(content)
+            if self._size > CHUNK:
+                self.flush()
+
+    def flush(self) -> None:
+        with self._lock:
+            self._close_text()
+            data, self._lines, self._size = "".join(self._lines).encode(), [], 0
+            self._sending = True
+            try:
+                if self.connection:
+                    self.connection.sendall(data)
+            finally:
+                self._sending = False
+            interrupted, self._interrupted = self._interrupted, False
+        if interrupted:
+            os.kill(self._owner, signal.SIGINT)
+
+    def _close_text(self) -> None:
+        if self._text:
+            content, self._text = {"name": self._stream, "text": "".join(self._text)}, []
+            self._lines.append(json.dumps(["stream", content]) + "\n")
+
+    def _on_interrupt(self, *_: object) -> None:
+        if self._sending:  # half a message would look like a crash
+            self._interrupted = self.interruptible
+        elif self.interruptible:
+            raise KeyboardInterrupt
+
+
+def _as_text(value: object) -> str:
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
+
+
+channel = Channel()
+
+
+class _Stream(io.TextIOBase):
+    encoding = "utf-8"
+
+    def __init__(self, name: str, descriptor: int) -> None:
+        self.name, self._descriptor = name, descriptor
+
+    def write(self, text: str) -> int:
+        if not isinstance(text, str):
+            raise TypeError(f"write() argument must be str, not {type(text).__name__}")
+        channel.write(self.name, text)
+        return len(text)
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return self._descriptor
+
+    def close(self) -> None:
+        """Later cells still need it."""
+
+
+class _LastValue(DisplayHook):
+    def write_output_prompt(self) -> None:
+        """There is no prompt."""
+
+    def write_format_data(self, format_dict: Any, md_dict: Any = None) -> None:
+        channel.publish("execute_result", {"data": format_dict})
+
+
+class _Displays(DisplayPublisher):
+    def publish(self, data: Any, *_: Any, **__: Any) -> None:
+        channel.publish("display_data", {"data": data})
+
+    def clear_output(self, wait: bool = False) -> None:
+        channel.publish("clear_output", {"wait": wait})
+
+
+class Shell(InteractiveShell):
+    def enable_gui(self, gui: object = None) -> None:
+        """There is no screen."""
+
+    def enable_matplotlib(self, gui: object = None) -> Any:
+        """`%matplotlib notebook` and the like draw inline too."""
+        return super().enable_matplotlib("inline")
+
+    def system(self, cmd: str) -> None:
+        """`!command`. IPython's own needs a terminal, which the sandbox does not allow."""
+        command = self.var_expand(cmd, depth=1)
+        pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        with subprocess.Popen(command, shell=True, **pipes) as process:
+            try:
+                chunks = iter(lambda: process.stdout.read1(CHUNK), b"")  # type: ignore[union-attr]
+                for text in codecs.iterdecode(chunks, "utf-8", errors="replace"):
+                    sys.stdout.write(text)
+            except BaseException:
+                with contextlib.suppress(OSError):
+                    process.kill()
+                raise
+        self.user_ns["_exit_code"] = process.returncode
+
+
+def make_shell(folder: str) -> Any:
+    config = Config()
+    config.HistoryManager.enabled = False  # it would start a thread and open a database
+    config.HistoryManager.hist_file = ":memory:"
+    sys.stdout, sys.stderr = _Stream("stdout", 1), _Stream("stderr", 2)
+    return Shell.instance(
+        config=config,
+        ipython_dir=folder,
+        displayhook_class=_LastValue,
+        display_pub_class=_Displays,
+        separate_out="",
+        separate_out2="",
+        colors="nocolor",
+    )

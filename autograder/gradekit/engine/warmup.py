@@ -1,0 +1,66 @@
+"""Load an assignment's libraries once, and run their first-use code, before any fork.
+
+Every child inherits this memory, so nothing here may come from a notebook but module names.
+"""
+
+import contextlib
+import pkgutil
+import sys
+import warnings
+from collections.abc import Iterable
+
+# Others may start threads or open devices on import, which a fork would break.
+FORK_SAFE = {
+    *("numpy", "pandas", "scipy", "sklearn", "matplotlib", "mpl_toolkits", "seaborn", "sympy"),
+    *("statsmodels", "networkx", "PIL", "skimage", "astropy", "xarray", "nltk", "torch", "mpmath"),
+    *("IPython", "nose", "pytest", "tqdm", "bs4", "yaml", "dateutil", "joblib"),
+}
+_WITH_SIDE_EFFECTS = {"antigravity", "this", "idlelib", "tkinter", "turtle", "turtledemo", "test"}
+
+EXERCISES = {
+    "numpy": """
+import numpy as np
+for _ in range(10):
+    a = np.random.default_rng(0).normal(size=(20, 3))
+    np.linalg.solve(a.T @ a, a.sum(axis=0)), np.linalg.lstsq(a, a[:, 0]), np.allclose(a, a)
+    np.unique(a), np.median(a), np.testing.assert_allclose(a, a), repr(a)
+a
+""",
+    "pandas": """
+import io, pandas as pd
+for _ in range(3):
+    table = pd.read_csv(io.StringIO("a,b,c\\n1,2.5,x\\n2,,y\\n3,1.5,x\\n4,0.5,y"))
+    table.dropna().groupby(pd.cut(table.a, [0, 2, 5]), observed=True).b.agg(["mean", "size"])
+    table.describe(), table.isna().sum(), table.c.value_counts(), table.b.fillna(0), repr(table.a)
+table.head()
+""",
+    "sklearn.linear_model": """
+import numpy as np
+from sklearn.linear_model import LinearRegression, LogisticRegression
+for model in (LinearRegression(), LogisticRegression()):
+    model.fit(np.arange(8.0).reshape(-1, 1), [0, 0, 1, 0, 1, 0, 1, 1]).predict([[1.0]])
+""",
+    "matplotlib.pyplot": """
+import matplotlib.pyplot as plt
+for scale in ("log", "linear"):
+    figure, ax = plt.subplots()
+    ax.plot([1, 2], [1, 20], "o-", label="a"), ax.scatter([1], [1]), ax.bar([1], [2])
+    ax.errorbar([1], [2], yerr=[1], fmt="o"), ax.fill_between([1, 2], 1, 2), ax.axhline(1)
+    ax.set(xlabel="x", ylabel=r"$\\beta_0$", title="t", yscale=scale), ax.legend()
+    plt.show()
+""",
+}
+
+
+def load(modules: Iterable[str]) -> None:
+    """Import those that are safe to. A name may go on into a module, as in `scipy.special.expit`."""
+    for name in modules:
+        family = name.partition(".")[0]
+        standard = family in sys.stdlib_module_names and family not in _WITH_SIDE_EFFECTS
+        if (standard or family in FORK_SAFE) and "__" not in name:
+            with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+                pkgutil.resolve_name(name)
+
+
+def exercises() -> list[str]:
+    return [source for module, source in EXERCISES.items() if module in sys.modules]
