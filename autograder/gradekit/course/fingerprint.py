@@ -9,6 +9,7 @@ from gradekit.course.assignment import Assignment
 from gradekit.course.course import Course
 from gradekit.course.files import Submission, digest, read_submission
 
+RETRY = ""  # in place of the fingerprint of a result that a fault of ours spoilt
 MARKING_SETTINGS = (
     "follow_through",
     "wall_seconds",

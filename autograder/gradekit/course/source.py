@@ -37,6 +37,15 @@ def load_assignment(course: Course, name: str, *, autotests: bool = False) -> As
     )
 
 
+def with_autotests(course: Course, assignment: Assignment) -> Assignment:
+    """The assignment as it is to be run."""
+    marker = preprocessor(course, preprocessors.InstantiateTests).autotest_delimiter
+    cells = (cell for notebook in assignment.notebooks for cell in notebook.cells)
+    if any(cell.is_code and marker in cell.source for cell in cells):
+        return load_assignment(course, assignment.name, autotests=True)
+    return assignment
+
+
 def read_master(course: Course, path: Path, *, autotests: bool = False) -> Any:
     """The instructor's notebook with its header and footer, and current nbgrader metadata."""
     raw = read_notebook(str(path), path.read_bytes())

@@ -56,7 +56,9 @@ class ForkEngine:
                 start_new_session=True,  # it must outlive a killed grader, to clear up
             )
 
-    def prepare(self, modules: Sequence[str], private: Sequence[Path], readable: Sequence[Path]) -> None:
+    def prepare(
+        self, modules: Sequence[str], private: Sequence[Path], readable: Sequence[Path]
+    ) -> None:
         """Returns at once: the server warms up while the grader gets on."""
         request = {"modules": modules, "private": private, "readable": readable}
         with self._turn, self._explaining_silence():

@@ -90,7 +90,9 @@ class Guards:
                 continue
             self.notice(f"replaces {path.replace(':', '.')}.{name}")
 
-    def restore_names(self, namespace: dict[str, Any], imports: Mapping[str, str]) -> dict[str, Any]:
+    def restore_names(
+        self, namespace: dict[str, Any], imports: Mapping[str, str]
+    ) -> dict[str, Any]:
         """Point the test's names at what the instructor meant. Returns what they held."""
         displaced = {}
         for name, genuine in {**self.protected, **dict(_resolved(imports))}.items():
@@ -158,8 +160,8 @@ def _contents(value: Any) -> Iterator[Any]:
         elif type(item) in (list, tuple, set, frozenset):
             pending += itertools.islice(item, _MOST_ITEMS)
         elif type(item).__module__.startswith(("numpy", "pandas")) and hasattr(item, "__array__"):
-            if (array := np.asarray(item)).dtype == object:
-                pending += array.flat[:_MOST_ITEMS]
+            array = np.asarray(item)
+            pending += list(array.flat[:_MOST_ITEMS]) if array.dtype == object else []
 
 
 def _resolved(imports: Mapping[str, str]) -> Iterator[tuple[str, Any]]:

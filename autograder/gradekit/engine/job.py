@@ -1,6 +1,6 @@
 """What goes into an engine and what comes out, as plain data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -85,7 +85,7 @@ class Session(Protocol):
 
     def execute(self, step: Step) -> Ran: ...
 
-    def close(self) -> None: ...
+    def close(self, collect: Callable[[Path], None] | None = None) -> str: ...
 
 
 class Engine(Protocol):
@@ -93,7 +93,9 @@ class Engine(Protocol):
 
     sandboxed: bool
 
-    def prepare(self, modules: Sequence[str], private: Sequence[Path], readable: Sequence[Path]) -> None:
+    def prepare(
+        self, modules: Sequence[str], private: Sequence[Path], readable: Sequence[Path]
+    ) -> None:
         """Name the libraries to load early, and what sessions must not and may also read."""
 
     def session(self, job: Job) -> Session: ...

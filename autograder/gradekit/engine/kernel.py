@@ -37,7 +37,9 @@ class KernelEngine:
         self._modules: list[str] = []
         self._closed = threading.Event()
 
-    def prepare(self, modules: Sequence[str], private: Sequence[Path], readable: Sequence[Path]) -> None:
+    def prepare(
+        self, modules: Sequence[str], private: Sequence[Path], readable: Sequence[Path]
+    ) -> None:
         self._modules = list(modules)
 
     def session(self, job: Job) -> "KernelSession":
@@ -83,7 +85,9 @@ class KernelSession(SupervisedSession):
                     raise RuntimeError(reply["content"].get("evalue"))
         except (NoSuchKernel, RuntimeError, TimeoutError) as error:
             self.close()
-            raise EngineDown(f"The {job.kernel or 'Python'} kernel did not start: {error}") from error
+            raise EngineDown(
+                f"The {job.kernel or 'Python'} kernel did not start: {error}"
+            ) from error
         self.watchdog = Watchdog(
             job.limits,
             self._members,
@@ -141,7 +145,9 @@ class KernelSession(SupervisedSession):
         return ""
 
     def _submit(self, code: str, *, silent: bool) -> str:
-        return self._client.execute(code, silent=silent, allow_stdin=False, stop_on_error=False)
+        return str(
+            self._client.execute(code, silent=silent, allow_stdin=False, stop_on_error=False)
+        )
 
     def _members(self) -> list[psutil.Process]:
         try:

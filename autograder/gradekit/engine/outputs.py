@@ -37,7 +37,9 @@ class Outputs:
             if self._clear_before_next:
                 self._clear()
             if kind == "stream":
-                self._add_text("stderr" if content["name"] == "stderr" else "stdout", content["text"])
+                self._add_text(
+                    "stderr" if content["name"] == "stderr" else "stdout", content["text"]
+                )
             else:
                 self._add_display(str(kind), content["data"])
 

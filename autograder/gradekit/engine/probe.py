@@ -26,6 +26,7 @@ class Probe:
         self._guards, self._vetting = Guards(), Vetting()
         self._keys: dict[str, int] = {}  # of the steps, by the file names that their code has
         self._step: dict[str, Any] = {"key": -1}
+        self._displaced: dict[str, Any] = {}
         self.vet = self._guards.vet
         self._forget()
 
@@ -89,7 +90,7 @@ class Probe:
     def _forget(self) -> None:
         self._values: list[list[object]] = []
         self._room = MAX_VALUES
-        self._displaced: dict[str, Any] = {}
+        self._displaced = {}
         self._error: dict[str, Any] = {"error": {"names": ["KeyboardInterrupt"], **_NO_DETAIL}}
         self._guards.tricks = []
 

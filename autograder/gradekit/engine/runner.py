@@ -4,7 +4,9 @@ State is restored by running the earlier steps again in a new process. Keeping a
 each step would make every submission pay for what only a few need.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from gradekit.engine.job import Ending, Engine, Job, Ran, Session, Step
 from gradekit.engine.syntax import statements
@@ -14,8 +16,8 @@ SPARE_RESTARTS = 20
 MAX_STATEMENTS = 200
 
 
-def run(engine: Engine, job: Job) -> list[Ran]:
-    """One outcome for each step."""
+def run(engine: Engine, job: Job, collect: Callable[[Path], None] | None = None) -> list[Ran]:
+    """One outcome for each step. `collect` is shown the working folder once nothing is running."""
     outcomes: list[Ran] = []
     history: list[list[Step]] = []
     spare_seconds, spare_restarts = 0.0, 0
@@ -33,6 +35,10 @@ def run(engine: Engine, job: Job) -> list[Ran]:
             if step.spare:
                 spare_seconds += ran.seconds
                 spare_restarts += not session.alive
+        if collect:
+            if session is None or not session.alive:
+                session = _restored(engine, job, history)
+            session.close(collect)
     finally:
         if session:
             session.close()

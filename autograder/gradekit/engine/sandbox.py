@@ -135,5 +135,5 @@ def _do_without_shared_memory_folder() -> None:
         return native._rebuild(address, kind, maximum, None)
 
     unnamed.SEM_VALUE_MAX = native.SEM_VALUE_MAX  # type: ignore[attr-defined]
-    _multiprocessing.SemLock = unnamed  # type: ignore[misc, assignment]
+    _multiprocessing.SemLock = unnamed
     multiprocessing.set_start_method("fork", force=True)

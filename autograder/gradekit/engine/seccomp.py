@@ -35,9 +35,9 @@ _ALLOWED = """
 # them, so they report success and do nothing.
 _IGNORED = "chmod fchmod fchmodat utime utimes futimesat"
 _REFUSED = """
-    socket connect bind listen accept accept4 ptrace process_vm_readv process_vm_writev setsid setpgid
+    socket connect bind listen accept accept4 ptrace process_vm_readv process_vm_writev
     chown fchown lchown fchownat setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr
-    truncate setpriority mount unshare setns chroot
+    setsid setpgid truncate setpriority mount unshare setns chroot
 """
 _SIGNALLING = ("kill", "tgkill")
 _FCNTLS = (
@@ -72,7 +72,9 @@ def compile_filter() -> bytes:
         for mode in (os.O_WRONLY, os.O_RDWR):
             add(allow, name, Arg(flags, MASKED_EQ, os.O_TRUNC | os.O_ACCMODE, os.O_TRUNC | mode))
     add(allow, "clone", Arg(0, MASKED_EQ, _NEW_NAMESPACE_OR_PARENT, 0))
-    stream = Arg(1, MASKED_EQ, _SOCKET_TYPE_MASK, socket.SOCK_STREAM)  # a datagram can be redirected
+    stream = Arg(
+        1, MASKED_EQ, _SOCKET_TYPE_MASK, socket.SOCK_STREAM
+    )  # a datagram can be redirected
     add(allow, "socketpair", Arg(0, EQ, socket.AF_UNIX), stream)
     add(allow, "prlimit64 sched_setaffinity", Arg(0, EQ, 0))
     for option in (_PR_SET_NAME, _PR_GET_NAME):

@@ -7,6 +7,8 @@ import shutil
 import sys
 import tempfile
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from gradekit.engine.job import MB, Ending, Error, Job, Ran, Step
@@ -77,12 +79,15 @@ class SupervisedSession(ABC):
     def kill(self) -> str:
         """End all the processes. Returns how the main one ended."""
 
-    def close(self) -> str:
+    def close(self, collect: Callable[[Path], None] | None = None) -> str:
         if not self.alive:
             return ""
         self.alive = False
         try:
-            return self.kill()
+            cause = self.kill()
+            if collect:
+                collect(Path(self.work))
+            return cause
         finally:
             with contextlib.suppress(RecursionError):  # folders nested thousands deep
                 self._scratch.cleanup()

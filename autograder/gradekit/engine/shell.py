@@ -148,11 +148,11 @@ class Shell(InteractiveShell):
 
     def enable_matplotlib(self, gui: object = None) -> Any:
         """`%matplotlib notebook` and the like draw inline too."""
-        return super().enable_matplotlib("inline")
+        return super().enable_matplotlib("inline")  # type: ignore[no-untyped-call]
 
     def system(self, cmd: str) -> None:
         """`!command`. IPython's own needs a terminal, which the sandbox does not allow."""
-        command = self.var_expand(cmd, depth=1)
+        command = self.var_expand(cmd, depth=1)  # type: ignore[no-untyped-call]
         pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         with subprocess.Popen(command, shell=True, **pipes) as process:
             try:

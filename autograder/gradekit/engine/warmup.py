@@ -53,7 +53,7 @@ for scale in ("log", "linear"):
 
 
 def load(modules: Iterable[str]) -> None:
-    """Import those that are safe to. A name may go on into a module, as in `scipy.special.expit`."""
+    """Import those that are safe to. A name may go on, as in `scipy.special.expit`."""
     for name in modules:
         family = name.partition(".")[0]
         standard = family in sys.stdlib_module_names and family not in _WITH_SIDE_EFFECTS

@@ -1,0 +1,247 @@
+"""Grade a class: find what changed, share it out, and save results as they come."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from filelock import FileLock, Timeout
+
+from gradekit.course.assignment import Assignment
+from gradekit.course.course import Course
+from gradekit.course.deadlines import TIMESTAMP_FILE, record_penalties, submitted_at
+from gradekit.course.files import Submission, write_folder
+from gradekit.course.fingerprint import RETRY, Fingerprints
+from gradekit.course.gradebook import Gradebook
+from gradekit.course.record import Entry, fingerprints, record
+from gradekit.course.register import Rows, register
+from gradekit.course.result import Result
+from gradekit.course.source import load_assignment, with_autotests
+from gradekit.engine.choose import start_engine
+from gradekit.engine.job import Engine, EngineDown
+from gradekit.errors import GradekitError
+from gradekit.grading.plan import Plan
+from gradekit.grading.prepare import prepare
+from gradekit.grading.submission import Graded, grade_submission, working_files
+
+SAVE_EVERY_SECONDS = 2.0
+SAVE_EVERY_RESULTS = 100
+
+
+class Graders(Protocol):
+    """Somewhere to grade: this machine's cores, or a cluster."""
+
+    capacity: int
+
+    def submit(self, submission: Submission) -> Future[Graded]: ...
+
+    def close(self) -> None: ...
+
+
+class LocalGraders:
+    """Threads suffice: each spends its time waiting for a sandboxed process."""
+
+    def __init__(self, engine: Engine, plan: Plan, jobs: int | None = None) -> None:
+        self.capacity = jobs or cores()
+        self._engine, self._plan = engine, plan
+        self._pool = ThreadPoolExecutor(self.capacity)
+
+    def submit(self, submission: Submission) -> Future[Graded]:
+        return self._pool.submit(grade_submission, self._engine, self._plan, submission)
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        self._engine.close()
+        self._pool.shutdown()
+
+
+def cores() -> int:
+    usable = getattr(os, "sched_getaffinity", None)
+    return len(usable(0)) if usable else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Options:
+    students: Collection[str] = ()  # everyone, if empty
+    force: bool = False
+    jobs: int | None = None
+    sandbox: bool = True
+    scheduler: str = ""
+
+
+@dataclass
+class Summary:
+    assignment: Assignment
+    graded: int = 0
+    unchanged: int = 0
+    moved: dict[str, tuple[float, float]] = field(default_factory=dict)  # automatic marks
+    warnings: list[str] = field(default_factory=list)
+
+
+def grade_class(
+    course: Course,
+    name: str,
+    options: Options,
+    progress: Callable[[int, int], None] = lambda *_: None,
+    waiting: Callable[[], None] = lambda: None,
+) -> Summary:
+    name = course.require_assignment(name)
+    with _one_run_at_a_time(course, name, waiting), Gradebook(course) as gradebook:
+        summary = Summary(load_assignment(course, name))
+        current = Fingerprints(course, summary.assignment)
+        everyone = _chosen(course, name, options.students)
+        stored = {} if options.force else fingerprints(gradebook, name)
+        changed = [
+            s for s in everyone if not _is_current(course, summary.assignment, s, stored, current)
+        ]
+        summary.unchanged = len(everyone) - len(changed)
+        if changed:
+            progress(0, len(changed))
+            try:
+                with _graders(course, summary.assignment, options) as (plan, graders):
+                    summary.warnings = plan.warnings
+                    saver = _Saver(
+                        course, gradebook, register(gradebook, plan.assignment), plan, summary
+                    )
+                    _share_out(graders, changed, current, saver, progress)
+            except EngineDown as error:
+                raise GradekitError(
+                    f"{error}\nFinished marks are saved. Run `grade` again."
+                ) from error
+        with gradebook.writing() as db:
+            record_penalties(course, db, name)
+    return summary
+
+
+@contextlib.contextmanager
+def _one_run_at_a_time(course: Course, name: str, waiting: Callable[[], None]) -> Iterator[None]:
+    course.state.mkdir(exist_ok=True)
+    lock = FileLock(course.state / f"{name}.grade.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        waiting()
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _chosen(course: Course, name: str, wanted: Collection[str]) -> list[str]:
+    everyone = course.students_who_submitted(name)
+    for student in set(wanted) - set(everyone):
+        raise GradekitError(
+            f"{course.submitted(name, student)} does not exist. `gradekit status {name}` lists ids."
+        )
+    if not everyone:
+        raise GradekitError(
+            f"There are no submissions in {course.submitted(name, '<student>')}.\n"
+            f"Bring them in with `gradekit collect {name} PATH`."
+        )
+    return [student for student in everyone if not wanted or student in wanted]
+
+
+def _is_current(
+    course: Course, assignment: Assignment, student: str, stored: dict[str, str], now: Fingerprints
+) -> bool:
+    folder = course.autograded(assignment.name, student)
+    return (
+        student in stored
+        and all((folder / notebook.filename).exists() for notebook in assignment.notebooks)
+        and stored[student] == now.read(student)[1]
+    )
+
+
+@contextlib.contextmanager
+def _graders(
+    course: Course, assignment: Assignment, options: Options
+) -> Iterator[tuple[Plan, Graders]]:
+    if options.sandbox and (kernels := {nb.kernel for nb in assignment.notebooks} - {""}):
+        raise GradekitError(
+            f"{assignment.name} uses the {min(kernels)} kernel, and only Python can be sandboxed.\n"
+            "Add --no-sandbox, which lets submissions read and change all your files."
+        )
+    with contextlib.closing(start_engine(sandbox=options.sandbox)) as engine:
+        plan = prepare(engine, course, with_autotests(course, assignment))
+        if options.scheduler:
+            from gradekit.grading.cluster import ClusterGraders
+
+            graders: Graders = ClusterGraders(options.scheduler, course, plan)
+        else:
+            graders = LocalGraders(engine, plan, options.jobs)
+        with contextlib.closing(graders):
+            yield plan, graders
+
+
+def _share_out(
+    graders: Graders,
+    students: list[str],
+    current: Fingerprints,
+    saver: "_Saver",
+    progress: Callable[[int, int], None],
+) -> None:
+    """Only a few submissions are in memory at once, however large the class."""
+    queue, done = list(reversed(students)), 0
+    running: dict[Future[Graded], tuple[str, Submission, str]] = {}
+    try:
+        while queue or running:
+            while queue and len(running) < 2 * graders.capacity:
+                submission, fingerprint = current.read(student := queue.pop())
+                running[graders.submit(submission)] = student, submission, fingerprint
+            for future in wait(running, SAVE_EVERY_SECONDS, FIRST_COMPLETED).done:
+                saver.add(*running.pop(future), future.result())
+                progress(done := done + 1, len(students))
+            if saver.is_due:
+                saver.save()
+    finally:
+        saver.save()
+
+
+class _Saver:
+    """A student's files are written before the result that says they are current."""
+
+    def __init__(
+        self, course: Course, gradebook: Gradebook, rows: Rows, plan: Plan, summary: Summary
+    ) -> None:
+        self._course, self._gradebook, self._rows = course, gradebook, rows
+        self._plan, self._summary = plan, summary
+        self._entries: list[Entry] = []
+        self._saved_at = time.monotonic()
+
+    def add(self, student: str, submission: Submission, fingerprint: str, graded: Graded) -> None:
+        files = working_files(self._plan, submission.files)
+        others = {n: c for n, c in files.items() if not n.partition("/")[0].endswith(".ipynb")}
+        write_folder(
+            self._course.autograded(self._plan.assignment.name, student), others | graded.notebooks
+        )
+        try:
+            when = submitted_at(submission.files)
+        except ValueError:
+            when = None
+            graded.result.flags.append(f"{TIMESTAMP_FILE} holds no time, so lateness is unknown.")
+        fingerprint = RETRY if graded.our_fault else fingerprint
+        self._entries.append(
+            Entry(student, fingerprint, when, graded.result, frozenset(graded.unanswered))
+        )
+
+    @property
+    def is_due(self) -> bool:
+        waited = time.monotonic() - self._saved_at
+        return waited > SAVE_EVERY_SECONDS or len(self._entries) >= SAVE_EVERY_RESULTS
+
+    def save(self) -> None:
+        entries, self._entries, self._saved_at = self._entries, [], time.monotonic()
+        replaced = record(self._gradebook, self._rows, entries) if entries else {}
+        self._summary.graded += len(entries)
+        for entry in entries:
+            before = replaced.get(entry.student)
+            if before and _marks(before) != _marks(entry.result):
+                self._summary.moved[entry.student] = before.score, entry.result.score
+
+
+def _marks(result: Result) -> dict[tuple[str, str], float]:
+    return {cell.key: cell.score for cell in result.cells if cell.score}

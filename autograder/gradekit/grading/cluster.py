@@ -1,0 +1,158 @@
+"""Grade on the workers of a Dask scheduler, with no shared file system."""
+
+import logging
+import platform
+import threading
+import uuid
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any
+
+import gradekit
+from gradekit.course.course import Course
+from gradekit.course.files import Submission, digest
+from gradekit.course.fingerprint import installed_libraries
+from gradekit.engine.choose import start_engine, why_no_sandbox
+from gradekit.engine.job import Engine, EngineDown
+from gradekit.errors import GradekitError
+from gradekit.grading.plan import Plan
+from gradekit.grading.submission import Graded, grade_submission
+
+try:
+    import distributed
+except ImportError as error:
+    raise GradekitError(
+        "--scheduler needs Dask. Install gradekit with its `cluster` extra."
+    ) from error
+
+CONNECT_SECONDS = 10
+WAIT_FOR_WORKERS_SECONDS = 600  # a batch system may queue them
+RETRIES = 3
+
+_engines: dict[str, Engine] = {}  # on a worker, by run
+_starting = threading.Lock()
+
+
+class ClusterGraders:
+    def __init__(self, address: str, course: Course, plan: Plan) -> None:
+        try:
+            self._client: Any = distributed.Client(
+                address, timeout=CONNECT_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise GradekitError(
+                f"No Dask scheduler answers at {address} ({error}). Check that it is running."
+            ) from error
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        self._run = _Run(plan, course)
+        try:
+            self._check_workers()
+        except BaseException:
+            self._client.close()
+            raise
+        # A task rather than scattered data, so that Dask can make it again after losing a worker.
+        self._shared = self._client.submit(self._run.itself, key=f"plan-{self._run.id}")
+        self._tasks: set[Any] = set()
+
+    @property
+    def capacity(self) -> int:
+        return max(1, sum(self._client.nthreads().values()))
+
+    def submit(self, submission: Submission) -> Future[Graded]:
+        graded: Future[Graded] = Future()
+        task = self._client.submit(
+            _Run.grade, self._shared, vars(submission), retries=RETRIES, pure=False
+        )
+        self._tasks.add(task)
+
+        def finished(_: object) -> None:
+            try:
+                graded.set_result(task.result())
+            except GradekitError as error:
+                graded.set_exception(error)
+            except BaseException as error:
+                graded.set_exception(EngineDown(f"The cluster failed: {error!r}."))
+            self._tasks.discard(task)
+
+        task.add_done_callback(finished)
+        return graded
+
+    def close(self) -> None:
+        try:
+            if self._client.status == "running":
+                self._client.cancel(list(self._tasks))
+                self._client.run(_stop_engine, self._run.id, on_error="ignore")
+        finally:
+            self._client.close()
+
+    def _check_workers(self) -> None:
+        try:
+            self._client.wait_for_workers(1, WAIT_FOR_WORKERS_SECONDS)
+        except TimeoutError as error:
+            raise GradekitError(
+                "The scheduler has no workers. Start some, and run again."
+            ) from error
+        answers = self._client.run(
+            _objection, self._run.setup, self._run.readable, on_error="return"
+        )
+        if refused := [f"  {worker}: {why}" for worker, why in answers.items() if why]:
+            raise _refusal("\n".join(refused))
+
+
+class _Run:
+    """What every task of one `grade` shares."""
+
+    def __init__(self, plan: Plan, course: Course) -> None:
+        self.id, self.plan, self.setup = uuid.uuid4().hex, plan, _setup()
+        self.private, self.readable = course.private_paths(), course.readable_paths()
+
+    def itself(self) -> "_Run":
+        return self
+
+    def grade(self, submission: dict[str, Any]) -> Graded:
+        with _starting:
+            if self.id not in _engines:
+                # Workers can join at any time, so each also checks itself.
+                if why := _objection(self.setup, self.readable):
+                    raise _refusal(f"  {distributed.get_worker().address}: {why}")
+                for abandoned in list(_engines)[:-2]:  # by a grader that was killed
+                    _stop_engine(abandoned)
+                _engines[self.id] = start_engine(sandbox=True)
+                _engines[self.id].prepare(self.plan.modules, self.private, self.readable)
+        try:
+            return grade_submission(_engines[self.id], self.plan, Submission(**submission))
+        except EngineDown:
+            _stop_engine(self.id)  # the retry starts a new one
+            raise
+
+
+def _stop_engine(run: str) -> None:
+    if engine := _engines.pop(run, None):
+        engine.close()
+
+
+def _setup() -> set[str]:
+    """All that must be the same on a worker for its marks to be."""
+    package = Path(gradekit.__file__).parent
+    code = {p.relative_to(package).as_posix(): p.read_bytes() for p in package.rglob("*.py")}
+    libraries = (name.removesuffix(".dist-info") for name in installed_libraries())
+    return {f"python-{platform.python_version()}", f"gradekit-code-{digest(code)[:8]}", *libraries}
+
+
+def _objection(wanted: set[str], readable: list[Path]) -> str:
+    if why := why_no_sandbox():
+        return f"it has no sandbox: {why}"
+    if missing := [path for path in readable if not path.exists()]:
+        return f"it lacks {missing[0]}, which is one of the readable_paths"
+    has = _setup()
+    lacks, extra = (
+        ", ".join(sorted(names)[:5]) or "nothing" for names in (wanted - has, has - wanted)
+    )
+    return "" if has == wanted else f"its libraries differ: it lacks {lacks}, and adds {extra}"
+
+
+def _refusal(workers: str) -> GradekitError:
+    return GradekitError(
+        f"These workers could give other marks, and were refused:\n{workers}\n"
+        "Stop them, or install the same packages there as here, and run `grade` again."
+    )

@@ -1,0 +1,169 @@
+"""Marks for an error carried forward: a right answer that fails because an earlier one is wrong.
+
+The question is run again with the instructor's answers in place of the earlier wrong ones. That
+process holds solutions, so all that is kept of it is whether the whole question passed.
+"""
+
+import ast
+import re
+from dataclasses import replace
+
+from gradekit.course.assignment import Question, Role
+from gradekit.course.result import CellResult, Outcome
+from gradekit.engine.job import Step
+from gradekit.engine.syntax import parse
+from gradekit.grading.explain import Run
+from gradekit.grading.names import DEFINITIONS, IMPORTS, Names, names_in, names_of, needed_by
+from gradekit.grading.plan import Bench, unseen
+from gradekit.grading.repair import Placed, as_written
+
+# Ways to affect later cells that no variable's name shows.
+_UNTRACEABLE = re.compile(
+    r"\b(open|global|exec|seed|save\w*|to_(csv|json|pickle))\b|import \*|%%?[a-z]"
+)
+
+
+def follow_through(bench: Bench, run: Run, results: dict[int, CellResult]) -> None:
+    """Update `results`, which holds the tests' results by position."""
+    failing = [
+        question
+        for question in run.plan.notebook.questions
+        if run.answers_to(question)
+        and any(not results[p].outcome.passed for p in question.span if p in results)
+    ]
+    tried: dict[str, tuple[list[Question], bool]] = {}
+    still_wrong: list[Question] = []
+    for number, question in enumerate(failing):
+        causes = _causes(run, question, still_wrong)
+        if causes and tried.get(question.id, ([],))[0] != causes:
+            # One run serves all the later questions that these same answers may have spoilt.
+            alike = [q for q in failing[number:] if _causes(run, q, still_wrong) == causes]
+            passing = _passing(bench, _with_solutions(run, causes), alike)
+            tried |= {q.id: (causes, q in passing) for q in alike}
+        if causes and tried[question.id][1] and not _passes_unanswered(bench, question):
+            _award(question, causes, results)
+        else:
+            still_wrong.append(question)
+
+
+def _causes(run: Run, question: Question, wrong: list[Question]) -> list[Question]:
+    """The earlier wrong answers that could have made this one fail."""
+    if not wrong or any(run.cells[index].blank for index in run.answers_to(question)):
+        return []
+    needed = _needs(run, [question])
+    causes = []
+    for earlier in wrong:
+        sources = [run.cells[index].source for index in run.answers_to(earlier)]
+        sources += [cell.source for cell in earlier.answers]
+        if any(_may_set(names_in(s)) & needed or _UNTRACEABLE.search(s) for s in sources):
+            causes.append(earlier)
+    return causes
+
+
+def _may_set(names: Names) -> set[str]:
+    return names.defines | names.changes | (names.imports.keys() - {"np", "pd", "plt"})
+
+
+def _needs(run: Run, questions: list[Question]) -> set[str]:
+    end = max(p for p in questions[-1].span if p in run.plan.tests)
+    code = [
+        (c, names_in(run.plan.step(c, 0).source))
+        for c in run.cells
+        if c.is_code and c.position <= end
+    ]
+    asking = (
+        n.needs
+        for c, n in code
+        if any(c.position in q.span for q in questions) and _is_work(run, c)
+    )
+    return needed_by(set[str]().union(*asking), [names for _, names in code])
+
+
+def _is_work(run: Run, cell: Placed) -> bool:
+    return run.plan.role(cell) in (Role.ANSWER, Role.TEST)
+
+
+def _with_solutions(run: Run, questions: list[Question]) -> Run:
+    ours = run.plan.notebook.cells
+    instructors = set[str]().union(
+        *(names_in(cell.source).defines for cell in ours if cell.is_code)
+    )
+    swapped = {index for question in questions for index in run.answers_to(question)}
+    cells: list[Placed] = []
+    for index, cell in enumerate(run.cells):
+        if index in swapped:
+            cells.append(
+                Placed(cell.position - 1, "code", _helpers(cell.source, instructors), own=True)
+            )
+            cell = Placed(cell.position, "code", ours[cell.position].source)
+        cells.append(cell)
+    return replace(run, cells=cells, outcomes={})
+
+
+def _helpers(source: str, instructors: set[str]) -> str:
+    """The imports, functions and constants of a wrong answer, which later answers may use."""
+    kept: list[ast.stmt] = [
+        statement
+        for statement in (parse(source) or ast.Module([], [])).body
+        if isinstance(statement, (*IMPORTS, *DEFINITIONS, ast.Assign))
+        and not names_of([statement]).changes
+        and not names_of([statement]).defines & instructors
+    ]
+    return ast.unparse(ast.Module(kept, []))
+
+
+def _passing(bench: Bench, run: Run, questions: list[Question]) -> list[Question]:
+    tests = {
+        index: question
+        for index, cell in enumerate(run.cells)
+        for question in questions
+        if cell.position in question.span and run.plan.role(cell) is Role.TEST
+    }
+    needed = _needs(run, questions)
+
+    def only_what_matters(cell: Placed, step: Step) -> Step | None:
+        other_test = step.guarded and step.key not in tests
+        if step.key > max(tests) or (other_test and not names_in(step.source).touches & needed):
+            return None
+        return unseen(cell, step)
+
+    run.outcomes = bench.run(run.cells, only_what_matters)
+    failed = [question for index, question in tests.items() if not run.passed(index)]
+    return [question for question in questions if question not in failed]
+
+
+def _passes_unanswered(bench: Bench, question: Question) -> bool:
+    """Whether the instructor's earlier answers alone would pass it."""
+    ours = bench.plan.notebook.cells
+    earlier = (names_in(cell.source).binds for cell in ours[: question.span.start] if cell.is_code)
+    new = (
+        set[str]()
+        .union(*(names_in(cell.source).defines for cell in question.answers))
+        .difference(*earlier)
+    )
+    if any(names_in(cell.graded).needs & new for cell in question.marked):
+        return False
+    cells = [
+        replace(cell, source="")
+        if cell.position in question.span and ours[cell.position].is_answer
+        else cell
+        for cell in as_written(bench.plan.notebook, solved=True)
+    ]
+    return bool(_passing(bench, Run(bench.plan, bench.limits, cells, {}), [question]))
+
+
+def _award(question: Question, causes: list[Question], results: dict[int, CellResult]) -> None:
+    earlier = " and ".join(cause.title for cause in causes)
+    for position in question.span:
+        result = results.get(position)
+        if result and not result.outcome.passed:
+            results[position] = replace(
+                result,
+                outcome=Outcome.FOLLOW_THROUGH,
+                score=result.points,
+                goal="",
+                message=f"This failed only because of your answer to {earlier}. "
+                "It passes once that is right, so it has its marks.",
+                hint="",
+                recognised=False,
+            )

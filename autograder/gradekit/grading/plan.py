@@ -1,0 +1,112 @@
+"""A prepared assignment: all that grading a submission needs, as plain data."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from gradekit.checks import Expectation
+from gradekit.course.assignment import Assignment, Notebook, Role
+from gradekit.course.files import Files, read_submission
+from gradekit.engine.job import Engine, Job, Limits, Ran, Step
+from gradekit.engine.runner import run
+from gradekit.grading.repair import Placed
+from gradekit.grading.sealing import Seal
+
+
+@dataclass(frozen=True)
+class SealedCheck:
+    site: int  # which `check` of the cell; one in a loop runs several times
+    hidden: bool
+    want: Expectation
+
+
+@dataclass
+class TestPlan:
+    seal: Seal
+    hidden_from: int | None
+    imports: dict[str, str]  # names that it compares with, and what they must refer to
+    checks: list[SealedCheck] = field(default_factory=list)
+    gives_score: bool = False  # the solution's last value shows that it is a score or a verdict
+    own_tricks: list[str] = field(default_factory=list)  # replacements that the test makes itself
+    cannot_run: str = ""  # why the solution cannot pass it on this machine
+
+    @property
+    def is_sealed(self) -> bool:
+        return bool(self.seal.hidden)
+
+
+@dataclass
+class NotebookPlan:
+    notebook: Notebook
+    tests: dict[int, TestPlan]  # by position
+    protects: dict[int, list[str]]  # comparison helpers that locked cells and tests define
+
+    def step(self, cell: Placed, key: int) -> Step:
+        if cell.own:
+            return Step(cell.source, key, spare=True)
+        protects = self.protects.get(cell.position, ())
+        if test := self.tests.get(cell.position):
+            wholly_sealed = test.is_sealed and not test.seal.weakness
+            return Step(
+                test.seal.sent,
+                key,
+                guarded=True,
+                vetted=not wholly_sealed,
+                imports=test.imports,
+                protects=protects,
+                figures=not test.is_sealed,
+            )
+        return Step(cell.source, key, protects=protects)
+
+    def role(self, cell: Placed) -> Role | None:
+        """None for a cell that the student added."""
+        return None if cell.own else self.notebook.cells[cell.position].role
+
+    def is_students(self, cell: Placed) -> bool:
+        return self.role(cell) in (None, Role.PLAIN, Role.ANSWER, Role.WRITTEN)
+
+
+@dataclass
+class Plan:
+    assignment: Assignment
+    limits: Limits
+    follow_through: bool
+    modules: list[str]  # to load before forking
+    notebooks: list[NotebookPlan] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # about the tests, for the instructor
+
+
+@dataclass
+class Bench:
+    """Runs versions of one notebook on the same files."""
+
+    engine: Engine
+    limits: Limits
+    plan: NotebookPlan
+    files: Files
+
+    def run(
+        self,
+        cells: Sequence[Placed],
+        adjust: Callable[[Placed, Step], Step | None] = lambda _, step: step,
+        *,
+        seed: int = 0,
+        leaves: Files | None = None,
+    ) -> dict[int, Ran]:
+        """Outcomes by index in `cells`. `leaves` is updated with the files that the run leaves."""
+        code = ((index, cell) for index, cell in enumerate(cells) if cell.is_code)
+        steps = [step for i, cell in code if (step := adjust(cell, self.plan.step(cell, i)))]
+
+        def collect(folder: Path) -> None:
+            room = self.limits.disk_mb + sum(map(len, self.files.values())) // 1_000_000 + 1
+            if leaves is not None:
+                leaves.update(read_submission(folder, (), room).files)
+
+        job = Job(steps, self.files, self.limits, seed, self.plan.notebook.kernel)
+        outcomes = run(self.engine, job, None if leaves is None else collect)
+        return {step.key: ran for step, ran in zip(steps, outcomes, strict=True)}
+
+
+def unseen(_: Placed, step: Step) -> Step:
+    """For a run whose figures nobody will look at."""
+    return replace(step, figures=False)

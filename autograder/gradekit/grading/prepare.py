@@ -1,0 +1,163 @@
+"""Prepare an assignment for grading: seal its tests, and learn from a run of its solution."""
+
+import ast
+import sys
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields, replace
+
+from gradekit import checks
+from gradekit.course.assignment import Assignment, Notebook, Role
+from gradekit.course.course import Course
+from gradekit.course.files import Files
+from gradekit.engine import guards
+from gradekit.engine.job import Ending, Engine, Limits, Ran, Step
+from gradekit.engine.syntax import parse
+from gradekit.grading.judge import last_value, mismatches, score_of
+from gradekit.grading.names import names_in
+from gradekit.grading.plan import Bench, NotebookPlan, Plan, SealedCheck, TestPlan, unseen
+from gradekit.grading.repair import Placed, as_written
+from gradekit.grading.sealing import first_hidden_line, seal_tests
+
+CHECKS_FILE = "checks.py"
+_CHECKS_SIGNATURE = b'"""gradekit checks:'
+_COMPARING_MODULES = ("numpy", "pandas", "math", "numpy.testing", "pandas.testing")
+_NOT_THE_CODES_FAULT = {
+    *("ImportError", "PermissionError", "FileNotFoundError", "URLError", "ConnectionError"),
+}
+
+
+def prepare(engine: Engine, course: Course, assignment: Assignment) -> Plan:
+    """An engine is prepared once, so use a new one for each assignment."""
+    limits = Limits(**{f.name: getattr(course.settings, f.name) for f in fields(Limits)})
+    plan = Plan(assignment, limits, course.settings.follow_through, _modules(assignment))
+    engine.prepare(plan.modules, course.private_paths(), course.readable_paths())
+    files = dict(assignment.files)
+    for notebook in assignment.notebooks:
+        leaves = dict(files) if notebook is not assignment.notebooks[-1] else None
+        plan.notebooks.append(_prepare_notebook(engine, plan, notebook, files, leaves))
+        files = leaves or files
+    return plan
+
+
+def _modules(assignment: Assignment) -> list[str]:
+    sources = [c.source for notebook in assignment.notebooks for c in notebook.cells if c.is_code]
+    helpers = {name: text for name, text in assignment.files.items() if name.endswith(".py")}
+    sources += [text.decode(errors="replace") for text in helpers.values()]
+    found = []
+    for tree in filter(None, map(parse, sources)):
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import):
+                found += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                found += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    if any(word in source for source in sources for word in ("%matplotlib", "%pylab", ".plot(")):
+        found.append("matplotlib.pyplot")
+    local = {
+        name.partition("/")[0].removesuffix(".py") for name in helpers
+    } - sys.stdlib_module_names
+    return [name for name in dict.fromkeys(found) if name.partition(".")[0] not in local]
+
+
+def _prepare_notebook(
+    engine: Engine, plan: Plan, notebook: Notebook, files: Files, leaves: Files | None
+) -> NotebookPlan:
+    solution = as_written(notebook, solved=True)
+    ours = plan.assignment.files.get(CHECKS_FILE, b"").startswith(_CHECKS_SIGNATURE)
+    drafted = _draft(notebook, ours, ())
+    bench = Bench(engine, plan.limits, drafted, files)
+
+    def recording(cell: Placed, step: Step) -> Step:
+        test = drafted.tests.get(cell.position)
+        return unseen(cell, replace(step, source=test.seal.recording) if test else step)
+
+    # A second run, sealed and seeded otherwise, shows whether the recorded values can be met.
+    with ThreadPoolExecutor(1) as pool:
+        any_sealed = any(test.is_sealed for test in drafted.tests.values())
+        second = pool.submit(bench.run, solution, unseen, seed=1) if any_sealed else None
+        reference = bench.run(solution, recording, leaves=leaves)
+    repeated = second.result() if second else {}
+    _learn(drafted, reference)
+    unrepeatable = [
+        position
+        for position, test in drafted.tests.items()
+        if test.is_sealed
+        and _passes(test, reference[position])
+        and not _passes(test, repeated[position])
+    ]
+    final = _draft(notebook, ours, unrepeatable) if unrepeatable else drafted
+    _learn(final, reference)
+    plan.warnings += _warnings(final, reference)
+    return final
+
+
+def _draft(notebook: Notebook, ours: bool, unrepeatable: Collection[int]) -> NotebookPlan:
+    plan = NotebookPlan(notebook, {}, {})
+    seals = seal_tests(notebook, ours, unrepeatable)
+    code = {p: names_in(cell.source) for p, cell in enumerate(notebook.cells) if cell.is_code}
+    asked = set[str]().union(*(n.defines for p, n in code.items() if notebook.cells[p].is_answer))
+    defined = set[str]().union(*(names.defines for names in code.values()))
+    comparisons = {name: f"builtins.{name}" for name in guards.BUILTINS}
+    for position, names in code.items():
+        cell = notebook.cells[position]
+        for name, path in names.imports.items():
+            comparisons.pop(name, None)
+            if path in _COMPARING_MODULES or guards.COMPARISON.search(path.rpartition(".")[2]):
+                comparisons[name] = path
+        if cell.role in (Role.LOCKED, Role.TEST):
+            plan.protects[position] = sorted(
+                filter(guards.COMPARISON.search, names.defines - asked)
+            )
+        if position in seals:
+            used = names_in(seals[position].sent).needs - defined
+            imports = {name: path for name, path in comparisons.items() if name in used}
+            plan.tests[position] = TestPlan(seals[position], first_hidden_line(cell), imports)
+    return plan
+
+
+def _learn(plan: NotebookPlan, reference: dict[int, Ran]) -> None:
+    obstacle = ""
+    for position, ran in reference.items():
+        if ran.error and _NOT_THE_CODES_FAULT.intersection(ran.error.names):
+            obstacle = obstacle or f"{ran.error.names[0]}: {ran.error.message}"
+        test = plan.tests.get(position)
+        if test is None:
+            continue
+        complete = all(len(value) == 3 for value in ran.values)
+        if test.is_sealed and complete:
+            test.checks = [
+                SealedCheck(site, test.seal.hidden[site], checks.Expectation(**want))
+                for site, _, want in ran.values
+            ]
+        value, points = last_value(ran), plan.notebook.cells[position].points
+        test.gives_score = value is not None and (value.verdict is True or value.number == points)
+        test.own_tricks = ran.tricks
+        if not complete:
+            test.cannot_run = "its values are too large to record (8 MB for a cell)"
+        elif ran.ending is not Ending.OK and (obstacle or test.is_sealed):
+            test.cannot_run = obstacle or _how_it_ended(ran)
+
+
+def _passes(test: TestPlan, ran: Ran) -> bool:
+    whole = ran.ending is Ending.OK and len(ran.values) == len(test.checks)
+    return whole and not test.cannot_run and not mismatches(test, ran)
+
+
+def _how_it_ended(ran: Ran) -> str:
+    if ran.ending is Ending.ERROR and ran.error:
+        return f"{ran.error.names[0]}: {ran.error.message}".strip(": ")
+    return f"it hit the {ran.ending} limit" if ran.ending is not Ending.CRASH else "it crashed"
+
+
+def _warnings(plan: NotebookPlan, reference: dict[int, Ran]) -> list[str]:
+    found = []
+    for position, test in plan.tests.items():
+        cell, ran = plan.notebook.cells[position], reference[position]
+        place = f"{plan.notebook.filename}, {cell.grade_id}: the instructor's solution"
+        if test.cannot_run or ran.ending is not Ending.OK:
+            found.append(f"{place} fails it here ({test.cannot_run or _how_it_ended(ran)}).")
+        elif test.is_sealed and (wrong := mismatches(test, ran)):
+            found.append(f"{place} fails it ({wrong[0].check.want.goal}: {wrong[0].how.detail})")
+        elif (score := score_of(test, cell.points, ran)) < cell.points:
+            found.append(f"{place} gets {score:g} of {cell.points:g}, the cell's last value.")
+    return found
