@@ -150,7 +150,7 @@ def to_plain(value: Any, depth: int = 0) -> Plain:
         dtype = "<c16" if array.dtype.kind == "c" else "<f8"
         data = base64.b64encode(array.astype(dtype).tobytes()).decode()
         return {"kind": "array", "dtype": dtype, "shape": list(array.shape), "data": data}
-    if isinstance(value, Pattern):
+    if type(value).__name__ == "Pattern":  # by name: a grader has its own copy of this module
         return {"kind": value.kind, "items": each(value.items)}
     if isinstance(value, type) and issubclass(value, BaseException):
         return {"kind": "raises", "name": value.__name__}

@@ -34,7 +34,8 @@ SAVE_EVERY_RESULTS = 100
 class Graders(Protocol):
     """Somewhere to grade: this machine's cores, or a cluster."""
 
-    capacity: int
+    @property
+    def capacity(self) -> int: ...
 
     def submit(self, submission: Submission) -> Future[Graded]: ...
 
