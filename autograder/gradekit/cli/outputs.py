@@ -1,5 +1,86 @@
-"""Commands that write feedback, marks and reports."""
+"""Commands that write feedback and the class report."""
+
+import os
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from gradekit.cli.console import AssignmentName, progress, say, say_list
+
 commands = typer.Typer()
+
+
+@commands.command(epilog="Example: gradekit feedback 03-framingham")
+def feedback(
+    name: AssignmentName,
+    student: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Only this student. May be repeated.")
+    ] = None,
+) -> None:
+    """Write each student a page with their marks and hints."""
+    from gradekit.course.course import Course
+    from gradekit.course.source import load_assignment
+    from gradekit.course.standing import State
+    from gradekit.lms.feedback_zip import write_feedback_zip
+    from gradekit.reports.feedback import write_feedback
+    from gradekit.reports.pages import counted
+
+    course = Course.open()
+    assignment = load_assignment(course, name)
+    name = assignment.name
+    with progress("Writing feedback") as advance:
+        run = write_feedback(course, assignment, student or None, advance)
+    archive = write_feedback_zip(course, name)
+
+    folder = course.feedback(name, next(iter(run.written)) if len(run.written) == 1 else "STUDENT")
+    place = f", in {os.path.relpath(folder)}" if run.written else ""
+    say(f"Wrote feedback for {counted(len(run.written), 'student')}{place}.")
+    if archive:
+        say(f"To upload to the LMS: {os.path.relpath(archive)}")
+    unreadable = [who for who, state in run.written.items() if state is State.UNREADABLE]
+    say_list("Could not be graded, so the page gives the cause and no mark", unreadable)
+    say_list("No page", [f"{who}: {why}" for who, why in run.skipped.items()])
+    if unmarked := list(run.written.values()).count(State.UNMARKED):
+        say(f"Hand marking is unfinished for {counted(unmarked, 'student')}; their pages say so.")
+    if run.skipped or not run.written:
+        say(f"Next: gradekit grade {name}, then this command again.")
+        raise typer.Exit(0 if run.written else 1)
+    if unmarked or unreadable:
+        say(f"Next: gradekit mark {name}, then this command again.")
+    else:
+        say(f"Next: hand the pages back, and run gradekit export {name}")
+
+
+@commands.command(epilog="Example: gradekit report 03-framingham -o week3.html")
+def report(
+    name: AssignmentName,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            dir_okay=False,
+            show_default="exports/ASSIGNMENT-report.html",
+            help="The page to write.",
+        ),
+    ] = None,
+) -> None:
+    """Write a page on how the class did, with plots."""
+    from gradekit.course.course import Course
+    from gradekit.course.source import load_assignment
+    from gradekit.course.standing import State
+    from gradekit.reports.class_report import write_report
+    from gradekit.reports.pages import counted
+
+    course = Course.open()
+    assignment = load_assignment(course, name)
+    path = output or course.root / "exports" / f"{assignment.name}-report.html"
+    states = write_report(course, assignment, path)
+    say(f"Wrote a report on {counted(states[State.FINAL] + states[State.UNMARKED], 'student')}.")
+    if behind := states[State.STALE] + states[State.UNGRADED]:
+        say(f"Left out, until `gradekit grade {assignment.name}`: {counted(behind, 'submission')}.")
+    if states[State.UNMARKED]:
+        say(f"Its totals are provisional until `gradekit mark {assignment.name}` is finished.")
+    say(f"Next: open {os.path.relpath(path)} in a browser.")

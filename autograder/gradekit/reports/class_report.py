@@ -1,0 +1,79 @@
+"""One offline page on how a class did, for the instructor."""
+
+import math
+import statistics
+from collections import Counter
+from datetime import timedelta
+from pathlib import Path
+
+from gradekit.course.assignment import Assignment
+from gradekit.course.course import Course
+from gradekit.course.files import write_file
+from gradekit.course.standing import State, standings
+from gradekit.errors import GradekitError
+from gradekit.reports import statistics as measures
+from gradekit.reports.executed import NotebookView
+from gradekit.reports.pages import render
+
+_LATE_BANDS = {
+    "Up to an hour": timedelta(hours=1),
+    "Up to a day": timedelta(days=1),
+    "Up to 3 days": timedelta(days=3),
+    "Over 3 days": timedelta.max,
+}
+_LMS_LATE = "Marked LATE by the LMS"
+
+
+def write_report(course: Course, assignment: Assignment, path: Path) -> Counter[State]:
+    """Returns how many students are in each state. Only current marks enter the statistics."""
+    if path.exists() and path.suffix.lower() not in (".html", ".htm"):
+        raise GradekitError(f"{path} is not a web page, and would be lost. Name an .html file.")
+    everyone = standings(course, assignment)
+    states = Counter(standing.state for standing in everyone)
+    graded = [standing for standing in everyone if standing.total is not None]
+    if not graded and not states[State.UNREADABLE]:
+        raise GradekitError(
+            f"No submission to {assignment.name} has a current mark. "
+            f"Run `gradekit grade {assignment.name}` first."
+        )
+    totals = [standing.total or 0 for standing in graded]
+    width, bins = measures.histogram(graded, assignment.points)
+    late = [s for s in everyone if s.lateness.late_by or s.lateness.marked_late]
+    late.sort(key=lambda standing: -standing.lateness.late_by)
+    bands = Counter(_band(standing.lateness.late_by) for standing in late)
+    page = render(
+        "report.html",
+        assignment=assignment,
+        titles={
+            nb.name: NotebookView(course, assignment, nb).titles for nb in assignment.notebooks
+        },
+        states={state.name: states[state] for state in State},
+        totals=totals,
+        mean=statistics.fmean(totals) if totals else None,
+        quartiles=statistics.quantiles(totals, method="inclusive")
+        if len(totals) > 1
+        else totals * 3,
+        width=width,
+        bins=bins,
+        ticks=_ticks(max(b.final + b.provisional for b in bins)),
+        questions=measures.by_question(assignment, graded),
+        mistakes=measures.mistakes(assignment, graded),
+        hard_tests=measures.hard_tests(assignment, graded),
+        nearly_everyone=measures.NEARLY_EVERYONE,
+        fewest=measures.FEWEST_TO_CORRELATE,
+        late=late,
+        bands={band: bands[band] for band in (*_LATE_BANDS, _LMS_LATE) if bands[band]},
+        flagged=[s for s in everyone if s.flags or s.state is State.UNREADABLE],
+    )
+    write_file(path, page.encode())
+    return states
+
+
+def _band(late_by: timedelta) -> str:
+    return next(n for n, most in _LATE_BANDS.items() if late_by <= most) if late_by else _LMS_LATE
+
+
+def _ticks(tallest: int) -> range:
+    """Round counts for the vertical axis, up to one that is no lower than the tallest bar."""
+    step = measures.round_step(tallest, 5)
+    return range(0, max(1, math.ceil(tallest / step)) * step + 1, step)

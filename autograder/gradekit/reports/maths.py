@@ -1,0 +1,73 @@
+"""LaTeX as MathML, which browsers typeset with no script."""
+
+import html
+import re
+from itertools import pairwise
+from xml.etree.ElementTree import Element, tostring
+
+from latex2mathml.converter import Converter
+
+MAX_FORMULA = 5_000  # characters
+MAX_EXPANSIONS = 200  # of macros, in one formula
+
+TAGS = set(
+    "math menclose mfrac mi mmultiscripts mn mo mover mpadded mphantom mprescripts mroot mrow "  # noqa: SIM905
+    "mspace msqrt mstyle msub msubsup msup mtable mtd mtext mtr munder munderover".split()
+)
+ATTRIBUTES = set(
+    "accent accentunder columnalign depth display displaystyle fence form height largeop "  # noqa: SIM905
+    "linethickness lspace mathvariant maxsize minsize movablelimits notation rspace scriptlevel "
+    "stretchy width".split()
+)
+
+_DEFINITION = re.compile(r"\\(def|newcommand|newenvironment|DeclareMathOperator)(?![a-zA-Z])")
+# The converter knows these environments under other names, or needs no wrapper.
+_ALIGNED = re.compile(r"(\\(?:begin|end))\{(?:aligned|eqnarray\*?|flalign\*?)\}")
+_STACKED = re.compile(r"(\\(?:begin|end))\{(?:gathered|gather\*?|multline\*?)\}")
+_UNSEEN = re.compile(r"\\(?:begin|end)\{equation\*?\}|\\label\{[^{}]*\}")
+_BEFORE_A_SIGN = set("=≈<>≤≥([,")
+
+Macros = dict[str, tuple[list[str], int]]
+
+
+class _Rationed(Macros):
+    """Nested macros can double a formula at each level, so their uses are counted."""
+
+    uses = 0
+
+    def __getitem__(self, name: str) -> tuple[list[str], int]:
+        self.uses += 1
+        if self.uses > MAX_EXPANSIONS:
+            raise RecursionError(name)
+        return super().__getitem__(name)
+
+
+def typeset(latex: str, macros: Macros, *, block: bool, trusted: bool) -> str:
+    """MathML, or the formula as typed if it cannot be converted. The result is not yet sanitised.
+
+    Only a trusted formula may define macros, which are added to `macros`.
+    """
+    as_typed = f"<code>{html.escape(latex)}</code>"
+    if len(latex) > MAX_FORMULA or (not trusted and _DEFINITION.search(latex)):
+        return as_typed
+    converter = Converter(display="block" if block else "inline")
+    converter.macros = macros if trusted else _Rationed(macros)
+    latex = _STACKED.sub(r"\1{matrix}", _ALIGNED.sub(r"\1{align*}", _UNSEEN.sub("", latex)))
+    try:
+        tree = converter.convert_to_element(latex)
+        for element in tree.iter():  # its text mixes character references with raw `<`
+            element.text = html.unescape(element.text or "")
+        _space_operators(tree)
+        return tostring(tree, encoding="unicode", short_empty_elements=False)
+    except Exception:  # the converter's errors share no base class
+        return as_typed
+
+
+def _space_operators(tree: Element) -> None:
+    """The converter takes ± for a letter, and the sign in `x = -1` for a subtraction."""
+    for parent in tree.iter():
+        for before, element in pairwise(parent):
+            if element.text in ("±", "×", "·", "÷"):
+                element.tag = "mo"
+            if element.text in ("−", "±") and before.text in _BEFORE_A_SIGN:
+                element.set("form", "prefix")

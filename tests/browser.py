@@ -1,0 +1,38 @@
+"""Real Chromium, for tests of pages."""
+
+import contextlib
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
+
+
+@contextlib.contextmanager
+def chromium():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@contextlib.contextmanager
+def visit(browser, url, **options):
+    """A page that lists its `requests`, and must raise no script error."""
+    with browser.new_context(viewport={"width": 1400, "height": 800}, **options) as context:
+        page, errors = context.new_page(), []
+        page.set_default_timeout(20_000)
+        page.requests = []
+        page.on("request", lambda request: page.requests.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(url)
+        yield page
+        assert not errors

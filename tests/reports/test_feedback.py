@@ -1,0 +1,143 @@
+"""Feedback pages, on classes graded by the real command."""
+
+import html
+import re
+from datetime import datetime
+
+import pytest
+from browser import chromium, visit
+from gradekit.course.deadlines import set_deadline
+from gradekit.errors import GradekitError
+from gradekit.reports.feedback import feedback_page, write_feedback
+from small_class import RIGHT, SECRETS, mark_as_formgrader, opened
+from support import (
+    answer,
+    autotest,
+    filled_in,
+    gradekit,
+    locked,
+    make_course,
+    nbgrader,
+    notebook,
+    save,
+    submit,
+    task,
+)
+
+
+def words(page):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page.partition("<body>")[2])).split())
+
+
+def read(root, student, name="ps1"):
+    return words(feedback_page(*opened(root), student, name))
+
+
+def test_the_command_writes_pages_that_explain_each_mark_and_leak_nothing(root):
+    said = gradekit("feedback", "ps1", cwd=root).output
+    assert "6 students" in said and "fay" in said and "Next: gradekit mark ps1" in said
+    pages = {p.parts[-3]: p.read_text() for p in root.glob("feedback/*/ps1/ps1.html")}
+    for student, page in pages.items():
+        visible = re.sub(r'src="[^"]*"', "", page)
+        assert not [secret for secret in SECRETS if secret in visible], student
+
+    assert "ada 3 / 5 Total so far Answers worth 2 marks are awaiting" in words(pages["ada"])
+    assert "<mfrac>" in pages["ada"] and "data:image/png;base64," in pages["ada"]
+    ben = words(pages["ben"])
+    assert "ben 1 / 5" in ben and "Double it No marks 0 / 2" in ben and "return x * x" in ben
+    assert "doubles any number" in ben and "Hint: Did you square it?" in ben
+    assert "Quadruple it Follow-through 1 / 1" in ben
+    assert "dee 0 / 5 Total Double it Not attempted" in words(pages["dee"])
+    fay = words(pages["fay"])
+    assert "No mark yet" in fay and "cut short" in fay and " / " not in fay
+
+    copied = root / "feedback/ada/ps1"
+    assert (copied / "submission_secret.txt").read_text() == "a-secret"
+    assert (copied / "timestamp.txt").read_text() == "2026-03-02 12:00:00 UTC"
+
+
+def test_a_page_runs_nothing_and_fetches_nothing(root):
+    write_feedback(*opened(root), only=["eve"])
+    assert [path.name for path in (root / "feedback").iterdir()] == ["eve"]
+    url = (root / "feedback/eve/ps1/ps1.html").as_uri()
+    # Without the policy, so that the sanitiser alone is on trial.
+    with chromium() as browser, visit(browser, url, bypass_csp=True, offline=True) as page:
+        assert page.title() == "Feedback on ps1"
+        assert [request for request in page.requests if not request.startswith("data:")] == [url]
+        assert page.locator("#total").inner_text() == "3 / 5"
+        assert page.locator("script, iframe, link, [onerror]").count() == 0
+        assert page.locator("b", has_text="bold claim").first.is_visible()
+        assert page.locator("img.plot").first.evaluate("image => image.naturalWidth") > 100
+        assert page.locator("math").first.bounding_box()["width"] > 20
+
+
+def test_hand_marks_comments_and_the_late_penalty(root):
+    mark_as_formgrader(root, "ada", 1, "Say <b>why</b> it is $2$.")
+    set_deadline(opened(root)[0], "ps1", datetime(2026, 3, 1, 9))
+    ada = read(root, "ada")
+    assert "ada 2 / 5 Total Late by 1 day 3 hours. You earned 4, less a late penalty of 2." in ada
+    assert "Marked by hand 1 / 2 From your marker Say <b>why</b> it is 2" in ada
+
+
+def test_a_changed_submission_loses_its_page_and_its_old_hand_mark_is_not_shown(root):
+    mark_as_formgrader(root, "ada", 2, "Very clear.")
+    write_feedback(*opened(root))
+    extra = save(root / "feedback/ada/ps1/from-the-tutor.html", "Well done")
+    submit(root, "ada", filled_in(root, {**RIGHT, "why": "I no longer know."}))
+
+    run = write_feedback(*opened(root))
+    assert list(run.skipped) == ["ada"] and "changed" in run.skipped["ada"]
+    assert list(extra.parent.glob("*.html")) == [extra]
+    with pytest.raises(GradekitError, match="changed"):
+        read(root, "ada")
+
+    gradekit("grade", "ps1", cwd=root)
+    ada = read(root, "ada")
+    assert "ada 3 / 5 Total so far" in ada and "Very clear" not in ada
+
+
+def test_what_cannot_be_written_is_explained(root):
+    (root / "autograded/ben/ps1/ps1.ipynb").unlink()
+    assert "grade ps1 --force" in write_feedback(*opened(root)).skipped["ben"]
+    with pytest.raises(GradekitError, match="no student 'zed'"):
+        write_feedback(*opened(root), only=["zed"])
+
+
+def test_a_plain_nbgrader_course(tmp_path):
+    cells = [
+        answer("total", "### BEGIN SOLUTION\ntotal = 6\n### END SOLUTION"),
+        autotest(
+            "auto",
+            "### AUTOTEST total\n"
+            "### BEGIN HIDDEN TESTS\n### AUTOTEST total * 7919\n### END HIDDEN TESTS",
+        ),
+        locked(
+            "aside",
+            "### BEGIN HIDDEN TESTS\nassert total == 2 * 3, 'unflagged'\n### END HIDDEN TESTS",
+        ),
+    ]
+    root = make_course(tmp_path, cells, "c.ClearHiddenTests.enforce_metadata = False")
+    templates = {
+        "setup": "",
+        "dispatch": "type({{snippet}})",
+        "normalize": "str({{snippet}})",
+        "check": 'assert {{snippet}} == """{{value}}""", """{{message}}"""',
+        "success": "print('Success!')",
+        "templates": {"default": [{"test": "{{snippet}}", "fail": "Not right."}]},
+    }
+    save(root / "autotests.yml", {"python3": templates})
+    sketch = "Sketch it.\n=== BEGIN MARK SCHEME ===\nwants axes\n=== END MARK SCHEME ==="
+    save(root / "source/ps1/part two.ipynb", notebook([task("sketch", sketch, points=4)]))
+    nbgrader("generate_assignment", "ps1", cwd=root)
+    for student, total in (("ada", 6), ("ben", 5)):
+        for path in (root / "release/ps1").glob("*.ipynb"):
+            done = path.read_text().replace("raise NotImplementedError()", f"total = {total}")
+            submit(root, student, done, filename=path.name)
+    gradekit("grade", "ps1", cwd=root)
+
+    assert not write_feedback(*opened(root)).skipped
+    pages = {(p.parts[-3], p.stem): words(p.read_text()) for p in root.glob("feedback/*/*/*.html")}
+    assert "ada 1 / 5" in pages["ada", "ps1"] and "ada 1 / 5" in pages["ada", "part two"]
+    assert "total No marks 0 / 1" in pages["ben", "ps1"]
+    assert "sketch Awaiting marking – / 4" in pages["ben", "part two"]
+    assert not re.search("7919|47514|unflagged|wants axes", " ".join(pages.values()))
