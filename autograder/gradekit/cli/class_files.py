@@ -1,5 +1,196 @@
-"""Commands that bring in the class list, submissions and deadlines."""
+"""Commands that bring in the class list, submissions and deadlines, and send marks back."""
+
+import textwrap
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from gradekit.cli.console import AssignmentName, progress, say, say_list
+from gradekit.errors import GradekitError
+
 commands = typer.Typer()
+
+When = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[WHEN]",
+        help="A date and time in the course's zone. A date alone means the end of that day, "
+        '"none" removes it, and nothing shows it.',
+    ),
+]
+
+
+@commands.command(epilog="Example: gradekit roster grades.csv")
+def roster(
+    file: Annotated[Path, typer.Argument(help="A grade file from the LMS, or a class list.")],
+) -> None:
+    """Read the class from Canvas, Moodle, Blackboard, Brightspace, CSV or Excel."""
+    from gradekit.course.course import Course
+    from gradekit.lms.roster import import_roster
+
+    report = import_roster(Course.open(), file)
+    say(f"{file} ({report.lms}): {len(report.added)} new, {report.known} already known.")
+    say_list("New students", report.added)
+    say_list("Taken to be students already known, by name", report.by_name)
+    say_list("Different students with one name", report.namesakes)
+    say_list("Not in this file, and kept", report.absent)
+    say_list("Submissions that were under another id", report.moved, most=None)
+    say_list("Rows left out", report.skipped, most=None)
+    say("Next: gradekit collect ASSIGNMENT submissions.zip")
+
+
+@commands.command(epilog="Example: gradekit collect 03-framingham submissions.zip")
+def collect(
+    assignment: AssignmentName,
+    path: Annotated[
+        Path | None,
+        typer.Argument(help="The LMS's zip, or a folder. Without it, the nbgrader exchange."),
+    ] = None,
+    match: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SENDER=STUDENT", help="Say who a sender is. It is remembered."),
+    ] = None,
+    before_due: Annotated[
+        bool, typer.Option("--before-due", help="Prefer the last attempt that was on time.")
+    ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Take this download even over newer work.")
+    ] = False,
+) -> None:
+    """Put each student's submission in submitted/. Safe to run again."""
+    from gradekit.course.course import Course
+    from gradekit.lms import collect as collecting
+
+    course = Course.open()
+    name = course.require_assignment(assignment)
+    if any("=" not in pair for pair in match or ()):
+        raise GradekitError("--match needs a sender and a student, such as --match 31001=alee")
+    matches = dict(pair.rsplit("=", 1) for pair in match or ())
+    with progress("Collecting") as advance:
+        report = collecting.collect(
+            course,
+            name,
+            path,
+            matches=matches,
+            before_due=before_due,
+            force=force,
+            progress=advance,
+        )
+    groups = {"new": report.new, "updated": report.updated, "unchanged": report.unchanged}
+    counts = ", ".join(f"{len(students)} {kind}" for kind, students in groups.items())
+    say(f"{name}, from {path or 'the exchange'} ({report.lms}): {counts}.")
+    for kind, students in groups.items():
+        lines = textwrap.wrap(", ".join(students), 96, break_on_hyphens=False)
+        if lines:
+            say("\n  ".join([f"In, {kind} ({len(students)}):", *lines]))
+    say_list("Missing", report.missing, most=None)
+    say_list("Late", report.late, most=None)
+    say_list("Matched by name alone", report.by_name)
+    say_list("Not on the class list, so added", report.unlisted, most=None)
+    say_list("Submissions that were under another id", report.moved, most=None)
+    say_list("Worth a look", report.notes, most=None)
+    say_list("Not placed", report.unplaced, most=None)
+    if report.kept:
+        say(f"Other attempts set aside in .gradekit/attempts/{name}/: {report.kept}")
+    if report.untimed:
+        advice = " Give the worksheet to `gradekit roster`, and collect again."
+        say(
+            f"With no time, so no late penalty: {report.untimed}."
+            + advice * (report.lms == "Moodle")
+        )
+    if not any(groups.values()):
+        raise GradekitError(
+            f"No submission was collected from {path or 'the exchange'}. Check that it is this "
+            "assignment's download, or a folder with a subfolder for each student."
+        )
+    say(f"Next: gradekit grade {name}")
+
+
+@commands.command(epilog='Example: gradekit due 03-framingham "2 March 2027 5pm"')
+def due(assignment: AssignmentName, when: When = None) -> None:
+    """Set or show an assignment's deadline."""
+    from gradekit.course.course import Course
+    from gradekit.lms.schedule import change_deadline
+
+    course = Course.open()
+    name = course.require_assignment(assignment)
+    report = change_deadline(course, name, " ".join(when or ()))
+    say(report.summary)
+    say_list("Extensions", report.extensions, most=None)
+    say(f"Next: gradekit extend {name} STUDENT WHEN, or gradekit collect {name} submissions.zip")
+
+
+@commands.command(epilog='Example: gradekit extend 03-framingham alee "+2 days"')
+def extend(
+    assignment: AssignmentName,
+    student: Annotated[str, typer.Argument(help="An id, login, number, email address or name.")],
+    when: When = None,
+) -> None:
+    """Give one student a later deadline: a date, or a length of time after the class's."""
+    from gradekit.course.course import Course
+    from gradekit.lms.schedule import change_extension
+
+    course = Course.open()
+    name = course.require_assignment(assignment)
+    say(change_extension(course, name, student, " ".join(when or ())))
+    say(f"Penalties follow at once. Next: gradekit status {name}")
+
+
+@commands.command(epilog="Example: gradekit export 03-framingham --into grades.csv -o upload.csv")
+def export(
+    assignment: AssignmentName,
+    into: Annotated[
+        Path | None, typer.Option(metavar="LMS_FILE", help="The LMS's grade file, to fill in.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Where to write. Default: in exports/.")
+    ] = None,
+    column: Annotated[
+        str | None, typer.Option(metavar="TITLE", help="Which column of LMS_FILE to fill.")
+    ] = None,
+    out_of: Annotated[
+        float | None, typer.Option(help="That column's maximum, if LMS_FILE does not give it.")
+    ] = None,
+) -> None:
+    """Write final marks into the LMS's grade file, or as a plain table."""
+    from gradekit.course.course import Course
+    from gradekit.course.source import load_assignment
+    from gradekit.course.standing import State
+
+    course = Course.open()
+    loaded = load_assignment(course, assignment)
+    name = loaded.name
+    if output and (output.is_dir() or output.suffix.lower() in (".xlsx", ".ods", ".zip")):
+        raise GradekitError(f"-o {output}: marks are written as a text table. Name a .csv file.")
+    if into is None:
+        from gradekit.reports.table import write_table
+
+        if column or out_of is not None:
+            raise GradekitError("--column and --out-of describe the LMS's file. Add --into FILE.")
+        output = output or course.root / "exports" / f"{name}.csv"
+        states = write_table(course, loaded, output)
+        counts = ", ".join(f"{states[state]} {state}" for state in State if states[state])
+        say(f"Wrote {output}: {counts or 'no students yet'}. Only final marks have a total.")
+        unfinished = states.keys() - {State.FINAL, State.MISSING}
+        say(f"Next: gradekit {f'status {name}' if unfinished else f'export {name} --into FILE'}")
+        return
+
+    from gradekit.lms.export import export_into
+
+    suffix = into.suffix if into.suffix.lower() in (".xls", ".tsv", ".txt") else ".csv"
+    output = output or course.root / "exports" / f"{name}-upload{suffix}"
+    report = export_into(course, loaded, into, output, column_title=column, out_of=out_of)
+    scale = "as the file gives no maximum (see --out-of)"
+    if report.maximum:
+        scale = f"scaled to {report.maximum:g}"
+    say(f"Wrote {output} ({report.lms}). Marks filled in under {report.column!r}: {report.filled}.")
+    say(f"They are out of {loaded.points:g}, {scale}.")
+    say_list("Cell left as it was: submitted nothing", report.nothing)
+    say_list("Cell left as it was: no final mark to give", report.held)
+    say_list("Earlier marks replaced", report.replaced)
+    say_list("Worth a look", report.notes, most=None)
+    say_list("Submitted, but no row in the file is clearly theirs", report.no_row, most=None)
+    if report.no_row:
+        say("Give a current grade file to `gradekit roster`, or see `gradekit collect --match`.")
+    say(f"Next: upload {output}" if report.filled else f"Next: gradekit status {name}")

@@ -16,7 +16,6 @@ from gradekit.course import receipts
 from gradekit.course.course import Course
 from gradekit.course.gradebook import OWN_TABLES, Gradebook
 from gradekit.course.settings import GradeKit
-from gradekit.errors import GradekitError
 
 TIMESTAMP_FILE = "timestamp.txt"
 TIMESTAMP_BYTES = 200
@@ -131,10 +130,6 @@ def set_extension(
     course: Course, db: sa.Connection, assignment: str, student: str, due: datetime | None
 ) -> None:
     """Give a student a deadline of their own, or with None take it away."""
-    if due and not deadline(db, assignment):
-        raise GradekitError(
-            f"{assignment} has no deadline to extend. Set one: gradekit due {assignment} WHEN"
-        )
     db.execute(extensions.delete().where(_extension_of(assignment, student)))
     if submission := _Schedule(db, course, assignment, [student]).submissions.get(student):
         _set_nbgrader_extension(db, submission.id, None)

@@ -1,0 +1,98 @@
+"""Bring the gradebook's students up to date from a grade file or a class list."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gradekit.course.course import Course
+from gradekit.course.dates import course_zone
+from gradekit.course.gradebook import Gradebook
+from gradekit.lms import moodle
+from gradekit.lms.directory import Directory, Source
+from gradekit.lms.filing import class_lock
+from gradekit.lms.grade_file import GradeFile, bad_row
+from gradekit.lms.people import OFFICIAL, Key, Person, names_agree
+from gradekit.lms.reassign import reassign
+from gradekit.lms.recognise import read_grade_file
+from gradekit.lms.sheet import Row
+
+_OWN_FIRST = (Key.CANVAS, Key.MOODLE, *OFFICIAL)  # the key that tells a file's rows apart
+
+
+@dataclass
+class RosterReport:
+    lms: str
+    added: list[str] = field(default_factory=list)
+    known: int = 0
+    by_name: list[str] = field(default_factory=list)
+    namesakes: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    absent: list[str] = field(default_factory=list)  # in the gradebook, but not in this file
+    moved: list[str] = field(default_factory=list)
+
+
+def import_roster(course: Course, path: Path) -> RosterReport:
+    """All of the file is taken, or none. Nobody is removed."""
+    file = read_grade_file(path)
+    report = RosterReport(file.lms)
+    rows = _distinct_people(file, report.skipped)
+    with class_lock(course), Gradebook(course) as gradebook, gradebook.writing() as db:
+        directory = Directory(course, db)
+        matches = directory.identify([person for _, person in rows])
+        seen: dict[str, Row] = {}
+        for (row, person), match in zip(rows, matches, strict=True):
+            if match.student in seen:
+                cause = f"this row and line {seen[match.student].line} are both {match.student}"
+                raise bad_row(file.sheet, row, cause, "Correct one of them")
+            holder = directory.holder(Key.ID, person.keys.get(Key.ID, ""))
+            if holder and not match.student:
+                cause = f"the id of {person} already belongs to {directory.describe(holder)}"
+                advice = f"Correct it, or rename them with `nbgrader db student add {holder}`"
+                raise bad_row(file.sheet, row, cause, advice)
+            if any(map(directory.is_listed, match.rivals)) and not person.keys.keys() & OFFICIAL:
+                rivals = " or ".join(match.rivals)
+                report.skipped.append(f"line {row.line}: {person} could be {rivals}")
+                continue
+            student = directory.enrol(person, match.student, Source.LIST)
+            seen[student] = row
+            if not match.student:
+                report.added.append(directory.describe(student))
+            elif not match.certain and not person.keys.keys() & {Key.CANVAS, Key.MOODLE}:
+                report.by_name.append(f"{person} is {student}")
+        report.known = len(seen) - len(report.added)
+        if file.lms == moodle.NAME:
+            moodle.save_worksheet(db, file, course_zone(course))
+        report.moved = reassign(course, db, directory)
+        groups = {tuple(sorted(directory.namesakes(directory.names[s]))) for s in seen}
+        report.namesakes = sorted(
+            f"{directory.names[group[0]]}: {', '.join(group)}" for group in groups if len(group) > 1
+        )
+        report.absent = [directory.describe(s) for s in sorted(directory.names.keys() - seen)]
+    return report
+
+
+def _distinct_people(file: GradeFile, skipped: list[str]) -> list[tuple[Row, Person]]:
+    """One row a person, each with only the keys that nobody else in the file has."""
+    keyed = any(person.keys for _, person in file.people)
+    firsts: dict[object, tuple[Row, Person]] = {}
+    for row, person in file.people:
+        lone = sum(map(bool, map(str.strip, row.cells))) == 1 < len(file.header.cells)
+        footer = lone and (" " in person.handle or person.handle.lower().startswith("total"))
+        if (keyed and (footer or not person.keys)) or not person.handle:
+            skipped.append(f"line {row.line}: no id in {row.raw.strip()[:60]!r}")
+            continue
+        own = (key for kind in _OWN_FIRST for key in person.identity if key[0] == kind)
+        first_row, first = firsts.setdefault(next(own, row.line), (row, person))
+        ours, theirs = dict(person.identity), dict(first.identity)
+        differ = any(ours[kind] != theirs[kind] for kind in ours.keys() & theirs.keys())
+        if differ or not names_agree(first.name, person.name):
+            cause = f"{person} has the id of {first} on line {first_row.line}, but other details"
+            raise bad_row(file.sheet, row, cause, "Give each person one id of their own")
+    users = defaultdict(list)
+    for _, person in firsts.values():
+        for key in person.identity:
+            users[key].append(person)
+    for (kind, _), sharing in users.items():
+        for person in sharing if len(sharing) > 1 else ():
+            del person.keys[kind]
+    return list(firsts.values())

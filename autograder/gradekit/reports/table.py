@@ -1,0 +1,63 @@
+"""An assignment's marks as a plain CSV table."""
+
+import csv
+import io
+from collections import Counter
+from pathlib import Path
+
+from gradekit.course.assignment import Assignment
+from gradekit.course.course import Course
+from gradekit.course.dates import spell_length
+from gradekit.course.files import write_file
+from gradekit.course.spreadsheet import as_text
+from gradekit.course.standing import Standing, State, standings
+
+
+def write_table(course: Course, assignment: Assignment, path: Path) -> Counter[State]:
+    """One row a student. Only a final mark has a total. Returns how many are in each state."""
+    several = len(assignment.notebooks) > 1
+    questions = {
+        f"{notebook.name}: " * several + f"{question.id} (out of {question.points:g})": [
+            (notebook.name, cell.grade_id) for cell in question.marked
+        ]
+        for notebook in assignment.notebooks
+        for question in notebook.questions
+        if question.marked
+    }
+    text = io.StringIO()
+    writer = csv.writer(text)
+    who = ("student_id", "last_name", "first_name", "email")
+    result = ("late_penalty", "total", "out_of", "status", "lateness")
+    writer.writerow([*who, *map(as_text, questions), *result])
+    everyone = standings(course, assignment)
+    for standing in everyone:
+        student, final = standing.student, standing.state is State.FINAL
+        names = (student.id, student.last_name, student.first_name, student.email)
+        marks = {} if standing.total is None else standing.marks
+        scores = (
+            [marks[key].score if key in marks and not marks[key].recheck else None for key in keys]
+            for keys in questions.values()
+        )
+        writer.writerow(
+            [
+                *(as_text(name or "") for name in names),
+                *("" if None in parts else _number(sum(filter(None, parts))) for parts in scores),
+                _number(standing.penalty) if final else "",
+                _number(standing.total or 0) if final else "",
+                _number(assignment.points),
+                standing.state,
+                _lateness(standing),
+            ]
+        )
+    write_file(path, text.getvalue().encode("utf-8-sig", "replace"))  # Excel needs the mark
+    return Counter(standing.state for standing in everyone)
+
+
+def _number(value: float) -> str:
+    return f"{round(value, 4):.10g}"
+
+
+def _lateness(standing: Standing) -> str:
+    if standing.lateness.late_by:
+        return f"late by {spell_length(standing.lateness.late_by)}"
+    return "marked late by the LMS" if standing.lateness.marked_late else ""

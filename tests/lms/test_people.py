@@ -1,0 +1,183 @@
+"""One person is one student, and two are never one."""
+
+import io
+from dataclasses import replace
+
+import openpyxl
+import pytest
+from gradekit.errors import GradekitError
+from gradekit.lms.collect import collect
+from gradekit.lms.recognise import read_grade_file
+from lms import made
+from lms.made import ADA, BO, TWIN, ZOE, enrol, exported, notebooks, together, work
+from support import notebook, save, standings_of
+
+EVERYONE = dict.fromkeys((ADA, TWIN, ZOE, BO), "")
+
+
+def take(course, *parts, name="ps1", **options):
+    return collect(course, name, made.download(course, together(*parts)), **options)
+
+
+def students(course):
+    return {id: standing.student.name for id, standing in standings_of(course.root).items()}
+
+
+def second_assignment(course):
+    save(course.source("ps2") / "ps1.ipynb", notebook(made.CELLS))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"id,first_name,last_name\n007,Zo\xc3\xab,Lee\n",
+        b'\xef\xbb\xbfStudent ID;Name\r\n\r\n007 ; "Lee, Zo\xc3\xab"\r\n;\r\n',
+        b"Physics 101, spring\n\nNo.,SURNAME,Forename,Student Number\n1,Lee,Zo\xeb,007\n",
+        'sep=;\nid;name\n="007";Zoë  Lee\nTotal: 1;\n'.encode(),
+        "Name\tMatrikelnummer\nZoë Lee\t'007\n".encode("utf-16"),
+        "ID,Student\r007,Zoë Lee\rID,Student\r007,Zoë Lee".encode(),
+    ],
+)
+def test_class_lists_as_people_save_them(course, content):
+    enrol(course, content)
+    assert students(course) == {"007": "Zoë Lee"}
+
+
+def test_excel_keeps_leading_zeros_held_as_text_or_as_a_format(course):
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet()
+    for row in (["Class of 2026"], ["ID", "Name"], ["007", "Ada Lee"], [8, "Bo Kim"]):
+        sheet.append(row)
+    sheet["A4"].number_format = "000"
+    book.save(content)
+    enrol(course, content.getvalue(), "class.xlsx")
+    assert students(course) == {"007": "Ada Lee", "008": "Bo Kim"}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        ("alee,Ada\nbkim,Bo\n", "no header row"),
+        ("id,name\n", "no students"),
+        ("id,name\n1,Bo Kim\n2,King, Jr.\n", "line 3: it has 3 cells"),
+        ('id,name\n1,"Bo Kim\n2,Ada Lee\n', "line 2: a quotation mark"),
+        ("id,name\n1.23457E+11,Bo Kim\n", "line 2: a spreadsheet has rounded"),
+        ("id,name\nab,Bo Kim\nAB,Ada Lee\n", "line 3: .* on line 2"),
+        (b"\xd0\xcf\x11\xe0" + bytes(99), "Save it as .xlsx"),
+        (made.zipped({"a": "b"}), "not a readable Excel"),
+    ],
+)
+def test_a_bad_list_is_explained_and_changes_nothing(course, content, cause):
+    with pytest.raises(GradekitError, match=rf"list\.csv.*{cause}"):
+        enrol(course, content)
+    assert students(course) == {}
+
+
+def test_every_system_names_the_same_students(course):
+    enrol(course, made.canvas_grades(EVERYONE))
+    before = students(course)
+    assert before.keys() == {"alee", "alee2", "zoe_ob", "bkim"}
+    shouted = {replace(pupil, login=pupil.login.upper()): "" for pupil in EVERYONE}
+    for grades in (made.blackboard_grades, made.brightspace_grades, made.moodle_grades):
+        assert enrol(course, grades(shouted)).added == []
+    assert students(course) == before
+
+
+def test_namesakes_from_different_lists_stay_apart(course):
+    enrol(course, "id,name,email\n001,Ada Lee,none@example.edu\n003,Bo Kim,none@example.edu\n")
+    assert enrol(course, "student number,name\n002,Ada Lee\n").namesakes == ["Ada Lee: 001, 002"]
+    with pytest.raises(GradekitError, match="already belongs to 001"):
+        enrol(course, "id,name\n004,New Comer\n001,Cy Fox\n")
+    assert students(course).keys() == {"001", "002", "003"}
+
+
+def test_ids_cannot_name_another_folder(course):
+    enrol(course, "id,name\n../x,A B\n.,C D\na*b,E F\n")
+    assert students(course).keys() == {"_x", "c-d", "a_b"}
+
+
+def test_an_existing_nbgrader_class_is_not_doubled(course):
+    save(course.submitted("ps1", "alee") / "ps1.ipynb", "1")
+    save(course.submitted("ps1", "BKim") / "ps1.ipynb", "1")
+    enrol(course, made.moodle_grades({ADA: ""}))
+    enrol(course, made.canvas_grades({ADA: "", BO: ""}))
+    assert students(course) == {"alee": "Ada Lee", "BKim": "Bo Kim"}
+
+
+def test_moodle_numbers_change_and_namesakes_wait_for_the_worksheet(course):
+    second_assignment(course)
+    enrol(course, made.moodle_grades(EVERYONE))
+    take(course, *(made.moodle_files(pupil, work(pupil.login)) for pupil in EVERYONE))
+    files = [made.moodle_files(pupil, work(pupil.login), base=600) for pupil in EVERYONE]
+    report = take(course, *files, name="ps2")
+    assert report.new == ["bkim", "zoe_ob"]
+    assert ["could be by alee or alee2" in line for line in report.unplaced] == [True, True]
+    enrol(course, made.moodle_grades(EVERYONE, base=600))
+    take(course, *files, name="ps2")
+    assert notebooks(course) == notebooks(course, "ps2") == {p.login: p.login for p in EVERYONE}
+
+
+def test_a_wrong_guess_by_name_is_put_right_with_its_marks(course):
+    enrol(course, made.moodle_grades({ADA: ""}, base=400))
+    assert take(course, made.moodle_files(TWIN, work("1"))).by_name == ["Ada Lee (502) is alee"]
+    made.give_results(course)
+    worksheet = made.moodle_grades({ADA: "", TWIN: ""})
+    assert exported(course, worksheet)[0] == made.moodle_grades({ADA: "", TWIN: "10.00"})
+    assert enrol(course, worksheet).moved == ["ps1: moved from alee to alee2 (Ada Lee)"]
+    totals = {student: standing.total for student, standing in standings_of(course.root).items()}
+    assert totals == {"alee": None, "alee2": 4}
+
+
+@pytest.mark.parametrize(
+    ("files", "grades"),
+    [
+        (made.canvas_files, made.canvas_grades),
+        (made.moodle_files, made.moodle_grades),
+        (made.blackboard_files, made.blackboard_grades),
+    ],
+)
+def test_with_no_roster_namesakes_get_their_own_marks(course, files, grades):
+    take(course, files(ADA, work("1")), files(TWIN, work("0.5")), files(ZOE, work("0")))
+    made.give_results(course)
+    expected = grades({ADA: "10.00", TWIN: "5.00", ZOE: "0.00", BO: ""})
+    assert exported(course, grades(EVERYONE))[0] == expected
+    assert len(enrol(course, grades(EVERYONE)).added) == 1
+    assert exported(course, grades(EVERYONE))[0] == expected
+
+
+def test_brightspace_namesakes_need_a_word_from_the_ta(course):
+    files = made.brightspace_files(ADA, work("1")), made.brightspace_files(TWIN, work("0.5"))
+    grades = made.brightspace_grades(EVERYONE)
+    take(course, *files)
+    made.give_results(course)
+    content, report = exported(course, grades)
+    assert (content, len(report.no_row)) == (grades, 2)
+    enrol(course, grades)
+    take(course, *files, matches={"31001": "alee2", "31002": "alee"})
+    take(course, *files, matches={"31001": "alee", "31002": "00002"})
+    assert students(course).keys() == {pupil.login for pupil in EVERYONE}
+    expected = made.brightspace_grades({**EVERYONE, ADA: "10.00", TWIN: "5.00"})
+    assert exported(course, grades)[0] == expected
+
+
+def test_a_moodle_groups_work_goes_to_its_members_not_to_its_number(course):
+    worksheet = "Identifier,Full name,Status,Group,Grade,Maximum grade\n"
+    worksheet += "Participant 7,Ada Lee,,Team B,,10.00\nParticipant 8,Bo Kim,,Team A,,10.00\n"
+    enrol(course, worksheet + "Participant 9,Cy Fox,,Team A,,10.00\n")
+    older = {"Team B-Ada Lee_7_assignsubmission_file_/ps1.ipynb": "b"}
+    take(course, {"Team A_7_assignsubmission_file/ps1.ipynb": "a"})
+    take(course, older)
+    assert notebooks(course) == {"ada-lee": "b", "bo-kim": "a", "cy-fox": "a"}
+
+
+def test_a_translated_worksheet_is_read_by_its_cells(tmp_path):
+    header = "ID,Vollständiger Name,E-Mail-Adresse,Status,Bewertung,Bestwertung,Bewertung kann"
+    header += " geändert werden,Zuletzt geändert (Abgabe),Zuletzt geändert (Bewertung),Feedback\n"
+    row = 'Teilnehmer/in501,Ada Lee,a@example.edu,Zur Bewertung,"7,00","20,00",Ja,'
+    row += '"Montag, 2. März 2026, 13:05",-,\n'
+    file = read_grade_file(save(tmp_path / "w.csv", header + row))
+    assert file.people[0][1].keys == {"email": "a@example.edu", "moodle": "501"}
+    assert (file.columns[0].title, file.columns[0].maximum) == ("Bewertung", "20,00")
+    assert file.activity[2].submitted_at == made.ON_TIME
