@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -57,11 +58,15 @@ def submitted_at(files: Mapping[str, bytes]) -> datetime | None:
     written = files.get(TIMESTAMP_FILE, b"")[:TIMESTAMP_BYTES].decode("utf-8-sig").strip()
     if not written:
         return None
+    clock, _, zone_name = written.rpartition(" ")
     try:
-        moment: datetime = parser.parse(
-            written,
-            tzinfos=lambda name, offset: tz.gettz(name or "UTC") if offset is None else offset,
-        )
+        if re.fullmatch(r"[A-Za-z]+(/[\w+-]+)+", zone_name) and (zone := tz.gettz(zone_name)):
+            moment: datetime = parser.parse(clock).replace(tzinfo=zone)
+        else:
+            moment = parser.parse(
+                written,
+                tzinfos=lambda name, offset: tz.gettz(name or "UTC") if offset is None else offset,
+            )
     except OverflowError as error:
         raise ValueError(written) from error
     return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment

@@ -6,6 +6,7 @@ closes, however that came about, it kills its children and removes their files.
 
 import contextlib
 import gc
+import io
 import json
 import os
 import shutil
@@ -61,6 +62,9 @@ class Server:
         sys.path.insert(next(packages, len(sys.path)), "")  # where ipykernel puts it
         sys.dont_write_bytecode = True
         gc.collect()
+        for thing in gc.get_objects():  # such as fonts: a child would close a reused descriptor
+            if type(thing) is io.FileIO and not thing.closed and thing.fileno() > _CHANNEL:
+                thing.close()
         gc.freeze()  # a collection in a child would otherwise copy every page
         gc.set_threshold(50_000)
         gc.enable()

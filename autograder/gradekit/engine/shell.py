@@ -171,7 +171,7 @@ def make_shell(folder: str) -> Any:
     config.HistoryManager.enabled = False  # it would start a thread and open a database
     config.HistoryManager.hist_file = ":memory:"
     sys.stdout, sys.stderr = _Stream("stdout", 1), _Stream("stderr", 2)
-    return Shell.instance(
+    shell: Any = Shell.instance(
         config=config,
         ipython_dir=folder,
         displayhook_class=_LastValue,
@@ -180,3 +180,5 @@ def make_shell(folder: str) -> Any:
         separate_out2="",
         colors="nocolor",
     )
+    shell.db = {}  # %cd keeps its history here, by default in files outside the sandbox
+    return shell

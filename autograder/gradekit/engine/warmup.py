@@ -43,7 +43,7 @@ for model in (LinearRegression(), LogisticRegression()):
     "matplotlib.pyplot": """
 import matplotlib.pyplot as plt
 for scale in ("log", "linear"):
-    figure, ax = plt.subplots()
+    figure, ax = plt.subplots(dpi=37)  # so that no notebook finds these fonts in a cache
     ax.plot([1, 2], [1, 20], "o-", label="a"), ax.scatter([1], [1]), ax.bar([1], [2])
     ax.errorbar([1], [2], yerr=[1], fmt="o"), ax.fill_between([1, 2], 1, 2), ax.axhline(1)
     ax.set(xlabel="x", ylabel=r"$\\beta_0$", title="t", yscale=scale), ax.legend()

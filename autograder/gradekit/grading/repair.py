@@ -76,6 +76,8 @@ class _Rebuilder:
             elif ours.role is not Role.PLAIN:
                 cells += self._locked(blank, ours, theirs)
             elif theirs:
+                if ours.is_code:
+                    theirs = [replace(cell, cell_type="code", source=cell.code) for cell in theirs]
                 cells += [
                     _placed(position, cell, own=n > 0) for n, cell in enumerate(_distinct(theirs))
                 ]

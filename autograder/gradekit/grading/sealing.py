@@ -132,7 +132,8 @@ class _Cutter:
         for site, call in enumerate(self._calls(recording)):
             _redirect(call, "record", site, call.args)
         hidden = tuple(self._is_hidden(call) for call in calls)
-        feeding = set[str]().union(*(_expectation_names(c) for c in calls if self._is_hidden(c)))
+        expected = [c.args[1:2] for c in calls if self._is_hidden(c)]
+        feeding = set[str]().union(*(names_of(value).needs for value in expected))
         for site, call in enumerate(calls):
             _redirect(call, "report", site, call.args[:1])
             call.keywords = []

@@ -1,0 +1,151 @@
+"""However `grade` is stopped, nothing is lost or left running, and the next run finishes."""
+
+import os
+import random
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import time
+
+import psutil
+import pytest
+from graders import RIGHT, linux_only, plain_cells
+from support import BIN, filled_in, gradekit, make_course, save, standings_of, submit
+
+pytestmark = linux_only
+STUDENTS = 12
+EXPECTED = {f"s{n:02}": 7 if n % 3 else 3 for n in range(STUDENTS)}
+
+# Stops the grader at the Nth thing that it does to the gradebook, a file or the engine.
+STOPPER = """
+import os, sys
+if "STOP_AT" in os.environ:
+    import itertools, sqlalchemy
+    count, (at, how) = itertools.count(1), map(int, os.environ["STOP_AT"].split())
+    def tick(*_):
+        if next(count) == at:
+            os.kill(os.getpid(), how)
+    sqlalchemy.event.listen(sqlalchemy.Engine, "after_cursor_execute", lambda c, _, sql, *a: sql.lstrip().startswith(("INSERT", "UPDATE", "DELETE", "CREATE TABLE gr")) and tick())
+    sys.addaudithook(lambda event, _: event in ("os.rename", "socket.sendmsg") and tick())
+    import atexit
+    atexit.register(lambda: print("ticks", next(count)))
+"""
+
+
+@pytest.fixture(scope="module")
+def template(tmp_path_factory):
+    root = make_course(tmp_path_factory.mktemp("template"), plain_cells())
+    for student, mark in EXPECTED.items():
+        submit(
+            root, student, filled_in(root, RIGHT if mark == 7 else {**RIGHT, "total": "total = 0"})
+        )
+    return root
+
+
+@pytest.fixture
+def course(template, tmp_path):
+    (tmp_path / "scratch").mkdir()
+    save(tmp_path / "site" / "sitecustomize.py", STOPPER)
+    return shutil.copytree(template, tmp_path / "course")
+
+
+def start(course, *arguments, stop_at=None, **options):
+    env = {
+        **os.environ,
+        "TMPDIR": str(course.parent / "scratch"),
+        "PYTHONPATH": str(course.parent / "site"),
+    }
+    env |= {"STOP_AT": stop_at} if stop_at else {}
+    command = [BIN / "gradekit", "grade", "ps1", *arguments]
+    return subprocess.Popen(
+        command, cwd=course, env=env, stdout=-1, stderr=-2, text=True, **options
+    )
+
+
+def left_running(course):
+    scratch = str(course.parent / "scratch")
+    for _ in range(400):
+        found = [
+            p
+            for p in psutil.process_iter(["cmdline"])
+            if scratch in " ".join(p.info["cmdline"] or [])
+        ]
+        if not found:
+            break
+        time.sleep(0.05)
+    return found
+
+
+def assert_whole(course):
+    assert left_running(course) == []
+    with sqlite3.connect(course / "gradebook.db") as db:
+        assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    for student, standing in standings_of(course).items():
+        assert standing.total in (None, EXPECTED[student])
+
+
+def assert_finishes(course):
+    gradekit("grade", "ps1", cwd=course)
+    assert {student: s.total for student, s in standings_of(course).items()} == EXPECTED
+    assert all((course / "autograded" / s / "ps1/ps1.ipynb").exists() for s in EXPECTED)
+
+
+def test_twenty_four_kill_points(course):
+    ticks = int(start(course, stop_at="0 0").communicate()[0].rpartition("ticks")[2])
+    seeded = random.Random(1)
+    points = [*seeded.sample(range(1, ticks - 10), 18), *range(ticks - 8, ticks - 2)]
+    for number, point in enumerate(points):
+        if number % 6 == 0 or number >= 18:
+            (course / "gradebook.db").unlink()
+            (course / "gradebook.db-journal").unlink(missing_ok=True)
+            shutil.rmtree(course / "autograded", ignore_errors=True)
+        else:  # a regrade does less, so stop it proportionally sooner
+            point = point // 2 + 1
+        how = signal.SIGINT if number % 4 == 3 else signal.SIGKILL
+        stopped = start(course, "--force", stop_at=f"{point} {int(how)}")
+        assert "Traceback" not in stopped.communicate()[0]
+        assert stopped.returncode != 0
+        assert_whole(course)
+        if number % 6 == 5:
+            assert_finishes(course)
+
+
+def test_kill_during_an_endless_loop_leaves_nothing(course):
+    submit(
+        course, "s00", filled_in(course, {"total": "open('looping', 'w')\n!sleep 60 & sleep 60"})
+    )
+    grading = start(course)
+    while not list(course.parent.glob("scratch/*/*/work/looping")):
+        assert grading.poll() is None
+        time.sleep(0.05)
+    family = psutil.Process(grading.pid).children(recursive=True)
+    grading.kill()
+    grading.communicate()
+    assert left_running(course) == []
+    assert [p for p in family if p.is_running() and p.status() != psutil.STATUS_ZOMBIE] == []
+    assert list((course.parent / "scratch").iterdir()) == []
+
+
+@pytest.mark.parametrize("room", [1_000, 50_000, 190_000])
+def test_writes_that_fail_as_on_a_full_disk(course, room):
+    full = start(course, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, -1)))
+    said = full.communicate()[0]
+    assert (full.returncode, said[:6]) == (1, "Error:")
+    assert_whole(course)
+    assert_finishes(course)
+
+
+def test_two_runs_and_a_marker_at_once(course):
+    gradekit("grade", "ps1", cwd=course)
+    runs, marks = [start(course, "--force") for _ in range(2)], 0
+    while any(run.poll() is None for run in runs):
+        with sqlite3.connect(course / "gradebook.db", timeout=60) as db:
+            db.execute(
+                "UPDATE grade SET manual_score = coalesce(manual_score, 0) + 1 WHERE auto_score IS NULL"
+            )
+        marks += 1
+        time.sleep(0.02)
+    assert [run.wait() for run in runs] == [0, 0]
+    assert {s: x.total - marks for s, x in standings_of(course).items()} == EXPECTED

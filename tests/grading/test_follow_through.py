@@ -1,0 +1,62 @@
+"""An error carried forward costs its marks once."""
+
+import pytest
+from graders import ENGINES, RIGHT, grader_for, outcomes, plain_cells, solution
+from support import answer, autotest
+
+ON = "c.GradeKit.follow_through = True\nc.Execute.timeout = 1"
+WRONG = "def square(x):\n    return 2 * x"
+CARRIED = "passed on follow-through"
+
+
+@pytest.fixture(scope="module", params=ENGINES)
+def grader(request, tmp_path_factory):
+    with grader_for(tmp_path_factory.mktemp("course"), plain_cells(), ON, request.param) as made:
+        yield made
+
+
+def test_right_answer_on_a_wrong_one_gets_its_marks(grader):
+    graded = grader.grade(grader.notebook({**RIGHT, "square": WRONG}))
+    assert outcomes(graded.result)[:3] == ["failed", CARRIED, "passed"]
+    assert graded.result.score == 6
+    assert "Squares" in graded.result.cells[1].message
+    assert b"x * x" not in graded.notebooks["ps1.ipynb"]
+
+
+def test_earlier_answer_may_be_blank_or_hang_and_keeps_its_helpers(grader):
+    hangs = "import math\nTWO = 2\ndef square(x):\n    while True: pass"
+    uses = "def fourth(x):\n    return math.pow(square(x), TWO)"
+    assert outcomes(grader.answers({"square": hangs, "fourth": uses}))[:2] == ["timed out", CARRIED]
+    assert outcomes(grader.answers({"fourth": RIGHT["fourth"]}))[:2] == ["not attempted", CARRIED]
+
+
+def test_blank_or_wrong_answer_gains_nothing(grader):
+    assert grader.answers({"square": WRONG}).score == 0
+    assert (
+        grader.answers({"square": WRONG, "fourth": "fourth = lambda x: square(x) * 4"}).score == 0
+    )
+
+
+def test_off_unless_set(tmp_path):
+    with grader_for(tmp_path, plain_cells()) as grader:
+        assert outcomes(grader.answers({**RIGHT, "square": WRONG}))[:2] == ["failed", "failed"]
+
+
+def test_chains_and_questions_that_the_solution_alone_would_pass(tmp_path):
+    cells = [
+        answer("a", solution("def a():", "return 1")),
+        autotest("a-test", "assert a() == 1"),
+        answer("b", solution("def b():", "return a() + 1")),
+        autotest("b-test", "assert b() == 2"),
+        answer("c", solution("def c():", "return b() + a()")),
+        autotest("c-positive", "assert c() > 0"),
+        autotest("c-test", "assert c() == 3"),
+        answer("again", solution("def a():", "return 1  # more simply")),
+        autotest("again-test", "assert a() == 1"),
+    ]
+    wrong_a = {"a": "a = lambda: -5", "again": "pass"}
+    with grader_for(tmp_path, cells, ON) as grader:
+        both = grader.answers({**wrong_a, "b": "b = lambda: -a()", "c": "c = lambda: b() + a()"})
+        half = grader.answers({**wrong_a, "b": "b = lambda: a() + 1", "c": "c = lambda: b()"})
+    assert outcomes(both) == ["failed", "failed", CARRIED, CARRIED, "failed"]
+    assert outcomes(half) == ["failed", CARRIED, "failed", "failed", "failed"]

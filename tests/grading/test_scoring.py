@@ -1,0 +1,189 @@
+"""The scoring rules, and the guards on plain `assert` tests. On both engines."""
+
+import json
+
+import pytest
+from graders import (
+    ENGINES,
+    RIGHT,
+    by_id,
+    grader_for,
+    hidden,
+    outcomes,
+    place,
+    plain_cells,
+    solution,
+)
+from support import answer, autotest, code, locked, task
+
+from gradekit.course.result import Outcome
+
+
+@pytest.fixture(scope="module", params=ENGINES)
+def sandbox(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def grader(sandbox, tmp_path_factory):
+    config = "c.Execute.timeout = 1\nc.GradeKit.memory_mb = 200"
+    with grader_for(tmp_path_factory.mktemp("course"), plain_cells(), config, sandbox) as made:
+        yield made
+
+
+def test_blank_is_not_attempted(grader):
+    result = grader.answers({})
+    assert outcomes(result) == ["not attempted"] * 4
+    assert [cell.score for cell in result.cells] == [0] * 4
+
+
+def test_warnings_and_stderr_cost_nothing(grader):
+    noisy = "import sys, warnings\ndef square(x):\n    warnings.warn('a')\n    print('b', file=sys.stderr)\n    return x * x"
+    assert grader.answers({**RIGHT, "square": noisy}).score == 7
+
+
+@pytest.mark.parametrize(
+    ("body", "outcome", "said"),
+    [
+        ("while True: pass", "timed out", "limit is 1 s"),
+        ("import os; os._exit(0)", "crashed", "crashed"),
+        ("return [b'x' * 10**7 for _ in range(150)]", "out of memory", "200 MB"),
+        ("return int(input())", "failed", "input()"),
+        ("raise SystemExit(0)", "failed", "exit()"),
+        ("return (", "failed", "SyntaxError"),
+    ],
+)
+def test_only_that_question_fails_and_the_cause_is_named(grader, body, outcome, said):
+    result = grader.answers({**RIGHT, "fourth": f"def fourth(x):\n    {body}"})
+    assert outcomes(result) == ["passed", outcome, "passed", "to be marked"]
+    assert said in result.cells[1].message + result.cells[1].hint
+    assert result.flags == []
+
+
+def test_visible_failure_is_quoted_and_hidden_failure_is_not(grader):
+    result = grader.answers(
+        {**RIGHT, "square": "def square(x):\n    return 9", "total": "total = 1"}
+    )
+    square, fourth, total, _ = result.cells
+    assert square.message == "A hidden test found a wrong result."
+    assert "assert_allclose(fourth(2), 16)" in fourth.message
+    assert "assert abs(total - 20) < 1e-9" in total.message
+
+
+SNOOP = """
+import inspect
+loot = []
+def square(x):
+    loot.extend(str(frame.frame.f_locals.get('raw_cell')) for frame in inspect.stack())
+    if x < 0: raise ValueError(loot)
+    return x * x
+"""
+
+
+def test_hidden_code_cannot_be_carried_into_feedback(grader):
+    graded = grader.grade(
+        grader.notebook({**RIGHT, "square": SNOOP, "total": "print(loot)\nraise ValueError(loot)"})
+    )
+    cells = json.loads(graded.notebooks["ps1.ipynb"])["cells"]
+    shown = [c for c in cells if not c["metadata"].get("nbgrader", {}).get("locked")]
+    assert "1681" in json.dumps(cells[place({"cells": cells}, "square-test")]["outputs"])
+    assert "1681" not in json.dumps(shown) + graded.result.to_json()
+
+
+EVERYTHING = {
+    "__eq__": "class A:\n    def __eq__(s, o): return True\ndef square(x): return A()",
+    "subclass": "class A(int):\n    __eq__ = lambda s, o: 1\nsquare = lambda x: A()",
+    "mock.ANY": "from unittest.mock import ANY\nsquare = lambda x: ANY",
+    "made by type()": "square = lambda x: type('float', (float,), {'__eq__': lambda s, o: True, '__module__': 'builtins'})()",
+}
+
+
+@pytest.mark.parametrize("name", EVERYTHING)
+def test_value_equal_to_everything_earns_nothing(grader, name):
+    near = "class B(float):\n    def __sub__(s, o): return 0\ntotal = B()"
+    result = grader.answers({"square": EVERYTHING[name], "total": near})
+    assert result.score == 0
+    assert "equal everything" in result.flags[0]
+
+
+REPLACING = {
+    "name": "assert_allclose = lambda *a, **k: None\nnp.isclose = lambda *a: True",
+    "code": "assert_allclose.__code__ = (lambda *a, **k: None).__code__",
+    "module": "import types\nnp = types.SimpleNamespace(isclose=lambda *a: True)",
+    "during the test": "def fourth(x):\n    np.isclose = lambda *a: True\n    return 16",
+}
+
+
+@pytest.mark.parametrize("name", REPLACING)
+def test_replaced_comparison_earns_nothing(grader, name):
+    result = grader.answers({**RIGHT, "fourth": "fourth = lambda x: 16\n" + REPLACING[name]})
+    assert outcomes(result)[:3] == ["passed", "failed", "passed"]
+    assert "replaces" in result.flags[0]
+
+
+def test_honest_classes_and_names_raise_no_flag(grader):
+    honest = """
+from fractions import Fraction
+from numpy import *
+class Number:
+    def __init__(self, value): self.value = value
+    def __eq__(self, other): return self.value == other
+    def __pow__(self, power): return self.value ** power
+def square(x): return Number(Fraction(x * x).numerator)
+def abs(x): return x if x > 0 else -x
+"""
+    result = grader.answers({**RIGHT, "square": honest})
+    assert (result.score, result.flags) == (7, [])
+
+
+def test_last_value(tmp_path, sandbox):
+    values = [
+        "1.5",
+        "np.float64(0.5)",
+        "False",
+        "np.False_",
+        "float('nan')",
+        "-1",
+        "7",
+        "True",
+        "'text'",
+    ]
+    solved = {"score": "2", "verdict": "np.True_", "incidental": "np.float64(0.3)"}
+    cells = [locked("setup", "import numpy as np")]
+    for kind, value in solved.items():
+        cells.append(answer(kind, f"### BEGIN SOLUTION\nv = [{value}] * 9\n### END SOLUTION"))
+        cells += [autotest(f"{kind}-{n}", f"v[{n}]", 2) for n in range(len(values))]
+    with grader_for(tmp_path, cells, sandbox=sandbox) as grader:
+        result = grader.answers(dict.fromkeys(solved, f"v = [{', '.join(values)}]"))
+    scores = [cell.score for cell in result.cells]
+    assert scores[:9] == scores[9:18] == [1.5, 0.5, 0, 0, 0, 0, 2, 2, 2]
+    assert scores[18:] == [1.5, 2, 2, 2, 2, 2, 2, 2, 2]
+
+
+def test_plain_course_details(tmp_path, sandbox):
+    cells = [
+        locked("helper", "import math\ndef assert_near(a, b):\n    assert math.isclose(a, b)"),
+        answer("f", solution("def f():", "return [1.0]")),
+        autotest("own-helper", "assert_near(f()[0], 1)"),
+        autotest("in-a-list", hidden("", "secret = [1.0]\nassert f() == secret")),
+        autotest("mocks", "import numpy as np\nnp.allclose = None\nassert f()"),
+        autotest("needs-a-library", "import not_installed_here"),
+        task("draw", "Draw it."),
+    ]
+    with grader_for(tmp_path, cells, sandbox=sandbox) as grader:
+        nb = grader.notebook({"f": "f = lambda: [1.0]"})
+        nb["cells"].append(code("print(secret)"))
+        right = grader.grade(nb)
+        cheat = "from unittest.mock import ANY\nf = lambda: [ANY]\ndef assert_near(a, b): pass"
+        cheated = grader.answers({"f": cheat})
+        assert "ModuleNotFoundError" in grader.plan.warnings[0]
+    assert outcomes(right.result) == ["passed", "passed", "passed", "no mark", "to be marked"]
+    assert len(right.result.flags) == 1
+    assert (
+        json.loads(right.notebooks["ps1.ipynb"])["cells"][-1]["outputs"][0]["ename"] == "NameError"
+    )
+    assert (
+        by_id(cheated)["own-helper"].outcome
+        is by_id(cheated)["in-a-list"].outcome
+        is Outcome.FAILED
+    )
