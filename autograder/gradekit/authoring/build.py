@@ -1,0 +1,149 @@
+"""Build an assignment: lint it, run its solution, and write its release and its solutions."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gradekit.authoring import lint
+from gradekit.authoring.handout import handout, zipped
+from gradekit.authoring.markers import Markers
+from gradekit.authoring.release import as_saved, generated_from, release_notebook
+from gradekit.authoring.solution import run_solutions, solution_notebook
+from gradekit.course.assignment import Assignment
+from gradekit.course.course import Course
+from gradekit.course.files import Files, read_source, write_file, write_folder
+from gradekit.course.gradebook import Gradebook
+from gradekit.course.ipynb import read_notebook
+from gradekit.course.register import register
+from gradekit.course.source import load_assignment
+from gradekit.engine.choose import start_engine_for_own_code
+from gradekit.engine.job import Engine, EngineDown
+from gradekit.errors import GradekitError
+from gradekit.grading.plan import Plan
+from gradekit.grading.prepare import prepare
+
+
+@dataclass
+class Built:
+    assignment: Assignment
+    archive: Path
+    written: list[Path] = field(default_factory=list)  # the folders that had to change
+    unsealed: dict[str, list[str]] = field(default_factory=dict)  # test cells, by the reason
+
+
+def build(course: Course, name: str) -> Built:
+    """Nothing is written unless everything is in order."""
+    assignment = _linted(course, name)
+    name = assignment.name
+    with own_engine(assignment) as engine:
+        release = _release(course, assignment)
+        plan = prepare(engine, course, assignment)
+        _refuse(course, name, faults(plan))
+        executed, problems = run_solutions(course, engine, plan)
+        _refuse(course, name, problems[:1])  # the rest usually follow from the first
+    with Gradebook(course) as gradebook:
+        register(gradebook, assignment)
+
+    built = Built(assignment, course.release(name).with_name(f"{name}.zip"))
+    solutions = _beside_solutions(assignment) | executed
+    for folder, files in {course.release(name): release, course.solution(name): solutions}.items():
+        if _differences(course, folder, files, outputs=files is release):
+            write_folder(folder, files)
+            built.written.append(folder)
+    write_file(built.archive, zipped(name, release))
+    for notebook in plan.notebooks:
+        for position, test in sorted(notebook.tests.items()):
+            if test.seal.weakness:
+                cells = built.unsealed.setdefault(test.seal.weakness, [])
+                cells.append(notebook.notebook.cells[position].grade_id)
+    return built
+
+
+def stale_files(course: Course, name: str) -> list[str]:
+    """What `build` would change. Outputs are left out, as they differ between machines."""
+    assignment, markers = _linted(course, name), Markers(course)
+    name = assignment.name
+    solutions = _beside_solutions(assignment) | {
+        notebook.filename: as_saved(solution_notebook(markers, assignment, notebook))
+        for notebook in assignment.notebooks
+    }
+    return [
+        *_differences(course, course.release(name), _release(course, assignment), outputs=True),
+        *_differences(course, course.solution(name), solutions, outputs=False),
+    ]
+
+
+@contextlib.contextmanager
+def own_engine(assignment: Assignment) -> Iterator[Engine]:
+    python = not any(notebook.kernel for notebook in assignment.notebooks)
+    with contextlib.closing(start_engine_for_own_code(python=python)) as engine:
+        try:
+            yield engine
+        except EngineDown as error:
+            raise GradekitError(f"{assignment.name} could not be run. {error}") from error
+
+
+def faults(plan: Plan) -> list[str]:
+    """Tests that the solution fails, or that would mark students wrongly."""
+    return plan.warnings + [
+        f"{notebook.notebook.filename}, {notebook.notebook.cells[position].grade_id}: "
+        f"{test.seal.weakness}."
+        for notebook in plan.notebooks
+        for position, test in sorted(notebook.tests.items())
+        if test.seal.fault
+    ]
+
+
+def _linted(course: Course, name: str) -> Assignment:
+    name = course.require_assignment(name)
+    _refuse(course, name, lint.lint_notebooks(course, name))
+    assignment = load_assignment(course, name, autotests=True)
+    _refuse(course, name, lint.lint_files(course, assignment))
+    return assignment
+
+
+def _release(course: Course, assignment: Assignment) -> Files:
+    files = handout(assignment) | assignment.files
+    for notebook in assignment.notebooks:
+        path = course.source(assignment.name) / notebook.filename
+        released = release_notebook(course, assignment, path)
+        _refuse(course, assignment.name, lint.lint_release(course, path, released))
+        files[notebook.filename] = as_saved(released)
+    return files
+
+
+def _beside_solutions(assignment: Assignment) -> Files:
+    note = (
+        f"<!-- {generated_from(assignment)} Edits here will be lost. -->\n\n"
+        f"# Solutions to {assignment.name}\n\n"
+        "To hand out after the deadline. They hold no hidden tests and no mark schemes.\n"
+    )
+    has_readme = "readme.md" in map(str.lower, assignment.files)
+    return assignment.files | ({} if has_readme else {"README.md": note.encode()})
+
+
+def _refuse(course: Course, name: str, problems: list[str]) -> None:
+    if problems:
+        listed = "".join(f"\n  {p}" for p in problems).replace(f"{course.root}{os.sep}", "")
+        raise GradekitError(f"{name} was not built, and its last release is untouched.{listed}")
+
+
+def _differences(course: Course, folder: Path, wanted: Files, *, outputs: bool) -> list[str]:
+    def essence(name: str, content: bytes) -> object:
+        if name.endswith(".ipynb"):
+            with contextlib.suppress(GradekitError):
+                notebook = read_notebook(name, content)
+                for cell in () if outputs else notebook["cells"]:
+                    cell.pop("outputs", None)
+                return notebook
+        return content
+
+    present, found = read_source(folder, course.ignore), []
+    for name in sorted(present.keys() | wanted.keys()):
+        if name not in present or name not in wanted:
+            found.append(f"{folder / name} is {'missing' if name in wanted else 'left over'}")
+        elif essence(name, present[name]) != essence(name, wanted[name]):
+            found.append(f"{folder / name} is out of date")
+    return [line.removeprefix(f"{course.root}{os.sep}") for line in found]
