@@ -1,5 +1,6 @@
 """Commands that grade, and say what needs a person."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -33,6 +34,11 @@ def grade(
     ] = "",
 ) -> None:
     """Grade the submissions that are new or changed."""
+    from gradekit.engine.choose import start_early
+
+    if not no_sandbox:
+        start_early(Path("source", Path(assignment).name).glob("*.ipynb"))
+
     from gradekit.course.course import Course
     from gradekit.course.standing import standings
     from gradekit.grading.batch import Options, grade_class

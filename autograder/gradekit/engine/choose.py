@@ -1,9 +1,17 @@
 """Pick an engine. Each is imported only when chosen, as one is for Linux alone."""
 
+import atexit
+import contextlib
+import json
 import sys
+from collections.abc import Iterable
+from pathlib import Path
 
 from gradekit.engine.job import Engine
+from gradekit.engine.libraries import libraries_of
 from gradekit.errors import GradekitError
+
+_started_early: list[Engine] = []
 
 
 def why_no_sandbox() -> str:
@@ -34,7 +42,24 @@ def start_engine(*, sandbox: bool) -> Engine:
         )
     from gradekit.engine.fork import ForkEngine
 
-    return ForkEngine()
+    return _started_early.pop() if _started_early else ForkEngine()
+
+
+def start_early(notebooks: Iterable[Path]) -> None:
+    """Let the next sandbox load these notebooks' libraries while this process loads nbgrader.
+
+    It is only a head start: a wrong guess at the notebooks changes nothing but the time.
+    """
+    if why_no_sandbox():
+        return
+    from gradekit.engine.fork import ForkEngine
+
+    _started_early.append(engine := ForkEngine())
+    atexit.register(lambda: engine.abandon() if engine in _started_early else None)
+    with contextlib.suppress(Exception):  # whatever is wrong with them is reported later
+        cells = [cell for path in notebooks for cell in json.loads(path.read_bytes())["cells"]]
+        code = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+        engine.warm(libraries_of(code, {}))
 
 
 def start_engine_for_own_code(*, python: bool = True) -> Engine:

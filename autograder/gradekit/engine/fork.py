@@ -4,13 +4,14 @@ import contextlib
 import json
 import os
 import select
+import shutil
 import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -60,10 +61,16 @@ class ForkEngine:
         self, modules: Sequence[str], private: Sequence[Path], readable: Sequence[Path]
     ) -> None:
         """Returns at once: the server warms up while the grader gets on."""
-        request = {"modules": modules, "private": private, "readable": readable}
-        with self._turn, self._explaining_silence():
-            self._control.send(json.dumps(["prepare", request], default=str).encode())
-            self._unanswered += 1
+        self._tell("prepare", modules=modules, private=private, readable=readable)
+
+    def warm(self, modules: Sequence[str]) -> None:
+        self._tell("warm", modules=modules)
+
+    def abandon(self) -> None:
+        """For a server that has no children: do not wait for it to finish warming up."""
+        self._server.kill()
+        self._server.wait()
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def session(self, job: Job) -> "ForkSession":
         return ForkSession(self, job)
@@ -85,8 +92,13 @@ class ForkEngine:
             self._control.shutdown(socket.SHUT_RDWR)
         self._server.wait()
 
+    def _tell(self, action: str, **request: Any) -> None:
+        with self._turn, self._explaining_silence():
+            self._control.send(json.dumps([action, request], default=str).encode())
+            self._unanswered += 1
+
     @contextlib.contextmanager
-    def _explaining_silence(self) -> Any:
+    def _explaining_silence(self) -> Iterator[None]:
         try:
             yield
         except (OSError, ValueError) as error:

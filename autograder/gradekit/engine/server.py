@@ -18,7 +18,7 @@ import tempfile
 from pathlib import Path
 from typing import Any, NoReturn
 
-from gradekit.engine import warmup
+from gradekit.engine import figures, warmup
 from gradekit.engine.job import Limits
 from gradekit.engine.probe import Probe
 from gradekit.engine.sandbox import Sandbox, adopt_orphans
@@ -32,6 +32,9 @@ class Server:
     def __init__(self, control: socket.socket, folder: str) -> None:
         self._control, self._folder = control, folder
         self._children: set[int] = set()
+        self._shell = make_shell(folder)
+        self._exercised: set[str] = set()
+        figures.install()
 
     def serve(self) -> None:
         adopt_orphans()
@@ -47,17 +50,21 @@ class Server:
             for child in list(self._children):
                 self.end(child)
 
-    def prepare(self, modules: list[str], private: list[str], readable: list[str]) -> None:
-        self._shell = make_shell(self._folder)
-        self._sandbox = Sandbox(map(Path, [*private, self._folder]), map(Path, readable))
+    def warm(self, modules: list[str]) -> None:
         warmup.load(modules)
-        self._probe = Probe(self._shell)
         names = dict(self._shell.user_ns)
         for source in warmup.exercises():
-            self._shell.run_cell(source)
+            if source not in self._exercised:
+                self._exercised.add(source)
+                self._shell.run_cell(source)
         channel.flush()
         self._shell.user_ns.clear()
         self._shell.user_ns.update(names)
+
+    def prepare(self, modules: list[str], private: list[str], readable: list[str]) -> None:
+        self.warm(modules)
+        self._sandbox = Sandbox(map(Path, [*private, self._folder]), map(Path, readable))
+        self._probe = Probe(self._shell)
         packages = (i for i, entry in enumerate(sys.path) if entry.endswith("-packages"))
         sys.path.insert(next(packages, len(sys.path)), "")  # where ipykernel puts it
         sys.dont_write_bytecode = True

@@ -19,7 +19,8 @@ from gradekit.grading.repair import Placed, as_written
 
 # Ways to affect later cells that no variable's name shows.
 _UNTRACEABLE = re.compile(
-    r"\b(open|global|exec|seed|save\w*|to_(csv|json|pickle))\b|import \*|%%?[a-z]"
+    r"\b(open|global|exec|seed\w*|seterr|set_option|save\w*|to_(csv|json|pickle))\b"
+    r"|import \*|(?m:^\s*[%!])"
 )
 
 
@@ -50,33 +51,35 @@ def _causes(run: Run, question: Question, wrong: list[Question]) -> list[Questio
     """The earlier wrong answers that could have made this one fail."""
     if not wrong or any(run.cells[index].blank for index in run.answers_to(question)):
         return []
-    needed = _needs(run, [question])
+    needed = _needs(run, [question]) - _imported(run)
     causes = []
     for earlier in wrong:
         sources = [run.cells[index].source for index in run.answers_to(earlier)]
         sources += [cell.source for cell in earlier.answers]
-        if any(_may_set(names_in(s)) & needed or _UNTRACEABLE.search(s) for s in sources):
+        if any(names_in(s).touches & needed or _UNTRACEABLE.search(s) for s in sources):
             causes.append(earlier)
     return causes
 
 
-def _may_set(names: Names) -> set[str]:
-    return names.defines | names.changes | (names.imports.keys() - {"np", "pd", "plt"})
+def _imported(run: Run) -> set[str]:
+    """What the instructor's own cells import: calling into these changes no one's answer."""
+    given = (
+        c for c in run.plan.notebook.cells if c.is_code and c.role in (Role.LOCKED, Role.PLAIN)
+    )
+    return set[str]().union(*(names_in(cell.source).imports for cell in given))
 
 
 def _needs(run: Run, questions: list[Question]) -> set[str]:
-    end = max(p for p in questions[-1].span if p in run.plan.tests)
-    code = [
-        (c, names_in(run.plan.step(c, 0).source))
-        for c in run.cells
-        if c.is_code and c.position <= end
-    ]
-    asking = (
-        n.needs
-        for c, n in code
-        if any(c.position in q.span for q in questions) and _is_work(run, c)
-    )
-    return needed_by(set[str]().union(*asking), [names for _, names in code])
+    """The names that these questions' answers and tests rest on."""
+    end, modules = max(p for p in questions[-1].span if p in run.plan.tests), _imported(run)
+    needs, earlier = set[str](), []
+    for cell in run.cells:
+        if cell.is_code and cell.position <= end:
+            names = names_in(run.plan.step(cell, 0).source)
+            if _is_work(run, cell) and any(cell.position in q.span for q in questions):
+                needs |= names.needs
+            earlier.append(Names(names.binds - modules, names.changes - modules, names.needs))
+    return needed_by(needs, earlier)
 
 
 def _is_work(run: Run, cell: Placed) -> bool:
@@ -119,12 +122,16 @@ def _passing(bench: Bench, run: Run, questions: list[Question]) -> list[Question
         for question in questions
         if cell.position in question.span and run.plan.role(cell) is Role.TEST
     }
-    needed = _needs(run, questions)
+    needed, modules = _needs(run, questions), _imported(run)
 
     def only_what_matters(cell: Placed, step: Step) -> Step | None:
-        other_test = step.guarded and step.key not in tests
-        if step.key > max(tests) or (other_test and not names_in(step.source).touches & needed):
+        if step.key > max(tests):
             return None
+        if step.key not in tests and not run.plan.is_students(cell):
+            names = names_in(step.source)
+            sets = (names.binds | (names.changes - modules)) & needed
+            if not sets and not _UNTRACEABLE.search(step.source):
+                return None
         return unseen(cell, step)
 
     run.outcomes = bench.run(run.cells, only_what_matters)

@@ -40,6 +40,7 @@ class NotebookPlan:
     notebook: Notebook
     tests: dict[int, TestPlan]  # by position
     protects: dict[int, list[str]]  # comparison helpers that locked cells and tests define
+    bytecode: Files = field(default_factory=dict)  # of helper modules, so no run compiles them
 
     def step(self, cell: Placed, key: int) -> Step:
         if cell.own:
@@ -100,9 +101,11 @@ class Bench:
         def collect(folder: Path) -> None:
             room = self.limits.disk_mb + sum(map(len, self.files.values())) // 1_000_000 + 1
             if leaves is not None:
-                leaves.update(read_submission(folder, (), room).files)
+                leaves.update(read_submission(folder, ["__pycache__"], room).files)
 
-        job = Job(steps, self.files, self.limits, seed, self.plan.notebook.kernel)
+        job = Job(
+            steps, self.files | self.plan.bytecode, self.limits, seed, self.plan.notebook.kernel
+        )
         outcomes = run(self.engine, job, None if leaves is None else collect)
         return {step.key: ran for step, ran in zip(steps, outcomes, strict=True)}
 

@@ -1,10 +1,12 @@
 """Prepare an assignment for grading: seal its tests, and learn from a run of its solution."""
 
-import ast
+import py_compile
 import sys
+import tempfile
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields, replace
+from pathlib import Path
 
 from gradekit import checks
 from gradekit.course.assignment import Assignment, Notebook, Role
@@ -12,7 +14,7 @@ from gradekit.course.course import Course
 from gradekit.course.files import Files
 from gradekit.engine import guards
 from gradekit.engine.job import Ending, Engine, Limits, Ran, Step
-from gradekit.engine.syntax import parse
+from gradekit.engine.libraries import libraries_of
 from gradekit.grading.judge import last_value, mismatches, score_of
 from gradekit.grading.names import names_in
 from gradekit.grading.plan import Bench, NotebookPlan, Plan, SealedCheck, TestPlan, unseen
@@ -30,7 +32,9 @@ _NOT_THE_CODES_FAULT = {
 def prepare(engine: Engine, course: Course, assignment: Assignment) -> Plan:
     """An engine is prepared once, so use a new one for each assignment."""
     limits = Limits(**{f.name: getattr(course.settings, f.name) for f in fields(Limits)})
-    plan = Plan(assignment, limits, course.settings.follow_through, _modules(assignment))
+    code = (c.source for notebook in assignment.notebooks for c in notebook.cells if c.is_code)
+    modules = libraries_of(code, assignment.files)
+    plan = Plan(assignment, limits, course.settings.follow_through, modules)
     engine.prepare(plan.modules, course.private_paths(), course.readable_paths())
     files = dict(assignment.files)
     for notebook in assignment.notebooks:
@@ -40,31 +44,13 @@ def prepare(engine: Engine, course: Course, assignment: Assignment) -> Plan:
     return plan
 
 
-def _modules(assignment: Assignment) -> list[str]:
-    sources = [c.source for notebook in assignment.notebooks for c in notebook.cells if c.is_code]
-    helpers = {name: text for name, text in assignment.files.items() if name.endswith(".py")}
-    sources += [text.decode(errors="replace") for text in helpers.values()]
-    found = []
-    for tree in filter(None, map(parse, sources)):
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Import):
-                found += [alias.name for alias in node.names]
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                found += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-    if any(word in source for source in sources for word in ("%matplotlib", "%pylab", ".plot(")):
-        found.append("matplotlib.pyplot")
-    local = {
-        name.partition("/")[0].removesuffix(".py") for name in helpers
-    } - sys.stdlib_module_names
-    return [name for name in dict.fromkeys(found) if name.partition(".")[0] not in local]
-
-
 def _prepare_notebook(
     engine: Engine, plan: Plan, notebook: Notebook, files: Files, leaves: Files | None
 ) -> NotebookPlan:
     solution = as_written(notebook, solved=True)
     ours = plan.assignment.files.get(CHECKS_FILE, b"").startswith(_CHECKS_SIGNATURE)
     drafted = _draft(notebook, ours, ())
+    drafted.bytecode = _compiled(plan.assignment.files)
     bench = Bench(engine, plan.limits, drafted, files)
 
     def recording(cell: Placed, step: Step) -> Step:
@@ -85,10 +71,26 @@ def _prepare_notebook(
         and _passes(test, reference[position])
         and not _passes(test, repeated[position])
     ]
-    final = _draft(notebook, ours, unrepeatable) if unrepeatable else drafted
+    final = drafted
+    if unrepeatable:
+        final = replace(_draft(notebook, ours, unrepeatable), bytecode=drafted.bytecode)
     _learn(final, reference)
     plan.warnings += _warnings(final, reference)
     return final
+
+
+def _compiled(files: Files) -> Files:
+    """Python checks each against its source's hash, so a student's own version still counts."""
+    compiled = {}
+    with tempfile.TemporaryDirectory() as folder:
+        source, target = Path(folder, "source"), Path(folder, "target")
+        for name in (name for name in files if name.endswith(".py") and "/" not in name):
+            source.write_bytes(files[name])
+            mode = py_compile.PycInvalidationMode.CHECKED_HASH
+            if py_compile.compile(str(source), str(target), name, quiet=2, invalidation_mode=mode):
+                cached = f"__pycache__/{name[:-3]}.{sys.implementation.cache_tag}.pyc"
+                compiled[cached] = target.read_bytes()
+    return compiled
 
 
 def _draft(notebook: Notebook, ours: bool, unrepeatable: Collection[int]) -> NotebookPlan:

@@ -18,7 +18,8 @@ from gradekit.grading.names import names_in, needed_by
 from gradekit.grading.plan import Bench, NotebookPlan, Plan
 from gradekit.grading.repair import Placed, as_written
 
-_NOT_FOR_THE_CODE = ("submission_secret.txt",)  # it is the key to the student's feedback
+# The first is the key to the student's feedback; the second is where our bytecode goes.
+_NOT_FOR_THE_CODE = ("submission_secret.txt", "__pycache__")
 
 
 @dataclass

@@ -1,0 +1,27 @@
+"""Which libraries an assignment imports, so that they can be loaded once for everyone."""
+
+import ast
+import sys
+from collections.abc import Iterable, Mapping
+
+from gradekit.engine.syntax import parse
+
+_IMPLY_PYPLOT = ("%matplotlib", "%pylab", ".plot(", ".hist(")
+
+
+def libraries_of(cells: Iterable[str], files: Mapping[str, bytes]) -> list[str]:
+    """Dotted names, from the cells and the helper modules beside them."""
+    helpers = {name: text for name, text in files.items() if name.endswith(".py")}
+    sources = [*cells, *(text.decode(errors="replace") for text in helpers.values())]
+    found = []
+    for tree in filter(None, (parse(source) for source in sources if "import" in source)):
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import):
+                found += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                found += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    if any(word in source for source in sources for word in _IMPLY_PYPLOT):
+        found.append("matplotlib.pyplot")
+    local = {name.partition("/")[0].removesuffix(".py") for name in helpers}
+    local -= sys.stdlib_module_names
+    return [name for name in dict.fromkeys(found) if name.partition(".")[0] not in local]
