@@ -36,7 +36,7 @@ def test_the_page_gives_the_figures_of_current_marks_only(root):
 
         assert page.requests == [url]
         # The totals are 0, 1, 1, 3 and, a day late, 2.25.
-        assert "GRADED 5 MEAN 1.4 MEDIAN 1 MIDDLE HALF 1–2.2 RANGE 0–3" in text("#summary")
+        assert "GRADED 5 MEAN 1.45 MEDIAN 1 MIDDLE HALF 1–2.2 RANGE 0–3" in text("#summary")
         assert page.locator("#spread rect").count() == 4
         assert "Double it 40% 0.8 / 2" in text("#questions")
         assert "Did you square it? Double it 2 (40%)" in text("#mistakes")
@@ -50,7 +50,7 @@ def test_separation_leaves_out_the_question_itself_and_unfinished_marking(root):
     double, _, why = statistics.by_question(opened(root)[1], five)
     assert double.separation == pytest.approx(np.corrcoef([2, 0, 0, 0, 2], [1, 1, 1, 0, 1])[0, 1])
     assert double.shares == {"full": 2, "part": 0, "zero": 2, "blank": 1, "awaited": 0}
-    assert (why.pass_rate, why.mean, why.separation) == (0.5, 1, None)
+    assert (why.pass_rate, why.mean, why.separation) == (None, None, None)
 
 
 def test_a_test_is_hard_if_nearly_all_who_tried_it_failed(root):

@@ -1,7 +1,9 @@
 """Feedback pages, on classes graded by the real command."""
 
 import html
+import json
 import re
+import zipfile
 from datetime import datetime
 
 import pytest
@@ -77,6 +79,19 @@ def test_hand_marks_comments_and_the_late_penalty(root):
     ada = read(root, "ada")
     assert "ada 2 / 5 Total Late by 1 day 3 hours. You earned 4, less a late penalty of 2." in ada
     assert "Marked by hand 1 / 2 From your marker Say <b>why</b> it is 2" in ada
+
+
+def test_work_from_an_lms_shows_its_late_mark_and_goes_back_in_a_zip(root):
+    with zipfile.ZipFile(root / "submissions.zip", "w") as download:
+        download.writestr(
+            "lovelacegus_LATE_4711_90210_ps1.ipynb", json.dumps(filled_in(root, RIGHT))
+        )
+    gradekit("collect", "ps1", "submissions.zip", cwd=root)
+    gradekit("grade", "ps1", cwd=root)
+    said = gradekit("feedback", "ps1", cwd=root).output
+    with zipfile.ZipFile(root / re.search(r"To upload to the LMS: (.*)", said)[1]) as upload:
+        [page] = (words(upload.read(name).decode()) for name in upload.namelist())
+    assert "3 / 5 Total LATE." in page and "Late by" not in page
 
 
 def test_a_changed_submission_loses_its_page_and_its_old_hand_mark_is_not_shown(root):

@@ -72,6 +72,8 @@ def test_no_text_becomes_active(text):
     ("typed", "wanted"),
     [
         (r"$\frac{a_1}{b_2}$", "<mfrac>"),
+        (r"$\mathrm{d}x$", "<mtext>d</mtext>"),
+        (r"$\ln p$", 'rspace="0.17em">ln</mo>'),
         (r"$p<q$", "<mo>&lt;</mo>"),
         (r"$\text{<b>x</b>}$", "<mtext>&lt;b&gt;x&lt;/b&gt;</mtext>"),
         ("so\n$$\nx^2\n$$\nthen", 'display="block"'),
@@ -81,6 +83,7 @@ def test_no_text_becomes_active(text):
         (r"$$\begin{aligned} a &= 1 \\ b &= 2 \end{aligned}$$", "<mtable"),
         (r"$x^$ is cut short", "<code>x^</code> is cut short"),
         ("$" + "{" * 2000 + "$", "<code>{{{"),
+        ("$$a\n\n" * 5000, '<pre class="">$$a'),
         (r"$\def\a{bb}\a$", r"<code>\def"),
         ("`$a$` and\n```\n$$\nb\n$$\n```", "<code>$$\nb\n$$\n</code>"),
     ],

@@ -2,14 +2,14 @@
 
 import math
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import timedelta
 from pathlib import Path
 
 from gradekit.course.assignment import Assignment
 from gradekit.course.course import Course
 from gradekit.course.files import write_file
-from gradekit.course.standing import State, standings
+from gradekit.course.standing import Standing, State, Student, standings
 from gradekit.errors import GradekitError
 from gradekit.reports import statistics as measures
 from gradekit.reports.executed import NotebookView
@@ -17,8 +17,8 @@ from gradekit.reports.pages import render
 
 _LATE_BANDS = {
     "Up to an hour": timedelta(hours=1),
-    "Up to a day": timedelta(days=1),
-    "Up to 3 days": timedelta(days=3),
+    "An hour to a day": timedelta(days=1),
+    "1 to 3 days": timedelta(days=3),
     "Over 3 days": timedelta.max,
 }
 _LMS_LATE = "Marked LATE by the LMS"
@@ -63,10 +63,22 @@ def write_report(course: Course, assignment: Assignment, path: Path) -> Counter[
         fewest=measures.FEWEST_TO_CORRELATE,
         late=late,
         bands={band: bands[band] for band in (*_LATE_BANDS, _LMS_LATE) if bands[band]},
-        flagged=[s for s in everyone if s.flags or s.state is State.UNREADABLE],
+        flagged=_by_flag(everyone),
     )
     write_file(path, page.encode())
     return states
+
+
+def _by_flag(everyone: list[Standing]) -> list[tuple[str, list[Student]]]:
+    """Each flag with the students who have it, commonest first."""
+    found = defaultdict(list)
+    for standing in everyone:
+        flags = standing.flags
+        if not flags and standing.result and standing.state is State.UNREADABLE:
+            flags = standing.result.flags  # dismissed, but it still has no mark
+        for flag in flags:
+            found[flag].append(standing.student)
+    return sorted(found.items(), key=lambda entry: -len(entry[1]))
 
 
 def _band(late_by: timedelta) -> str:

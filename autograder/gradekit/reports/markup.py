@@ -23,7 +23,8 @@ from gradekit.course.files import MB
 from gradekit.course.ipynb import Json, mapping, text
 from gradekit.reports import maths
 
-MAX_FORMATTED = 50_000  # characters of Markdown or code; more are shown as plain text
+MAX_FORMATTED = 50_000  # characters of Markdown, HTML or code; more are shown as plain text
+MAX_LINES = 2_000  # of Markdown, as the search for a closing $$ can take their square
 MAX_TEXT = 200_000  # characters of plain text; the middle of more is left out
 MAX_IMAGES = 30 * MB  # in one cell
 
@@ -119,7 +120,7 @@ class Author:
             return name
 
         source = _EMBEDDED.sub(attach, source)
-        if len(source) > MAX_FORMATTED:
+        if len(source) > MAX_FORMATTED or source.count("\n") > MAX_LINES:
             return plain(source)
         parser = _parser(self.trusted)
         render = parser.renderInline if inline else parser.render

@@ -5,6 +5,7 @@ import re
 from itertools import pairwise
 from xml.etree.ElementTree import Element, tostring
 
+from latex2mathml.commands import FUNCTIONS
 from latex2mathml.converter import Converter
 
 MAX_FORMULA = 5_000  # characters
@@ -24,6 +25,7 @@ _DEFINITION = re.compile(r"\\(def|newcommand|newenvironment|DeclareMathOperator)
 # The converter knows these environments under other names, or needs no wrapper.
 _ALIGNED = re.compile(r"(\\(?:begin|end))\{(?:aligned|eqnarray\*?|flalign\*?)\}")
 _STACKED = re.compile(r"(\\(?:begin|end))\{(?:gathered|gather\*?|multline\*?)\}")
+_UPRIGHT = re.compile(r"\\mathrm(?=\{[a-zA-Z]\})")  # it would set a lone letter in italics
 _UNSEEN = re.compile(r"\\(?:begin|end)\{equation\*?\}|\\label\{[^{}]*\}")
 _BEFORE_A_SIGN = set("=≈<>≤≥([,")
 
@@ -53,21 +55,31 @@ def typeset(latex: str, macros: Macros, *, block: bool, trusted: bool) -> str:
     converter = Converter(display="block" if block else "inline")
     converter.macros = macros if trusted else _Rationed(macros)
     latex = _STACKED.sub(r"\1{matrix}", _ALIGNED.sub(r"\1{align*}", _UNSEEN.sub("", latex)))
+    latex = _UPRIGHT.sub(r"\\text", latex)
     try:
         tree = converter.convert_to_element(latex)
         for element in tree.iter():  # its text mixes character references with raw `<`
             element.text = html.unescape(element.text or "")
-        _space_operators(tree)
+        _polish(tree)
         return tostring(tree, encoding="unicode", short_empty_elements=False)
     except Exception:  # the converter's errors share no base class
         return as_typed
 
 
-def _space_operators(tree: Element) -> None:
-    """The converter takes ± for a letter, and the sign in `x = -1` for a subtraction."""
+def _polish(tree: Element) -> None:
+    """Bring the converter's spacing and sizes closer to LaTeX's."""
     for parent in tree.iter():
-        for before, element in pairwise(parent):
+        holds_matrix = parent.find("mtable") is not None
+        for element in parent:
             if element.text in ("±", "×", "·", "÷"):
                 element.tag = "mo"
+            elif element.text == "‖" and not holds_matrix:
+                element.attrib.setdefault("stretchy", "false")
+        for before, element in pairwise(parent):
             if element.text in ("−", "±") and before.text in _BEFORE_A_SIGN:
                 element.set("form", "prefix")
+            if f"\\{before.text}" in FUNCTIONS and parent.tag == "mrow":
+                before.tag = "mo"
+                before.attrib.update(
+                    lspace="0.17em", rspace="0" if element.text == "(" else "0.17em"
+                )

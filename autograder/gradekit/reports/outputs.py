@@ -3,7 +3,7 @@
 from markupsafe import Markup
 
 from gradekit.course.ipynb import Json, mapping, text
-from gradekit.reports.markup import MAX_TEXT, Author, image_url, plain
+from gradekit.reports.markup import MAX_FORMATTED, Author, image_url, plain
 
 MAX_OUTPUTS = 200  # of one cell
 MAX_PRINTED = 20_000  # characters of one output
@@ -32,6 +32,6 @@ def _output(output: Json, author: Author) -> Markup:
             return Markup('<div class="prose">{}</div>').format(author.markdown(text(data[kind])))
     page = text(data.get("text/html"))
     # Widgets and scikit-learn's diagrams mean nothing without their script and controls.
-    if 0 < len(page) <= MAX_TEXT and not any(tag in page for tag in ("<script", "<input")):
+    if 0 < len(page) <= MAX_FORMATTED and not any(tag in page for tag in ("<script", "<input")):
         return Markup('<div class="prose">{}</div>').format(author.html(page))
     return plain(text(data.get("text/plain")) or "[interactive output]", most=MAX_PRINTED)

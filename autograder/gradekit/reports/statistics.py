@@ -33,9 +33,8 @@ class QuestionStatistics:
 
     @property
     def pass_rate(self) -> float | None:
-        """The share with full marks, among those whose answer has a mark."""
-        marked = sum(self.shares.values()) - self.shares["awaited"]
-        return self.shares["full"] / marked if marked else None
+        """The share with full marks."""
+        return None if self.mean is None else self.shares["full"] / sum(self.shares.values())
 
 
 @dataclass(frozen=True)
@@ -102,10 +101,12 @@ def by_question(assignment: Assignment, graded: Sequence[Standing]) -> list[Ques
             own = sum(mark.score or 0 for mark in marks if mark.result.key in complete)
             rests.append(round(total - own, 6))
             shares[_share(marks, scores[-1], round(question.points, 6))] += 1
-        mean = statistics.fmean(scores) if scores else None
-        found.append(
-            QuestionStatistics(notebook, question, shares, mean, _correlation(scores, rests))
+        # Until all are marked the blanks, which need no marker, would drag the figures down.
+        finished = scores and not shares["awaited"]
+        figures = (
+            (statistics.fmean(scores), _correlation(scores, rests)) if finished else (None, None)
         )
+        found.append(QuestionStatistics(notebook, question, shares, *figures))
     return found
 
 
