@@ -153,6 +153,18 @@ def test_marks_outlast_a_regrade_and_changed_answers_come_back(root, start):
     assert stored(root, "cai")[:2] == (1, False)
 
 
+def test_answers_that_may_lie_elsewhere_are_not_taken_for_identical(root, start):
+    for student in ("gus", "hal"):
+        notebook = filled_in(root, RIGHT)
+        notebook["cells"][-1:] = []
+        notebook["cells"].insert(1, {**markdown(f"On the shape, {student} says..."), "id": "moved"})
+        submit(root, student, notebook)
+    gradekit("grade", "ps1", cwd=root)
+    tam = start()
+    assert {"gus", "hal"} < tam.groups().keys()
+    assert "why is missing" in tam.view("gus")["flags"][0]
+
+
 def test_an_override_needs_a_reason_which_the_student_reads(root, start):
     tam = start()
     seen = tam.view("ben", cell=TEST)

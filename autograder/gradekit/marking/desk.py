@@ -21,7 +21,7 @@ from gradekit.errors import GradekitError
 from gradekit.marking.flags import flagged_students, read_flag
 from gradekit.marking.pages import render
 from gradekit.marking.rubric import Item
-from gradekit.marking.sheet import SUBMITTED, Sheet, Slot, version, version_of
+from gradekit.marking.sheet import SUBMITTED, Sheet, Slot, parse_result, version, version_of
 from gradekit.reports import markup
 from gradekit.reports.executed import Block, NotebookView
 
@@ -136,6 +136,7 @@ class Desk:
         return {
             **self.state(slots),
             "html": self._work(sheet, students[0]),
+            "flags": parse_result(slots[students[0]].record).flags,
             "rubric": [self._item(item) for item in rubric],
             "names": people,
         }
@@ -213,6 +214,8 @@ class Desk:
 
     def _look(self, number: int, student: str, slot: Slot) -> str:
         """A digest of the answer as it is shown, kept until it is graded again."""
+        if parse_result(slot.record).flags:  # such as an answer that lies in some other cell
+            return student
         graded = hash((slot.fingerprint, slot.record))
         if self._looks.get((number, student), (None,))[0] != graded:
             try:

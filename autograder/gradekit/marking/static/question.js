@@ -88,6 +88,7 @@ function drawAnswer() {
   $("#copies").hidden = !copies.length;
   $("#whole").href = `notebook/${alias}#cell-${cell}`;
   $("#all-marks").href = `#flagged/${alias}`;
+  $("#answer").prepend(...shown.flags.map((flag) => element("div", "notice part small", flag)));
   $("#middle").scrollTop = 0;
   $("#note").value = shown.mark.note;
   savedNote = $("#note").value;
