@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import openpyxl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from gradekit.errors import GradekitError
 from gradekit.lms.collect import collect
 from gradekit.lms.recognise import read_grade_file
@@ -13,6 +15,12 @@ from lms.made import ADA, BO, TWIN, ZOE, enrol, exported, notebooks, together, w
 from support import notebook, save, standings_of
 
 EVERYONE = dict.fromkeys((ADA, TWIN, ZOE, BO), "")
+SYSTEMS = [
+    (made.canvas_files, made.canvas_grades),
+    (made.moodle_files, made.moodle_grades),
+    (made.blackboard_files, made.blackboard_grades),
+    (made.brightspace_files, made.brightspace_grades),
+]
 
 
 def take(course, *parts, name="ps1", **options):
@@ -35,6 +43,8 @@ def second_assignment(course):
         b"Physics 101, spring\n\nNo.,SURNAME,Forename,Student Number\n1,Lee,Zo\xeb,007\n",
         'sep=;\nid;name\n="007";Zoë  Lee\nTotal: 1;\n'.encode(),
         "Name\tMatrikelnummer\nZoë Lee\t'007\n".encode("utf-16"),
+        "```\nid,name,mark\n007,Zoe\u0308\0 Lee,5\nTotal,,5\n```".encode(),
+        "id\tname\n007\tZoë Lee".encode("utf-16-le"),
         "ID,Student\r007,Zoë Lee\rID,Student\r007,Zoë Lee".encode(),
     ],
 )
@@ -66,6 +76,7 @@ def test_excel_keeps_leading_zeros_held_as_text_or_as_a_format(course):
         ("id,name\n1.23457E+11,Bo Kim\n", "line 2: a spreadsheet has rounded"),
         ("id,name\nab,Bo Kim\nAB,Ada Lee\n", "line 3: .* on line 2"),
         (b"\xd0\xcf\x11\xe0" + bytes(99), "Save it as .xlsx"),
+        ("id\n1\n".encode("utf-16")[:-1], "is damaged"),
         (made.zipped({"a": "b"}), "not a readable Excel"),
     ],
 )
@@ -130,14 +141,7 @@ def test_a_wrong_guess_by_name_is_put_right_with_its_marks(course):
     assert totals == {"alee": None, "alee2": 4}
 
 
-@pytest.mark.parametrize(
-    ("files", "grades"),
-    [
-        (made.canvas_files, made.canvas_grades),
-        (made.moodle_files, made.moodle_grades),
-        (made.blackboard_files, made.blackboard_grades),
-    ],
-)
+@pytest.mark.parametrize(("files", "grades"), SYSTEMS[:3])
 def test_with_no_roster_namesakes_get_their_own_marks(course, files, grades):
     take(course, files(ADA, work("1")), files(TWIN, work("0.5")), files(ZOE, work("0")))
     made.give_results(course)
@@ -181,3 +185,37 @@ def test_a_translated_worksheet_is_read_by_its_cells(tmp_path):
     assert file.people[0][1].keys == {"email": "a@example.edu", "moodle": "501"}
     assert (file.columns[0].title, file.columns[0].maximum) == ("Bewertung", "20,00")
     assert file.activity[2].submitted_at == made.ON_TIME
+
+
+def test_marks_given_anonymously_reach_their_students(course):
+    enrol(course, made.canvas_grades({ADA: "", BO: ""}))
+    take(course, {"anon_x7Kq2_90001_ps1.ipynb": "1"})
+    hidden = "Identifier,Status,Grade,Maximum grade\nParticipant 504,,,10\nParticipant 501,,,10\n"
+    enrol(course, hidden)
+    take(course, {"Participant_504_assignsubmission_file/ps1.ipynb": "0.5"})
+    made.give_results(course)
+    take(course, made.canvas_files(ADA, work("1")))
+    enrol(course, made.moodle_grades({ADA: "", BO: ""}))
+    totals = {student: standing.total for student, standing in standings_of(course.root).items()}
+    assert totals == {"alee": 4, "bkim": 2}
+
+
+SHARES = {ADA: "1", TWIN: "0.5", ZOE: "0.25"}
+SOME = st.lists(st.sampled_from(list(SHARES)), min_size=1, unique=True)
+
+
+@settings(max_examples=25)
+@given(st.sampled_from(SYSTEMS), st.lists(st.tuples(st.booleans(), SOME), min_size=1, max_size=4))
+def test_no_order_of_lists_and_downloads_gives_a_wrong_mark(tmp_path_factory, system, steps):
+    course, (files, grades) = made.new_course(tmp_path_factory.mktemp("course")), system
+    for is_list, pupils in steps:
+        if is_list:
+            enrol(course, grades(dict.fromkeys(pupils, "")))
+        else:
+            take(course, *(files(pupil, work(SHARES[pupil])) for pupil in pupils))
+    made.give_results(course)
+    exported(course, grades(EVERYONE))
+    file = read_grade_file(course.root / "upload.csv")
+    marks = [row[file.columns[-1].index] for row, _ in file.people]
+    for mark, right in zip(marks, ["10.00", "5.00", "2.50", ""], strict=True):
+        assert mark in ("", right)

@@ -58,7 +58,7 @@ def read_grades(sheet: Sheet, header: Row, rows: list[Row]) -> GradeFile:
     roles, columns = find_roles(header), []
     for index, cell in enumerate(header.cells):
         if found := _COLUMN.fullmatch(cell.strip()):
-            most = re.search(r"MaxPoints: *([\d.,]*\d)", found["about"] or "", re.IGNORECASE)
+            most = re.search(r"Max[ _]?Points\W*([\d.,]*\d)", found["about"] or "", re.IGNORECASE)
             columns.append(Column(index, found["title"], most[1] if most else ""))
     people = [(row, read_person(sheet, row, roles, prefix="#")) for row in rows]
     return GradeFile(NAME, sheet, header, people, columns, name_columns(roles))

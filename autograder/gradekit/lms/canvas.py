@@ -72,7 +72,7 @@ def read_grades(sheet: Sheet, header: Row, rows: list[Row]) -> GradeFile:
     roles |= {k: i for k, name in own.items() if (i := find_column(header, name)) is not None}
     points = _points(rows)
     columns = [
-        Column(index, found[1], points[index] if points else "")
+        Column(index, found[1], (points[index] or "nothing") if points else "")
         for index, cell in enumerate(header.cells)
         if (found := _ASSIGNMENT.fullmatch(cell.strip()))
     ]

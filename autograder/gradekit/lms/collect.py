@@ -114,11 +114,10 @@ class _Collection:
             directory.enrol(named[0], directory.require(student), Source.TA)
 
         has_list = any(map(directory.is_listed, directory.names))
-        occupied = {
-            student
-            for student, receipt in read_receipts(db, self._assignment).items()
-            if Key.MOODLE in receipt.sender_keys
-        }
+        receipts = read_receipts(db, self._assignment)
+        occupied = {s for s, receipt in receipts.items() if Key.MOODLE in receipt.sender_keys}
+        # Canvas keeps an attachment's number when anonymous marking ends.
+        anonymous = {r.sequence: r for r in receipts.values() if r.sequence and not r.sender_name}
         matches = directory.identify(people, occupied if download.lms == moodle.NAME else ())
         for person, attempts, match in zip(people, senders.values(), matches, strict=True):
             if why := self._doubt(person, attempts, match, has_list):
@@ -127,6 +126,8 @@ class _Collection:
                 report.unplaced += [f"{file}: {why}; {advice}" for file in files]
                 continue
             student = directory.enrol(person, match.student, Source.DOWNLOAD)
+            if person.name and (earlier := anonymous.get(attempts[0].sequence or 0)):
+                directory.enrol(Person("", earlier.sender_keys), student, Source.DOWNLOAD)
             self._attempts[student] += attempts
             if match.certain:
                 self._certain.add(student)

@@ -75,13 +75,19 @@ class Directory:
         for student in sorted(self._unsaved):
             known = self._rows.get(student, {})
             given = {Key.ID: student, Key.EMAIL: known.get("email")}
-            for kind, value in {**given, Key.CANVAS: known.get("lms_user_id")}.items():
+            if (known.get("lms_user_id") or "").isdigit():
+                given[Key.CANVAS] = known["lms_user_id"]
+            for kind, value in given.items():
                 if value and (kind, fold(value)) not in self._owner:
                     self._tie(student, (kind, fold(value)), Source.LIST)
 
     def is_listed(self, student: str) -> bool:
         """On a class list, and not just seen in a download."""
         return Source.LIST in self._keys[student].values()
+
+    def superseded(self) -> set[str]:
+        """Stand-ins, all of whose keys have since been tied to other students."""
+        return {student for student in self.names if not self._keys[student]} - self._unsaved
 
     def describe(self, student: str) -> str:
         name = self.names.get(student)
@@ -233,7 +239,7 @@ class Directory:
             first if Key.BRIGHTSPACE in person.keys and not first.istitle() else "",
         ]
         hinted = {self.holder(kind, hint) for hint in hints for kind in (*OFFICIAL, Key.LABEL)}
-        hinted |= {self._ids.get(fold(person.keys.get(Key.LOGIN, "")))}
+        hinted |= {self._ids.get(fold(person.keys.get(kind, ""))) for kind in (Key.ID, Key.LOGIN)}
         agreeing = {s for s in hinted if s and names_agree(person.name, self.names[s])}
         return {s for s in agreeing or self.namesakes(person.name) if not self._differ(person, s)}
 

@@ -19,6 +19,7 @@ from gradekit.lms.people import Person
 
 MAX_ENTRIES = 200_000
 MAX_GB = 20
+PATH_BYTES = 900
 LINK = "it is a link or a device"
 READ_ERRORS = (OSError, EOFError, ValueError, NotImplementedError, zipfile.BadZipFile, zlib.error)
 
@@ -90,7 +91,7 @@ def open_entries(path: Path) -> Iterator[list[Entry]]:
 
 def zip_entries(archive: zipfile.ZipFile, prefix: str = "") -> Iterator[Entry]:
     for info in archive.infolist():
-        origin = info.filename
+        origin = info.filename[: PATH_BYTES + 1]  # still too long, but quick to search
         if not info.flag_bits & 0x800:  # macOS and some servers write UTF-8 without saying so
             with contextlib.suppress(UnicodeError):
                 origin = origin.encode("cp437").decode()
@@ -142,6 +143,8 @@ def _refusal(name: str, info: zipfile.ZipInfo) -> str:
         return "its path leaves the folder"
     if stat.S_IFMT(info.external_attr >> 16) not in (0, stat.S_IFREG, stat.S_IFIFO):
         return LINK  # a pipe is what `zip` records for data that was piped to it
+    if len(info.filename) > PATH_BYTES:
+        return "its path is too long"
     if info.flag_bits & 1:
         return "it needs a password"
     if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

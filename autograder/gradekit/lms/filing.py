@@ -116,7 +116,7 @@ class Filing:
         if folder.exists():
             had_notebook = any(is_notebook(path.name) for path in folder.rglob("*"))
             old = receipt.digest if receipt and not force else self._digest_in_folder()
-            stays = self._why_it_stays(attempt, new, new == old, any_time)
+            stays = "" if new == old else self._why_it_stays(attempt, new, any_time)
             if had_notebook and not upload.has_notebook and new != old:
                 stays = "the new attempt has no notebook, so the one collected before still counts"
             if stays and not force:
@@ -135,7 +135,7 @@ class Filing:
             if filed.changed:
                 write_file(folder / TIMESTAMP_FILE, _with_time({}, attempt)[TIMESTAMP_FILE])
 
-    def _why_it_stays(self, attempt: Attempt, new: str, same: bool, any_time: bool) -> str:
+    def _why_it_stays(self, attempt: Attempt, new: str, any_time: bool) -> str:
         older = "this download is older than what was collected before, which stays"
         receipt, time = self.receipt, time_in_folder(self._folder)
         if receipt and receipt.lms == self.lms:
@@ -144,7 +144,7 @@ class Filing:
                 return older if attempt.sequence < receipt.sequence else ""
         if attempt.submitted_at and time and attempt.submitted_at != time:
             return older if attempt.submitted_at < time and not any_time else ""
-        seen = not same and any(self._aside.glob(f"*-{new[:DIGEST_SHOWN]}*"))
+        seen = any(self._aside.glob(f"*-{new[:DIGEST_SHOWN]}*"))
         return older if seen and not any_time else ""
 
     def _digest_in_folder(self) -> str:

@@ -1,6 +1,7 @@
 """What grade files and class lists share: a header, a row for each person, columns for marks."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -101,14 +102,16 @@ def read_person(sheet: Sheet, row: Row, roles: dict[str, int], prefix: str = "")
         )
         if not absent:
             keys[str(kind)] = re.sub(r"^(\d+)\.0$", r"\1", value)
-    first, last, whole = (
-        " ".join(row[roles.get(role)].split()) for role in (FIRST, LAST, FULL_NAME)
-    )
+    first, last, whole = (_tidy(row[roles.get(role)]) for role in (FIRST, LAST, FULL_NAME))
     if whole and not (first and last):
         last, _, first = (part.strip() for part in whole.rpartition(","))
         if not last or _SUFFIX.fullmatch(first):
             return Person(whole, keys)
     return Person(f"{first} {last}".strip(), keys, last)
+
+
+def _tidy(name: str) -> str:
+    return re.sub(r"[\s\x00-\x1f]+", " ", unicodedata.normalize("NFC", name)).strip()
 
 
 def read_number(text: str) -> float | None:

@@ -38,11 +38,13 @@ def reassign(
         _move(course, db, assignment, holders[assignment, old], new)
         db.execute(tables.students.delete().filter_by(id=holders[assignment, old]))
         lines.append(f"{assignment}: moved from {old} to {directory.describe(new)}")
-    for (_, old), new in moves.items():
+    heirs = {old: new for (_, old), new in moves.items()}
+    for old in heirs.keys() | directory.superseded():
         if old in directory.names and not directory.is_listed(old) and _is_spent(course, db, old):
-            granted = sa.select(extensions.c.assignment).filter_by(student_id=new)
-            theirs = extensions.update().filter_by(student_id=old).values(student_id=new)
-            db.execute(theirs.where(extensions.c.assignment.not_in(db.scalars(granted).all())))
+            if old in heirs:
+                granted = sa.select(extensions.c.assignment).filter_by(student_id=heirs[old])
+                theirs = extensions.update().filter_by(student_id=old).values(student_id=heirs[old])
+                db.execute(theirs.where(extensions.c.assignment.not_in(db.scalars(granted).all())))
             directory.remove(old)
     for assignment in {assignment for assignment, _ in moves}:
         record_penalties(course, db, assignment)

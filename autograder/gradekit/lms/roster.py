@@ -1,5 +1,6 @@
 """Bring the gradebook's students up to date from a grade file or a class list."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,12 +12,13 @@ from gradekit.lms import moodle
 from gradekit.lms.directory import Directory, Source
 from gradekit.lms.filing import class_lock
 from gradekit.lms.grade_file import GradeFile, bad_row
-from gradekit.lms.people import OFFICIAL, Key, Person, names_agree
+from gradekit.lms.people import OFFICIAL, Key, Person, names_agree, words
 from gradekit.lms.reassign import reassign
 from gradekit.lms.recognise import read_grade_file
 from gradekit.lms.sheet import Row
 
 _OWN_FIRST = (Key.CANVAS, Key.MOODLE, *OFFICIAL)  # the key that tells a file's rows apart
+_FOOTER = re.compile(r"(totals?|sum|average|mean|median|count)$|.* ", re.IGNORECASE)
 
 
 @dataclass
@@ -53,7 +55,9 @@ def import_roster(course: Course, path: Path) -> RosterReport:
                 rivals = " or ".join(match.rivals)
                 report.skipped.append(f"line {row.line}: {person} could be {rivals}")
                 continue
-            student = directory.enrol(person, match.student, Source.LIST)
+            anonymous = not person.name and person.keys.keys() == {Key.MOODLE}
+            source = Source.DOWNLOAD if anonymous else Source.LIST
+            student = directory.enrol(person, match.student, source)
             seen[student] = row
             if not match.student:
                 report.added.append(directory.describe(student))
@@ -76,9 +80,8 @@ def _distinct_people(file: GradeFile, skipped: list[str]) -> list[tuple[Row, Per
     keyed = any(person.keys for _, person in file.people)
     firsts: dict[object, tuple[Row, Person]] = {}
     for row, person in file.people:
-        lone = sum(map(bool, map(str.strip, row.cells))) == 1 < len(file.header.cells)
-        footer = lone and (" " in person.handle or person.handle.lower().startswith("total"))
-        if (keyed and (footer or not person.keys)) or not person.handle:
+        footer = not person.name and len(file.header.cells) > 1 and _FOOTER.match(person.handle)
+        if footer or (keyed and not person.keys) or not words(str(person)):
             skipped.append(f"line {row.line}: no id in {row.raw.strip()[:60]!r}")
             continue
         own = (key for kind in _OWN_FIRST for key in person.identity if key[0] == kind)

@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import itertools
+import json
 import re
 import warnings
 import zipfile
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from gradekit.course.files import MB
 from gradekit.errors import GradekitError
@@ -20,7 +21,6 @@ from gradekit.errors import GradekitError
 MAX_MB = 20
 MAX_ROWS = 50_000
 MAX_CELLS = 3_000_000
-ENCODINGS = ["utf_8", "utf_16_le", "utf_16_be", "cp1252"]
 SEPARATORS = ",;\t|"
 BOM = "\ufeff"
 
@@ -87,11 +87,12 @@ def readings(path: Path) -> list[Sheet]:
         return [Sheet(path, BOM + text, "utf_8", ",") for text in _workbook(path, content)]
     if not content.strip():
         raise GradekitError(f"{path} is empty. Download or save it again.")
-    found = charset_normalizer.from_bytes(content, threshold=1.0, cp_isolation=ENCODINGS).best()
-    if found is None or content.startswith((b"\xd0\xcf\x11\xe0", b"%PDF")):
-        raise GradekitError(f"{path} is not a text table. Save it as .xlsx or as CSV UTF-8.")
-    text = content.decode(found.encoding)
-    return [Sheet(path, text, found.encoding, separator) for separator in SEPARATORS]
+    found = UnicodeDammit(content, user_encodings=[json.detect_encoding(content), "cp1252"])
+    encoding, marked = str(found.original_encoding), len(found.markup) < len(content)
+    garbled = found.contains_replacement_characters or (marked and "utf" not in encoding)
+    if garbled or content.startswith((b"\xd0\xcf\x11\xe0", b"%PDF")):
+        raise GradekitError(f"{path} is damaged or is not a text table. Save it as .xlsx or CSV.")
+    return [Sheet(path, BOM * marked + str(found.unicode_markup), encoding, s) for s in SEPARATORS]
 
 
 def _workbook(path: Path, content: bytes) -> list[str]:

@@ -8,13 +8,12 @@ from pathlib import PurePosixPath
 
 from gradekit.course.deadlines import TIMESTAMP_FILE
 from gradekit.course.files import MAX_DEPTH, MAX_FILES, MB, Files
-from gradekit.lms.download import READ_ERRORS, Entry, leaves_folder, zip_entries
+from gradekit.lms.download import PATH_BYTES, READ_ERRORS, Entry, leaves_folder, zip_entries
 from gradekit.lms.people import fold
 
 SECRET_FILE = "submission_secret.txt"
 MAX_NESTING = 3
 NAME_BYTES = 240
-PATH_BYTES = 900
 
 
 class Unusable(Exception):
