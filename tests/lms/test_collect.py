@@ -110,7 +110,7 @@ def test_one_whole_attempt_counts_and_the_others_are_kept(course, files):
 @pytest.mark.parametrize("at_once", [True, False])
 def test_a_pdf_sent_afterwards_does_not_displace_the_notebook(course, at_once):
     first = made.brightspace_files(ADA, work("1"))
-    take(course, {**first} if not at_once else made.brightspace_files(BO, work("1")))
+    take(course, made.brightspace_files(BO, work("1")) if at_once else first)
     report = take(course, first, made.brightspace_files(ADA, {"ps1.pdf": "pdf"}, LATER))
     assert (notebooks(course)["ada-lee"], set_aside(course)) == ("1", ["pdf"])
     assert "no notebook" in report.notes[0]

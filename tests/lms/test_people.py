@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import openpyxl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from gradekit.errors import GradekitError
 from gradekit.lms.collect import collect
 from gradekit.lms.recognise import read_grade_file
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from lms import made
 from lms.made import ADA, BO, TWIN, ZOE, enrol, exported, notebooks, together, work
 from support import notebook, save, standings_of
@@ -219,3 +219,17 @@ def test_no_order_of_lists_and_downloads_gives_a_wrong_mark(tmp_path_factory, sy
     marks = [row[file.columns[-1].index] for row, _ in file.people]
     for mark, right in zip(marks, ["10.00", "5.00", "2.50", ""], strict=True):
         assert mark in ("", right)
+
+
+def test_a_moodle_number_that_is_anothers_gives_no_work_to_them(course):
+    enrol(course, made.moodle_grades({ADA: "", BO: ""}))
+    files = made.moodle_files(BO, work("b"), base=497), made.moodle_files(ZOE, work("z"), base=501)
+    for _ in range(2):
+        assert take(course, *files).unplaced == []
+        assert notebooks(course) == {"bkim": "b", "zoe-o-brien-muller": "z"}
+
+
+def test_a_list_of_names_alone(course):
+    for _ in range(2):
+        enrol(course, "Name\nAda Lee\nBo Kim\n")
+    assert take(course, made.canvas_files(BO, work("1"))).missing == ["ada-lee (Ada Lee)"]

@@ -1,5 +1,6 @@
 """Commands that bring in the class list, submissions and deadlines, and send marks back."""
 
+import os
 import textwrap
 from pathlib import Path
 from typing import Annotated
@@ -160,7 +161,7 @@ def export(
 
     course = Course.open()
     loaded = load_assignment(course, assignment)
-    name = loaded.name
+    name, exports = loaded.name, Path(os.path.relpath(course.root / "exports"))
     if output and (output.is_dir() or output.suffix.lower() in (".xlsx", ".ods", ".zip")):
         raise GradekitError(f"-o {output}: marks are written as a text table. Name a .csv file.")
     if into is None:
@@ -168,7 +169,7 @@ def export(
 
         if column or out_of is not None:
             raise GradekitError("--column and --out-of describe the LMS's file. Add --into FILE.")
-        output = output or course.root / "exports" / f"{name}.csv"
+        output = output or exports / f"{name}.csv"
         states = write_table(course, loaded, output)
         counts = ", ".join(f"{states[state]} {state}" for state in State if states[state])
         say(f"Wrote {output}: {counts or 'no students yet'}. Only final marks have a total.")
@@ -179,7 +180,7 @@ def export(
     from gradekit.lms.export import export_into
 
     suffix = into.suffix if into.suffix.lower() in (".xls", ".tsv", ".txt") else ".csv"
-    output = output or course.root / "exports" / f"{name}-upload{suffix}"
+    output = output or exports / f"{name}-upload{suffix}"
     report = export_into(course, loaded, into, output, column_title=column, out_of=out_of)
     scale = "as the file gives no maximum (see --out-of)"
     if report.maximum:

@@ -119,7 +119,10 @@ class _Collection:
         # Canvas keeps an attachment's number when anonymous marking ends.
         anonymous = {r.sequence: r for r in receipts.values() if r.sequence and not r.sender_name}
         matches = directory.identify(people, occupied if download.lms == moodle.NAME else ())
+        before = {str(Person(r.sender_name, r.sender_keys)): s for s, r in receipts.items()}
         for person, attempts, match in zip(people, senders.values(), matches, strict=True):
+            if Key.MOODLE in person.keys and before.get(str(person)) in directory.names:
+                match.student = match.student or before[str(person)]
             if why := self._doubt(person, attempts, match, has_list):
                 files = (entry.origin for attempt in attempts for entry in attempt.entries)
                 advice = f'to place it, add --match "{person.handle}=STUDENT"'
@@ -138,7 +141,7 @@ class _Collection:
         report.moved = reassign(self._course, db, directory, self._assignment)
         self._receipts = read_receipts(db, self._assignment)
         self._extend(db, extended)
-        self._lateness = lateness_of_class(db, self._course, self._assignment)
+        self._lateness = lateness_of_class(db, self._course, self._assignment, [*self._attempts])
 
     def _doubt(self, person: Person, attempts: list[Attempt], match: Match, has_list: bool) -> str:
         """Why a sender can be given neither to a student nor a new place in the class."""
@@ -157,7 +160,7 @@ class _Collection:
             in_folder = any(f"{person.name}/" in entry.origin for entry in entries)
             work = any(is_notebook(e.name) or e.name.lower().endswith(".zip") for e in entries)
             if not ((in_folder and work) if has_list else (in_folder or work)):
-                return entries[0].refused or f"no student is called {person.name}"
+                return f"no student is called {person.name}"
         return ""
 
     def _extend(self, db: sa.Connection, extended: Mapping[str, datetime]) -> None:

@@ -27,6 +27,7 @@ from gradekit.lms.people import (
 )
 
 LONGEST_ID = 60  # so that it fits a folder's name in any script
+_NO_KEY = "none"  # a kind that matches nothing, and records where a student came from
 
 identities = sa.Table(
     "gradekit_identity",
@@ -175,11 +176,13 @@ class Directory:
 
         changed = dict(self._keys[student]) if student in self._unsaved else {}
         self._unsaved.discard(student)
-        for key in person.identity or [(Key.LABEL, fold(student))]:  # a list of names alone
+        for key in person.identity:
             held = self._keys[self._owner[key]][key] if key in self._owner else None
             same = self._owner.get(key) == student and held in (source, Source.TA)
             if not same and (source is not Source.DOWNLOAD or held in (None, Source.DOWNLOAD)):
                 changed[key] = source
+        if not changed and not self._keys[student]:  # a name alone, or a number that is another's
+            changed[_NO_KEY, fold(student)] = source
         for (kind, value), why in changed.items():
             self._tie(student, (kind, value), why)
             row = {"kind": kind, "value": value, "student_id": student, "source": why}

@@ -50,7 +50,7 @@ class Entry:
         return bool(_CLUTTER.search(self.name))
 
     def named(self, name: str) -> "Entry":
-        return replace(self, name=name)
+        return replace(self, name=_tidy(name))
 
 
 @dataclass

@@ -16,7 +16,7 @@ from gradekit.lms.grade_file import (
     name_columns,
     read_person,
 )
-from gradekit.lms.people import Key, Person
+from gradekit.lms.people import LONGEST, Key, Person
 from gradekit.lms.sheet import Row, Sheet
 from gradekit.lms.upload import is_notebook
 
@@ -60,7 +60,7 @@ def read_download(entries: list[Entry], assignment: str, expected: Collection[st
         if entry.top in sorted_by_assignment and "/" in name:
             who = who if PurePosixPath(name).parts[0] == assignment else ""
             name = name.partition("/")[2]
-        if who and len(who) <= 128:
+        if who and len(who) <= LONGEST and not entry.refused:
             attempt = attempts.setdefault(who, Attempt(Person(who, {Key.LABEL.value: who})))
             attempt.entries.append(entry.named(name))
         else:
