@@ -6,3 +6,18 @@ c.CourseDirectory.course_id = "physics-ml"
 c.CourseDirectory.solution_directory = "solutions"
 
 c.GradeKit.follow_through = True
+
+# nbgrader's own commands, and formgrader, then run no student's code outside the sandbox and show
+# no hidden test. Without the rest of this file, they work as they do in any nbgrader course.
+c.Autograde.exporter_class = "gradekit.hub.converters.Grade"
+c.GenerateFeedback.exporter_class = "gradekit.hub.converters.Feedback"
+c.HTMLExporter.preprocessors = ["gradekit.hub.formgrader.Inert"]
+
+
+def refuse_submissions(notebook):
+    from gradekit.hub import validate
+
+    validate.refuse_submissions(__file__)
+
+
+c.Execute.on_notebook_start = refuse_submissions

@@ -3,11 +3,12 @@
 Each command imports what it needs inside its function, so that `--help` answers at once.
 """
 
+import gc
 import sys
 
 import typer
 
-from gradekit.cli import author, class_files, grade, mark, outputs
+from gradekit.cli import author, bundle, class_files, grade, mark, outputs
 from gradekit.errors import GradekitError
 
 app = typer.Typer(
@@ -18,13 +19,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for _module in (author, class_files, grade, mark, outputs):
+for _module in (author, bundle, class_files, grade, mark, outputs):
     app.add_typer(_module.commands)
 
 
 def main() -> None:
     # jsonschema works without this optional grammar, which takes a second to compile on import.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    gc.set_threshold(100_000)  # imports make many objects and little garbage
     try:
         app(prog_name="gradekit")
     except GradekitError as error:

@@ -1,0 +1,34 @@
+"""Keep students' scripts out of formgrader, where they could use the marker's Jupyter server."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+from nbconvert.preprocessors import Preprocessor
+from nbformat.v4 import new_output
+
+from gradekit.reports.executed import read_inside
+from gradekit.reports.markup import Author, plain
+from gradekit.reports.outputs import render_outputs
+
+
+class Inert(Preprocessor):
+    """Changes what is shown, and not the notebook's file."""
+
+    def preprocess_cell(self, cell: Any, resources: Any, index: int) -> tuple[Any, Any]:
+        folder = Path(resources["metadata"].get("path", ""))
+        author = Author(read_file=functools.partial(read_inside, folder))
+        if cell.cell_type == "code":
+            shown = {"text/html": str(render_outputs(cell, author))}
+            cell.outputs = [new_output("display_data", shown)] if cell.outputs else []
+        elif cell.cell_type == "raw":
+            cell.cell_type, cell.source = "markdown", _one_block(plain(cell.source))
+        elif "<" in cell.source or cell.get("attachments"):
+            cell.source = _one_block(author.markdown(cell.source, cell.get("attachments")))
+        cell.pop("attachments", None)
+        return cell, resources
+
+
+def _one_block(html: str) -> str:
+    """Markdown leaves a block of HTML alone up to its first empty line."""
+    return "<div>{}</div>".format("&#10;".join(str(html).splitlines()))
