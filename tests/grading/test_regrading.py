@@ -3,12 +3,11 @@
 import os
 
 import pytest
+from gradekit.course.course import Course
+from gradekit.grading.batch import Options, grade_class
 from graders import RIGHT, plain_cells
 from nbgrader.api import Gradebook
 from support import autotest, filled_in, gradekit, make_course, notebook, save, standings_of, submit
-
-from gradekit.course.course import Course
-from gradekit.grading.batch import Options, grade_class
 
 WRONG = {**RIGHT, "total": "total = 0"}
 
@@ -159,3 +158,19 @@ def test_bad_input_gets_a_clear_error(tmp_path, path, content, arguments, said):
     done = gradekit("grade", *arguments, cwd=root, check=False)
     assert done.returncode == 1
     assert said in done.stderr
+
+
+def test_courses_own_late_plugin_follows_hand_marks(course):
+    plugin = """
+from nbgrader.plugins import BasePlugin
+class Half(BasePlugin):
+    def late_submission_penalty(self, student_id, score, total_seconds_late):
+        return score / 2 if (student_id, total_seconds_late) == ("ada", 60) else None
+"""
+    save(course / "half_marks.py", plugin)
+    save(course / "nbgrader_config.py", "c.AssignLatePenalties.plugin_class = 'half_marks.Half'")
+    save(course / "submitted/ada/ps1/timestamp.txt", "2026-01-01 12:01:00 UTC")
+    gradekit("due", "ps1", "2026-01-01 12:00 UTC", cwd=course)
+    grade(course)
+    mark_by_hand(course, "ada", "why", 2)
+    assert [standing.total for standing in standings_of(course).values()] == [4.5, 3]

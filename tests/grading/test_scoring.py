@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from gradekit.course.result import Outcome
 from graders import (
     ENGINES,
     RIGHT,
@@ -15,8 +16,6 @@ from graders import (
     solution,
 )
 from support import answer, autotest, code, locked, task
-
-from gradekit.course.result import Outcome
 
 
 @pytest.fixture(scope="module", params=ENGINES)

@@ -1,16 +1,15 @@
 """Only the right values earn the marks of a sealed test."""
 
 import pytest
-from graders import ENGINES, grader_for, hidden, linux_only, outcomes, solution, with_checks
-from hypothesis import given
-from hypothesis import strategies as st
-from support import REPO, answer, autotest, code, locked
-
 from gradekit.course.course import Course
 from gradekit.course.source import load_assignment
 from gradekit.engine.job import Ending, Ran
 from gradekit.grading import judge
 from gradekit.grading.sealing import seal_tests
+from graders import ENGINES, grader_for, hidden, linux_only, outcomes, solution, with_checks
+from hypothesis import given
+from hypothesis import strategies as st
+from support import REPO, answer, autotest, code, locked
 
 SECRET = """
 from scipy.special import expit

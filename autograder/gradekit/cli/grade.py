@@ -117,8 +117,7 @@ def say_standings(assignment: "Assignment", found: list["Standing"], most: int |
     say_list("Missing", [s.student.id for s in having(State.MISSING)], most)
     say_list("Stale or not graded", [f"{s.student.id}: {s.state}" for s in stale], most)
     waiting = {
-        s.student.id: sum(m.score is None or m.recheck for m in s.marks.values())
-        for s in having(State.UNMARKED)
+        s.student.id: sum(m.awaited for m in s.marks.values()) for s in having(State.UNMARKED)
     }
     if most is None:
         say_list("Unmarked", [f"{name}: {count} to mark" for name, count in waiting.items()], None)

@@ -7,6 +7,7 @@ import logging
 import os
 import re
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,7 +37,8 @@ class Course:
                 if root != folder:
                     config.merge(_read_config(root))
                 config.CourseDirectory.root = str(root)
-                course = cls.from_config(config)
+                with _importing_from(folder):
+                    course = cls.from_config(config)
             except Exception as error:  # the file is Python, so it can raise anything
                 raise GradekitError(
                     f"{folder / CONFIG_FILE}: {type(error).__name__}: {error}\n"
@@ -56,7 +58,10 @@ class Course:
             raise GradekitError(f"c.GradeKit.{name} is not a setting.{_suggest(name, known)}")
         if "course_id" in config.Exchange:  # the older spelling, which nbgrader still honours
             config.CourseDirectory.course_id = config.Exchange.pop("course_id")
-        return cls(config, directories or CourseDirectory(config=config), GradeKit(config=config))
+        settings = GradeKit(config=config)
+        if settings.late_policy == "plugin":
+            _ = settings.late_plugin  # import it while the course folder is on the path
+        return cls(config, directories or CourseDirectory(config=config), settings)
 
     @property
     def root(self) -> Path:
@@ -127,12 +132,19 @@ class Course:
 def _read_config(folder: Path) -> Config:
     """Read the settings files from the places that nbgrader does, nearest last."""
     reader = Application(raise_config_file_errors=True, log_level=logging.CRITICAL)
-    sys.path.insert(0, str(folder))  # a settings file may import the course's own plugins
-    try:
+    with _importing_from(folder):
         reader.load_config_file(CONFIG_FILE, path=[str(folder), *jupyter_config_path()])
+    return reader.config
+
+
+@contextlib.contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """Settings may name the course's own plug-ins."""
+    sys.path.insert(0, str(folder))
+    try:
+        yield
     finally:
         sys.path.remove(str(folder))
-    return reader.config
 
 
 def _folders_like(template: Path) -> list[str]:

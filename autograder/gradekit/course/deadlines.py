@@ -40,8 +40,10 @@ class Lateness:
     due: datetime | None = None  # the student's own deadline, with any extension
     late_by: timedelta = timedelta(0)
     marked_late: bool = False  # the LMS says late, but not by how much
+    student: str = ""
 
     def penalty(self, settings: GradeKit, total: float) -> float:
+        """On one notebook's marks, as nbgrader's plug-ins expect."""
         total = max(total, 0.0)
         if settings.late_policy == "none" or self.late_by <= timedelta(
             minutes=settings.grace_minutes
@@ -49,6 +51,10 @@ class Lateness:
             return 0.0
         if settings.late_policy == "zero":
             return total
+        if settings.late_policy == "plugin":
+            seconds = self.late_by.total_seconds()
+            asked = settings.late_plugin.late_submission_penalty(self.student, total, seconds)
+            return min(max(float(asked or 0), 0.0), total)
         days = math.ceil(self.late_by / timedelta(days=1))
         return total * min(1.0, days * settings.late_percent_per_day / 100)
 
@@ -173,7 +179,7 @@ class _Schedule:
             time = self.submissions[student].timestamp
         if time is None:
             return Lateness(due, marked_late=marked)
-        return Lateness(due, max(time - due, timedelta(0)))
+        return Lateness(due, max(time - due, timedelta(0)), student=student)
 
     def copy_extensions(self) -> None:
         for student in self._extensions.keys() & self.submissions.keys():

@@ -1,5 +1,8 @@
 """gradekit's own settings: `c.GradeKit.NAME` in nbgrader_config.py."""
 
+import functools
+from typing import Any
+
 from traitlets import Bool, Enum, Float, Int, List, Unicode, default
 from traitlets.config import Configurable
 
@@ -28,7 +31,9 @@ class GradeKit(Configurable):
     ).tag(config=True)
 
     timezone = Unicode(help="The course's time zone, such as Europe/London.").tag(config=True)
-    late_policy = Enum(("none", "zero", "percent"), help="What late work loses.").tag(config=True)
+    late_policy = Enum(("none", "zero", "percent", "plugin"), help="What late work loses.").tag(
+        config=True
+    )
     late_percent_per_day = Float(
         10.0, min=0, max=100, help="Share of the mark lost for each day or part of one."
     ).tag(config=True)
@@ -50,4 +55,13 @@ class GradeKit(Configurable):
 
     @default("late_policy")
     def _nbgrader_late_policy(self) -> str:
+        if "plugin_class" in self.config.AssignLatePenalties:
+            return "plugin"
         return str(self.config.LateSubmissionPlugin.get("penalty_method", "none"))
+
+    @functools.cached_property
+    def late_plugin(self) -> Any:
+        """The course's own nbgrader LateSubmissionPlugin."""
+        from nbgrader.preprocessors import AssignLatePenalties
+
+        return AssignLatePenalties(config=self.config).plugin_class(config=self.config)

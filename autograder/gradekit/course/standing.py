@@ -1,5 +1,6 @@
 """Where each student stands now: the result, hand marks and lateness, put together on reading."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -15,6 +16,7 @@ from gradekit.course.deadlines import Lateness, lateness_of_class
 from gradekit.course.fingerprint import RETRY, Fingerprints
 from gradekit.course.gradebook import Gradebook
 from gradekit.course.result import CellResult, Outcome, Result
+from gradekit.course.settings import GradeKit
 
 
 class State(StrEnum):
@@ -58,6 +60,10 @@ class Mark:
         """The answer or its points changed after it was marked by hand."""
         return self.needs_marker and self.manual is not None
 
+    @property
+    def awaited(self) -> bool:
+        return self.score is None or self.recheck
+
 
 @dataclass
 class Standing:
@@ -80,6 +86,12 @@ class Standing:
     def total(self) -> float | None:
         """None unless there is a current mark. It is provisional while the state is UNMARKED."""
         return self.earned - self.penalty if self.state in (State.UNMARKED, State.FINAL) else None
+
+    def penalty_on(self, settings: GradeKit, marks: Iterable[Mark]) -> float:
+        by_notebook: dict[str, float] = defaultdict(float)
+        for mark in marks:
+            by_notebook[mark.result.notebook] += mark.score or 0
+        return sum(self.lateness.penalty(settings, earned) for earned in by_notebook.values())
 
     @property
     def flags(self) -> list[str]:
@@ -118,12 +130,12 @@ def standings(
             standing.state = State.STALE
         else:
             standing.state = _progress(standing)
-        standing.penalty = standing.lateness.penalty(course.settings, standing.earned)
+        standing.penalty = standing.penalty_on(course.settings, standing.marks.values())
     return [found[name] for name in wanted]
 
 
 def _progress(standing: Standing) -> State:
-    waiting = [m for m in standing.marks.values() if m.score is None or m.recheck]
+    waiting = [m for m in standing.marks.values() if m.awaited]
     if any(mark.result.outcome is Outcome.NO_MARK for mark in waiting):
         return State.UNREADABLE
     return State.UNMARKED if waiting else State.FINAL

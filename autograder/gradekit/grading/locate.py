@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from gradekit.course.assignment import Assignment, Notebook
+from gradekit.course.deadlines import TIMESTAMP_FILE
 from gradekit.course.files import Files
 from gradekit.course.ipynb import read_notebook
 from gradekit.errors import GradekitError
@@ -46,7 +47,7 @@ def locate(assignment: Assignment, files: Files) -> dict[str, Located]:
             errors[path] = f"{path} is not a notebook of {assignment.name}. Ask for the right one."
 
     if not any(candidates.values()):
-        sent = ", ".join(list(files)[:5]) or "nothing"
+        sent = ", ".join([name for name in files if name != TIMESTAMP_FILE][:5]) or "nothing"
         cause = next(
             iter(errors.values()), f"There is no notebook, only {sent}. Ask for the .ipynb."
         )

@@ -67,6 +67,8 @@ def _is_none(typed: str) -> bool:
 
 
 def _policy(settings: GradeKit) -> str:
+    if settings.late_policy == "plugin":
+        return "Late work loses what the course's LateSubmissionPlugin says."
     if settings.late_policy == "none":
         return "Late work loses nothing (c.GradeKit.late_policy)."
     loss = f"{settings.late_percent_per_day:g}% of its mark for each day or part of one"

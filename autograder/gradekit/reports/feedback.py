@@ -18,7 +18,6 @@ from gradekit.errors import GradekitError
 from gradekit.reports.executed import Block, NotebookView, read_inside
 from gradekit.reports.markup import Author
 from gradekit.reports.pages import render
-from gradekit.reports.statistics import awaited
 
 RELEASE_FILES = (TIMESTAMP_FILE, "submission_secret.txt")  # `nbgrader release_feedback` reads them
 _OURS = b'<meta name="generator" content="gradekit">'
@@ -126,15 +125,16 @@ class _Pages:
             questions = ()
         opening = range(-1, questions[0].span.start if questions else len(view.notebook.cells))
         # A hand mark that must be checked again was given to another answer, so it is left out.
-        earned = sum(m.score or 0 for m in standing.marks.values() if not awaited(m))
+        settled = [mark for mark in standing.marks.values() if not mark.awaited]
+        earned = sum(mark.score or 0 for mark in settled)
         return render(
             "feedback.html",
             assignment=self._assignment,
             notebook=view.notebook,
             standing=standing,
             earned=earned,
-            total=earned - standing.lateness.penalty(self._course.settings, earned),
-            awaited=sum(m.result.points for m in standing.marks.values() if awaited(m)),
+            total=earned - standing.penalty_on(self._course.settings, settled),
+            awaited=sum(m.result.points for m in standing.marks.values() if m.awaited),
             opening=list(self._parts(standing, view, cells, opening)) if cells else [],
             sections=[self._section(standing, view, cells, question) for question in questions],
         )
@@ -144,7 +144,9 @@ class _Pages:
     ) -> _Section:
         parts = list(self._parts(standing, view, cells, question.span))
         marks = [part.mark for part in parts if part.mark]
-        score = None if any(map(awaited, marks)) else sum(mark.score or 0 for mark in marks)
+        score = (
+            None if any(mark.awaited for mark in marks) else sum(mark.score or 0 for mark in marks)
+        )
         verdict = _overall(marks, score, question.points)
         lead_in, title = view.lead_ins[question.id], view.titles[question.id]
         return _Section(lead_in, title, question.points, score, verdict, parts)
@@ -174,7 +176,7 @@ def _tone(score: float, points: float) -> str:
 
 def _verdict(mark: Mark) -> _Verdict:
     outcome, tone = mark.result.outcome, _tone(mark.score or 0, mark.result.points)
-    if awaited(mark):
+    if mark.awaited:
         return _Verdict("No mark yet" if outcome is Outcome.NO_MARK else "Awaiting marking", "wait")
     if mark.manual is not None:
         return _Verdict("Marked by hand", tone)

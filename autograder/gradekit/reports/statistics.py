@@ -55,11 +55,6 @@ class HardTest:
     commonest: str  # what most of them were told
 
 
-def awaited(mark: Mark) -> bool:
-    """Whether a person has yet to give this mark, or to confirm it."""
-    return mark.score is None or mark.recheck
-
-
 def round_step(length: float, most: int) -> int:
     """The least of 1, 2, 5, 10, 20 and so on that covers the length in `most` steps."""
     steps = (step * 10**power for power in itertools.count() for step in (1, 2, 5))
@@ -80,9 +75,7 @@ def histogram(graded: Sequence[Standing], points: float) -> tuple[float, list[Bi
 def by_question(assignment: Assignment, graded: Sequence[Standing]) -> list[QuestionStatistics]:
     # Half-finished marking would make those marked first look stronger, so totals leave it out.
     complete = {
-        key
-        for key, _ in assignment.marked_cells()
-        if not any(awaited(s.marks[key]) for s in graded)
+        key for key, _ in assignment.marked_cells() if not any(s.marks[key].awaited for s in graded)
     }
     totals = [sum(s.marks[key].score or 0 for key in complete) for s in graded]
     found = []
@@ -94,7 +87,7 @@ def by_question(assignment: Assignment, graded: Sequence[Standing]) -> list[Ques
         scores, rests = [], []
         for standing, total in zip(graded, totals, strict=True):
             marks = [standing.marks[key] for key in keys]
-            if any(awaited(mark) for mark in marks):
+            if any(mark.awaited for mark in marks):
                 shares["awaited"] += 1
                 continue
             scores.append(round(sum(mark.score or 0 for mark in marks), 6))
