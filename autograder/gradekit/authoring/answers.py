@@ -1,6 +1,7 @@
 """An assignment's known answers, from tests/answers/, and notebooks with answers typed in."""
 
 import tomllib
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +13,6 @@ from gradekit.course.course import Course
 from gradekit.course.ipynb import Json
 from gradekit.errors import GradekitError
 
-FOLDER = "tests/answers"
 _FIELDS = {  # required, then optional
     "right": (("name", "cell", "code"), ("notebook",)),
     "wrong": (("name", "cell", "code"), ("notebook", "hint")),
@@ -37,9 +37,13 @@ class Answers:
     equivalent: list[Known] = field(default_factory=list)
 
 
+def answers_path(course: Course, name: str) -> Path:
+    return course.root / "tests" / "answers" / f"{name}.toml"
+
+
 def read_answers(course: Course, assignment: Assignment) -> Answers:
     """Empty if the assignment has no such file."""
-    answers = Answers(path := course.root / FOLDER / f"{assignment.name}.toml")
+    answers = Answers(path := answers_path(course, assignment.name))
     try:
         tables = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
     except ValueError as error:
@@ -68,11 +72,13 @@ def solutions(markers: Markers, assignment: Assignment) -> dict[CellKey, str]:
 
 def typed_in(notebook: Notebook, answers: Mapping[CellKey, str]) -> list[Json]:
     """The cells of the release, with these answers in place of their stubs."""
+    uses = Counter(cell.cell_id for cell in notebook.cells if cell.cell_id)
     return [
         {
             "cell_type": cell.cell_type,
-            "id": cell.cell_id or f"gradekit-{position}",
+            "id": cell.cell_id if uses[cell.cell_id] == 1 else f"gradekit-{position}",
             "metadata": cell.metadata,
+            **({"attachments": cell.attachments} if cell.attachments else {}),
             "source": answers.get((notebook.name, cell.grade_id), cell.released),
             **({"outputs": [], "execution_count": None} if cell.is_code else {}),
         }

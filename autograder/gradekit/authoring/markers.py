@@ -13,6 +13,7 @@ from gradekit.course.source import preprocessor
 
 _VERBS = {"BEGIN": "BEGIN", "START": "BEGIN", "END": "END", "STOP": "END", "FINISH": "END"}
 _LONGEST = 200  # characters of a line that may be a marker
+_COMMENT = re.compile(r"\s*(#|%|//|/\*|--|<!--|===)")
 _FENCE = re.compile(r"\s*(###|===)")
 
 
@@ -78,7 +79,7 @@ class Markers:
         for number, line in enumerate(cell.source.split("\n"), 1):
             marker = self.first_in(line)
             if not marker:
-                if meant := self._meant(line):
+                if meant := self._meant(line, cell.cell_type == "code"):
                     return f"line {number}: {line.strip()!r} is not a marker. Write {meant}."
                 continue
             kind = next(k for k in self.kinds if marker in (k.begin, k.end))
@@ -111,12 +112,12 @@ class Markers:
         }
         return flagged[kind] or not kind.enforced
 
-    def _meant(self, line: str) -> str:
+    def _meant(self, line: str, in_code: bool) -> str:
         """The marker that a line was probably meant to be."""
         for text in {line[:_LONGEST], "".join(line.partition("#")[1:])[:_LONGEST]}:
             words = re.findall(r"[A-Z]+", text.upper())
-            if re.match(r"\s*\w+\s*[=(.]", text) and "#" not in text and text != text.upper():
-                continue  # code, such as `start = solution`
+            if in_code and not _COMMENT.match(text) and not re.match(r"\s*[A-Z]+ [A-Z]", text):
+                continue  # such as `start = solution`
             # In a line dressed as a marker, a remark may follow.
             loud = _FENCE.match(text) or " ".join(words[:2]) in text
             for count in {len(words), *(range(2, 5) if loud else ())}:

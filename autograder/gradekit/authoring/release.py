@@ -5,7 +5,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-import jsonschema
 from nbformat.v4.rwbase import split_lines, strip_transient
 from nbgrader import preprocessors
 from nbgrader.converters import GenerateAssignment
@@ -15,7 +14,8 @@ from traitlets.utils.importstring import import_item
 from gradekit.authoring import outline
 from gradekit.course.assignment import Assignment
 from gradekit.course.course import Course
-from gradekit.course.source import _role, cell_label, preprocessor, read_master
+from gradekit.course.ipynb import read_notebook
+from gradekit.course.source import cell_label, preprocessor, read_master
 from gradekit.errors import GradekitError
 
 # `read_master` runs the first three, and `register` does the work of the last.
@@ -30,6 +30,7 @@ _DONE_ELSEWHERE = (
 def release_notebook(course: Course, assignment: Assignment, path: Path) -> Any:
     notebook = read_master(course, path, autotests=True)
     _check_metadata(path, notebook)
+    _restore_added_ids(course, notebook)
     resources = {
         "metadata": {"name": path.stem, "path": str(path.parent)},
         "nbgrader": {"student": ".", "assignment": assignment.name, "notebook": path.stem},
@@ -44,10 +45,9 @@ def release_notebook(course: Course, assignment: Assignment, path: Path) -> Any:
             "notebook, or c.GenerateAssignment.preprocessors."
         ) from error
     _settle_ids(notebook)
-    cells = ((_role(cell), cell) for cell in notebook.cells)
     notebook.metadata[outline.KEY] = {
         "generated": generated_from(assignment),
-        **outline.outline(cells, assignment.files, course.settings),
+        **outline.outline(notebook, assignment.files, course.settings),
     }
     return notebook
 
@@ -75,21 +75,33 @@ def _steps(course: Course) -> list[Any]:
 
 def _check_metadata(path: Path, notebook: Any) -> None:
     validator = MetadataValidator()
-    validator.log.disabled = True  # its warning about a changed cell type cannot be formatted
     for position, cell in enumerate(notebook.cells):
+        cell.metadata.get("nbgrader", {}).pop("cell_type", None)  # set afresh, with the checksum
         try:
             validator.validate_cell(cell)
         except Exception as error:
-            cause = error.message if isinstance(error, jsonschema.ValidationError) else str(error)
+            cause = str(error).partition("\n")[0]
             raise GradekitError(
                 f"{cell_label(path, position, cell)}: nbgrader refuses its metadata "
-                f"({cause.partition(chr(10))[0]}). Set the cell's type again in nbgrader's toolbar."
+                f"({cause}). Set the cell's type again in nbgrader's toolbar."
             ) from error
+
+
+def _restore_added_ids(course: Course, notebook: Any) -> None:
+    """`read_master` drops the ids of a header's and a footer's cells, and nbgrader keeps them."""
+    added = preprocessor(course, preprocessors.IncludeHeaderFooter)
+    for file, direction in ((added.header, 1), (added.footer, -1)):
+        if file and added.enabled:
+            saved = read_notebook(file, (course.root / file).read_bytes())["cells"]
+            for cell, original in zip(
+                notebook.cells[::direction], saved[::direction], strict=False
+            ):
+                cell["id"] = original.get("id")
 
 
 def _settle_ids(notebook: Any) -> None:
     """nbformat would make up random ones for cells that lack one or share one."""
-    taken = set()
+    taken: set[str] = set()
     for position, cell in enumerate(notebook.cells):
         if notebook.get("nbformat_minor", 0) < 5:
             cell.pop("id", None)

@@ -6,8 +6,10 @@ from itertools import count
 from typing import Any
 
 import nbformat
+from nbgrader.utils import compute_checksum
 
 from gradekit.authoring import outline
+from gradekit.authoring.answers import typed_in
 from gradekit.authoring.markers import Markers
 from gradekit.authoring.release import as_saved, generated_from
 from gradekit.course.assignment import Assignment, Notebook
@@ -24,20 +26,13 @@ MEANT_TO_FAIL = "raises-exception"  # Jupyter's tag for such a cell
 
 def solution_notebook(markers: Markers, assignment: Assignment, notebook: Notebook) -> Any:
     """Not yet run."""
-    cells, numbers = [], count(1)
-    for position, cell in enumerate(notebook.cells):
-        source = markers.solved(cell.source)
-        made = {
-            "cell_type": cell.cell_type,
-            "id": f"cell-{position}",
-            "metadata": {key: value for key, value in cell.metadata.items() if key != "nbgrader"},
-            "source": source,
-        }
+    cells, numbers = nbformat.from_dict(typed_in(notebook, {})), count(1)
+    for made, cell in zip(cells, notebook.cells, strict=True):
+        made.source = markers.solved(cell.source)
         if cell.is_code:
-            made |= {"execution_count": next(numbers), "outputs": []}  # type: ignore[dict-item]
-        elif cell.attachments:
-            made["attachments"] = cell.attachments
-        cells.append(made)
+            made.execution_count = next(numbers)
+        if cell.grade_id and not cell.is_answer:
+            made.metadata.nbgrader.checksum = compute_checksum(made)
     metadata = {**notebook.metadata, outline.KEY: {"generated": generated_from(assignment)}}
     content = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
     return nbformat.from_dict(content)

@@ -41,7 +41,7 @@ class Trials:
 
     def reseeded(self) -> list[CellResult]:
         """The solution with other random numbers. Its times set the limit for the quick runs."""
-        results = []
+        results: list[CellResult] = []
         for name, bench in self._benches.items():
             cells = as_written(bench.plan.notebook, solved=True)
             run = Run(bench.plan, bench.limits, cells, bench.run(cells, unseen, seed=OTHER_SEED))

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
+from typing import Any
 
 from gradekit.authoring.answers import Answers, Known, read_answers, solutions
 from gradekit.authoring.build import faults, own_engine
@@ -52,16 +52,16 @@ def verify(
             if verdict.failures:
                 return verdict
             changed = list(_mutants(markers, assignment)) if mutants else []
-            jobs = [
-                partial(_blank, trials, assignment),
-                *(partial(_right, trials, known) for known in answers.right),
-                *(partial(_wrong, trials, known) for known in answers.wrong),
+            complaints = [
+                pool.submit(_blank, trials, assignment),
+                *(pool.submit(_right, trials, known) for known in answers.right),
+                *(pool.submit(_wrong, trials, known) for known in answers.wrong),
             ]
-            complaints = [pool.submit(job) for job in jobs]
             survival = [pool.submit(_survives, trials, *mutant) for mutant in changed]
-            for done, future in enumerate([*complaints, *survival], 1):
-                future.result()  # type: ignore[attr-defined]
-                progress(done, len(complaints) + len(survival))
+            waiting: list[Future[Any]] = [*complaints, *survival]
+            for done, future in enumerate(waiting, 1):
+                future.result()
+                progress(done, len(waiting))
     finally:
         pool.shutdown(cancel_futures=True)
     verdict.failures = list(filter(None, (future.result() for future in complaints)))
@@ -88,6 +88,7 @@ def _blank(trials: Trials, assignment: Assignment) -> str:
         (notebook.name, cell.grade_id): cell.released
         for notebook in assignment.notebooks
         for cell in notebook.cells
+        if cell.is_answer
     }
     earned = ", ".join(result.grade_id for result in trials.graded(stubs) if result.score)
     return earned and f"The blank release earns marks on {earned}. Make those tests use the answer."

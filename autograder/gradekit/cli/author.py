@@ -3,11 +3,12 @@
 import os
 import shlex
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gradekit.cli.console import progress, say, say_list
+from gradekit.cli.console import LISTED, progress, say, say_list
 from gradekit.errors import GradekitError
 
 if TYPE_CHECKING:
@@ -18,6 +19,50 @@ commands = typer.Typer()
 OneOrAll = Annotated[
     str | None, typer.Argument(metavar="[ASSIGNMENT]", help="All of them, if left out.")
 ]
+
+
+@commands.command(epilog="Example: gradekit demo")
+def demo(
+    folder: Annotated[
+        Path, typer.Argument(metavar="[DIR]", help="A new folder, or that of an earlier demo.")
+    ] = Path("gradekit-demo"),
+    students: Annotated[
+        int, typer.Option(min=1, max=5_000, metavar="N", help="The size of the class.")
+    ] = 30,
+) -> None:
+    """Build an assignment and grade a simulated class."""
+    from gradekit.cli.grade import say_graded, say_standings
+    from gradekit.demo import run_demo
+
+    with progress("Working") as advance:
+        shown = run_demo(folder, students, say, advance)
+    say_graded(shown.summary)
+    say(f"\nHow the class stands (`cd {shlex.quote(str(folder))}` to try any command on it):")
+    say_standings(shown.summary.assignment, shown.standings, LISTED)
+    say("\nOpen these:")
+    for what, path in shown.to_open.items():
+        say(f"  {what}: {path}")
+
+
+@commands.command(epilog="Example: gradekit init my-course")
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put the course.")],
+) -> None:
+    """Start a course of your own, with the five assignments."""
+    from gradekit.authoring.scaffold import init_course
+
+    say(f"Made a course in {folder}, with {', '.join(init_course(folder))}.")
+    say(f"Next: cd {shlex.quote(str(folder))}, then gradekit build")
+
+
+@commands.command(epilog="Example: gradekit new 06-trees")
+def new(name: Annotated[str, typer.Argument(metavar="NAME", help="Its folder's name.")]) -> None:
+    """Start an assignment from a working template."""
+    from gradekit.authoring.scaffold import new_assignment
+    from gradekit.course.course import Course
+
+    say(f"Wrote {' and '.join(map(os.path.relpath, new_assignment(Course.open(), name)))}.")
+    say(f"Next: edit them, then run gradekit verify {name} and gradekit build {name}")
 
 
 @commands.command(epilog="Example: gradekit build 03-framingham")
@@ -43,6 +88,36 @@ def verify(
     """Test the tests, with a blank, known answers and mutants."""
     _for_each(assignment, lambda course, name: _verify(course, name, not no_mutants))
     say(f"Next: gradekit build{_argument(assignment)}, then upload the zip to your LMS.")
+
+
+@commands.command(epilog="Example: gradekit check 03-framingham.ipynb")
+def check(
+    notebook: Annotated[Path, typer.Argument(metavar="NOTEBOOK", help="It is never changed.")],
+) -> None:
+    """For students: run the visible tests from a clean start."""
+    from gradekit.authoring import check
+
+    checked = check.check(notebook)
+    width = max((len(question.status) for question in checked.questions), default=0)
+    for question in checked.questions:
+        say(f"{question.status:{width}}  {question.title}")
+        for line in question.details:
+            say(f"{'':{width}}    {line}")
+    sections = {
+        "Files missing from the notebook's folder; download them again": checked.missing_files,
+        "Cells that stopped": checked.errors,
+        "Damaged cells": checked.damage,
+        "Paths that grading cannot reach; use just the file's name": checked.absolute_paths,
+        "Written questions with no answer": checked.unanswered,
+    }
+    for heading, lines in sections.items():
+        say_list(f"\n{heading}", lines)
+    if not checked.passes:
+        say("\nNot every visible test passes yet. Next: work on those, save, and check again.")
+        raise typer.Exit(1)
+    step = "look at the points above, then" if any(sections.values()) else "when you are ready,"
+    say("\nEvery visible test passes. Grading may add hidden tests, which try other inputs.")
+    say(f"Next: {step} hand in {notebook.name}.")
 
 
 def _argument(assignment: str | None) -> str:

@@ -1,0 +1,191 @@
+"""Run a student's notebook from a clean start, as grading will, but with only its visible tests.
+
+nbgrader is slow to import, and is needed only for a notebook that `gradekit build` did not make.
+"""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gradekit.authoring.outline import Outline, imported, read_outline
+from gradekit.course.assignment import Notebook, Question, Role
+from gradekit.course.files import Files, read_submission
+from gradekit.course.ipynb import Json, read_notebook
+from gradekit.course.result import CellResult, Outcome
+from gradekit.engine.choose import start_engine_for_own_code
+from gradekit.engine.job import Ending, EngineDown
+from gradekit.errors import GradekitError
+from gradekit.grading.align import Alignment, untouched
+from gradekit.grading.explain import Run, stopped_because
+from gradekit.grading.names import names_in
+from gradekit.grading.plan import Bench, NotebookPlan, TestPlan, unseen
+from gradekit.grading.repair import Placed, repair
+from gradekit.grading.sealing import Seal
+
+FOLDER_MB = 500
+_NOT_NEEDED = (".*", "__pycache__", "*.ipynb")
+_ABSOLUTE = re.compile(
+    r"""(?:["']|^\s*[%!]cd\s+)
+    ((?:[A-Za-z]:[\\/]|~[\\/]|\\\\+\w+\\|/(?:home|Users|content|mnt|media|Volumes|root)\b
+    |/[^\s"'/]+/(?=[^"'\n]*\.[A-Za-z]\w*["']))[^"'\n]*)""",
+    re.VERBOSE | re.MULTILINE,
+)
+
+
+@dataclass
+class Finding:
+    title: str
+    status: str
+    details: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Checked:
+    questions: list[Finding]
+    passes: bool  # every visible test
+    errors: list[str]  # of cells other than tests
+    damage: list[str]
+    missing_files: list[str]
+    absolute_paths: list[str]
+    unanswered: list[str]  # written questions
+
+
+def check(path: Path) -> Checked:
+    if path.is_dir():
+        raise GradekitError(f"{path} is a folder. Name the notebook in it, which ends in .ipynb.")
+    submitted = read_notebook(str(path), path.read_bytes())
+    outline = read_outline(path, submitted)
+    notebook, repaired = outline.notebook, repair(outline.notebook, submitted)
+    files = _neighbours(path)
+    try:
+        run = _run(outline, repaired.cells, files)
+    except EngineDown as error:
+        raise GradekitError(f"{path} could not be run. {error}") from error
+    tests = {
+        cell.position: _result(run, index)
+        for index, cell in enumerate(run.cells)
+        if run.plan.role(cell) is Role.TEST
+    }
+    blank = {cell.position for cell in run.cells if cell.blank}
+    changed = [
+        f"{cell.grade_id} was changed. Grading will use the original, so copy it back from a "
+        "fresh download."
+        for cell in outline.beyond_repair
+    ]
+    return Checked(
+        questions=[_finding(notebook, question, tests, blank) for question in notebook.questions],
+        passes=all(result.outcome.passed for result in tests.values())
+        and not any(cell.role is Role.TEST for cell in outline.beyond_repair),
+        errors=list(_errors(run, bool(blank))),
+        damage=[*changed, *repaired.notes, *repaired.flags, *_damaged_prose(notebook, submitted)],
+        missing_files=[name for name in outline.files if not (path.parent / name).exists()],
+        absolute_paths=list(_absolute_paths(run)),
+        unanswered=[
+            question.title
+            for question in notebook.questions
+            if any(notebook.cells[p].role is Role.WRITTEN for p in blank if p in question.span)
+        ],
+    )
+
+
+def _neighbours(path: Path) -> Files:
+    """The run gets a copy of the notebook's folder, so it can change nothing of the student's."""
+    folder = path.absolute().parent.resolve()
+    environments = [marker.parent.name for marker in folder.glob("*/pyvenv.cfg")]
+    found = read_submission(folder, [*_NOT_NEEDED, *environments], FOLDER_MB)
+    if found.error:
+        raise GradekitError(
+            f"{folder} holds too much else (over {FOLDER_MB} MB, or thousands of files), or cannot "
+            f"be read. Put {path.name} and the assignment's files in a folder of their own."
+        )
+    links = (name for name in found.skipped if (folder / name).is_file())
+    return found.files | {name: (folder / name).read_bytes() for name in links}
+
+
+def _run(outline: Outline, cells: list[Placed], files: Files) -> Run:
+    notebook = outline.notebook
+    tests = {
+        position: TestPlan(Seal(cell.released, cell.released), None, {})
+        for position, cell in enumerate(notebook.cells)
+        if cell.role is Role.TEST
+    }
+    plan = NotebookPlan(notebook, tests, {})
+    modules = imported(cell.source for cell in cells if cell.is_code)
+    with contextlib.closing(start_engine_for_own_code(python=not notebook.kernel)) as engine:
+        engine.prepare(modules, (), ())
+        outcomes = Bench(engine, outline.limits, plan, files).run(cells, unseen)
+    return Run(plan, outline.limits, cells, outcomes)
+
+
+def _result(run: Run, index: int) -> CellResult:
+    result, error = run.result(index), run.outcomes[index].error
+    if result.outcome is Outcome.FAILED and error and error.names[0] == "CheckFailed":
+        result.message, result.hint = error.message, ""  # it says all that there is to say
+    return result
+
+
+def _finding(
+    notebook: Notebook, question: Question, tests: dict[int, CellResult], blank: set[int]
+) -> Finding:
+    title, answers = question.title, [p for p in question.span if notebook.cells[p].is_answer]
+    results = [tests[position] for position in question.span if position in tests]
+    failed = [result for result in results if not result.outcome.passed]
+    if answers and blank.issuperset(answers):
+        return Finding(title, "not attempted")
+    if failed and all(result.outcome is Outcome.NOT_ATTEMPTED for result in failed):
+        return Finding(title, "not attempted", ["A `raise NotImplementedError()` is still there."])
+    if failed:
+        told = (f"{result.message}\n{result.hint}".strip() for result in failed)
+        return Finding(title, "not yet", "\n".join(dict.fromkeys(told)).split("\n"))
+    if not results:
+        return Finding(title, "to be marked")
+    visible = any(names_in(c.released).needs for c in question.marked if c.role is Role.TEST)
+    return Finding(title, "passes" if visible or notebook.kernel else "hidden tests only")
+
+
+def _place(run: Run, cell: Placed) -> str:
+    question = run.plan.notebook.question_at(cell.position)
+    whose = "A cell that you added" if cell.own else "A given cell"
+    if run.plan.role(cell) in (Role.ANSWER, Role.WRITTEN):
+        whose = "Your answer"
+    return f"{whose} ({question.title if question else 'before the first question'})"
+
+
+def _errors(run: Run, unfinished: bool) -> Iterator[str]:
+    """But not those that an unanswered task is bound to cause."""
+    expected = {"NotImplementedError", "NameError"} if unfinished else {"NotImplementedError"}
+    for index, ran in run.outcomes.items():
+        cell = run.cells[index]
+        if ran.ending is Ending.OK or run.plan.role(cell) is Role.TEST:
+            continue
+        if ran.ending is not Ending.ERROR or not ran.error:
+            yield f"{_place(run, cell)} {stopped_because(ran, run.limits)}."
+        elif ran.error.names[0] not in expected or (run.plan.is_students(cell) and not cell.blank):
+            where = "".join(f" (at {line})" for line in run.students_lines(ran.error)[-1:])
+            message = ran.error.message.partition("\n")[0][:200]
+            yield f"{_place(run, cell)}: {ran.error.names[0]}: {message}".rstrip(": ") + where
+
+
+def _damaged_prose(notebook: Notebook, submitted: Json) -> Iterator[str]:
+    """`repair` speaks only of code."""
+    alignment = Alignment(notebook, submitted["cells"])
+    for position, cell in enumerate(notebook.cells):
+        if cell.is_code or cell.role is Role.PLAIN:
+            continue
+        theirs = [alignment.theirs[index] for index in alignment.found[position]]
+        if not theirs:
+            yield f"{cell.grade_id} was deleted. Copy it back from a fresh download."
+        elif not cell.is_answer and not all(untouched(cell, one) for one in theirs):
+            yield f"{cell.grade_id} was edited. Answers belong in the answer cells."
+
+
+def _absolute_paths(run: Run) -> Iterator[str]:
+    given = "\n".join(cell.released for cell in run.plan.notebook.cells if cell.role is Role.LOCKED)
+    for cell in run.cells:
+        if cell.is_code and run.plan.is_students(cell):
+            code = re.sub(r"(?m)^\s*#.*", "", cell.source)
+            for path in dict.fromkeys(_ABSOLUTE.findall(code)):
+                if path not in given:
+                    yield f"{_place(run, cell)}: {path}"

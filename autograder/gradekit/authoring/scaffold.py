@@ -1,0 +1,77 @@
+"""Start a course with the five assignments, or an assignment from a working template."""
+
+import re
+from pathlib import Path
+
+import nbformat
+
+from gradekit.authoring.answers import answers_path
+from gradekit.authoring.markers import Markers
+from gradekit.authoring.template import ANSWERS, template_notebook
+from gradekit.course.course import CONFIG_FILE, Course
+from gradekit.course.files import Files, read_source, write_file
+from gradekit.errors import GradekitError
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+_CHECKS = _PACKAGE / "checks.py"
+_COPIED = ("data/*.csv", "data/*.md", "data/*.py", "tests/answers/*.toml", "docs/course/*.md")
+_IMPORTED_SURVEY = "eqls_uk_2011.csv"  # a checkout may hold it, but it is not ours to pass on
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+
+
+def init_course(folder: Path) -> list[str]:
+    """Returns the names of its assignments. Nothing that exists is overwritten."""
+    files = _starter()
+    _write_new({folder / name: content for name, content in files.items()})
+    return sorted(Path(name).stem for name in files if name.endswith(".ipynb"))
+
+
+def new_assignment(course: Course, name: str) -> list[Path]:
+    """Returns its notebook, and its file of known answers."""
+    if not _NAME.fullmatch(name):
+        raise GradekitError(
+            f"{name!r} cannot name an assignment. Use up to 64 letters, digits, - and _, "
+            "as in 06-trees."
+        )
+    folder = course.source(name)
+    if folder.exists() and read_source(folder, course.ignore):
+        raise GradekitError(f"{folder} already exists. Choose another name.")
+    notebook, answers = folder / f"{name}.ipynb", answers_path(course, name)
+    text = nbformat.writes(template_notebook(Markers(course), name)) + "\n"
+    known = ANSWERS.format(name=name).encode()
+    _write_new(
+        {notebook: text.encode(), folder / "checks.py": _CHECKS.read_bytes(), answers: known}
+    )
+    return [notebook, answers]
+
+
+def _starter() -> Files:
+    """A wheel holds each data file once, so an assignment gets those that its notebook names."""
+    packaged = _PACKAGE / "starter"
+    root = packaged if packaged.is_dir() else _PACKAGE.parents[1]  # or the checkout
+    notebooks = sorted(root.glob("source/*/*.ipynb"))
+    if not notebooks:
+        raise GradekitError(f"The assignments are missing from {packaged}. Install gradekit again.")
+    copied = [path for glob in _COPIED for path in root.glob(glob) if path.name != _IMPORTED_SURVEY]
+    files = {path.relative_to(root).as_posix(): path.read_bytes() for path in copied + notebooks}
+    for notebook in notebooks:
+        folder, text = f"source/{notebook.parent.name}", notebook.read_text("utf-8")
+        files[f"{folder}/checks.py"] = _CHECKS.read_bytes()
+        for table in (path.name for path in copied if path.suffix == ".csv" and path.name in text):
+            files[f"{folder}/{table}"] = files[f"data/{table}"]
+    templates = Path(__file__).with_name("templates")
+    for name in (CONFIG_FILE, "README.md", ".gitignore", ".gitattributes"):
+        files[name] = (templates / f"{name.lstrip('.')}.txt").read_bytes()
+    return files
+
+
+def _write_new(files: dict[Path, bytes]) -> None:
+    """All of them, or none if one would replace another file."""
+    for path in sorted(files):
+        blocked = (p for p in path.parents if p.exists() and not p.is_dir())
+        if taken := (path if path.exists() or path.is_symlink() else next(blocked, None)):
+            raise GradekitError(
+                f"{taken} already exists, so nothing was written. Choose another name, or move it."
+            )
+    for path, content in files.items():
+        write_file(path, content)

@@ -1,0 +1,150 @@
+"""Each way in which something hidden could reach students is refused, by name."""
+
+import io
+import json
+import zipfile
+
+import pytest
+from gradekit.authoring.build import build, stale_files
+from gradekit.authoring.markers import Markers
+from gradekit.course.course import Course
+from gradekit.errors import GradekitError
+from hypothesis import given
+from hypothesis import strategies as st
+from nbformat import from_dict
+from support import answer, autotest, code, make_course, markdown, notebook, save, task, written
+
+SOLVED = "def area(r):\n    ### BEGIN SOLUTION\n    return 3.14159 * r**2\n    ### END SOLUTION"
+HIDDEN = "### BEGIN HIDDEN TESTS\nassert area(2) > 12\n### END HIDDEN TESTS"
+SCHEME = "=== BEGIN MARK SCHEME ===\n- 2: units\n=== END MARK SCHEME ==="
+CELLS = [answer("area", SOLVED), autotest("area-test", HIDDEN)]
+
+
+def refusal(root):
+    with pytest.raises(GradekitError) as error:
+        build(Course.open(root), "ps1")
+    assert not (root / "release").exists()
+    return str(error.value)
+
+
+@pytest.fixture(scope="module")
+def markers(tmp_path_factory):
+    return Markers(Course.open(make_course(tmp_path_factory.mktemp("course"), CELLS)))
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [
+        (answer("q", SOLVED.replace("END SOLUTION", "")), "never closed"),
+        (answer("q", SOLVED.replace("BEGIN SOLUTION", "")), "has no BEGIN SOLUTION"),
+        (answer("q", SOLVED.replace("END", "BEGIN")), "inside another region"),
+        (answer("q", f"### BEGIN SOLUTION\n{HIDDEN}\n### END SOLUTION"), "inside another region"),
+        (answer("q", HIDDEN), "not flagged as a test"),
+        (autotest("q", SOLVED), "not flagged as an answer"),
+        (autotest("q", HIDDEN.lower()), "Write BEGIN HIDDEN TESTS"),
+        (autotest("q", HIDDEN.replace("TESTS", "TEST")), "Write BEGIN HIDDEN TESTS"),
+        (autotest("q", HIDDEN.replace("END HIDDEN TESTS", "")), "never closed"),
+        (task("q", SCHEME.replace("MARK", "MARKING")), "Write BEGIN MARK SCHEME"),
+        (task("q", SCHEME.replace("BEGIN MARK SCHEME", "")), "has no BEGIN MARK SCHEME"),
+        (written("q", f"BEGIN SOLUTION\nx\nEND SOLUTION\n{SCHEME}"), "not flagged as a task"),
+        ({**answer("q", SOLVED), "outputs": [{"output_type": "stream"}]}, "saved outputs"),
+        (autotest("q", "pass", points=-1), "nbgrader refuses its metadata"),
+        (
+            {**written("q", "![](attachment:a.png)"), "attachments": {"a.png": {"image/png": ""}}},
+            "the attachment a.png",
+        ),
+    ],
+)
+def test_a_faulty_cell_is_named(tmp_path, cell, cause):
+    message = refusal(make_course(tmp_path, [markdown("# Title"), cell]))
+    assert "ps1.ipynb, cell 2 (q)" in message
+    assert cause in message
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("### BEGIN SOLUTON", "# begin solution", "### Begin Solution", "### BEGIN  SOLUTION"),
+        *("###BEGINSOLUTION", "### BEGIN_SOLUTION", "### START SOLUTION", "### SOLUTION BEGIN"),
+        *("### BEIGN SOLUTION", "### BEGIN SOLN", "### BEGIN\u00a0SOLUTION", "# End of solution"),
+        *("x = 1  # begin solution", "### BEGIN HIDDEN", "### begin hidden tests (part a)"),
+        *("### EDN HIDDEN TESTS", "=== BEGIN MARKSCHEME ===", "<!-- begin mark scheme -->"),
+    ],
+)
+def test_near_misses_are_noticed(markers, line):
+    assert "is not a marker" in markers.fault(from_dict(code(line)))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("## Solution", "# Hidden tests", "# No hidden tests", "## Mark scheme", "# end section"),
+        *("# begin simulation", "# start evolution", "### START CODE HERE ###", "# end of tests"),
+        *("start = solution", "solution.stop()", "We begin solution of the equation here."),
+        *("# start solution from zero", "return start_solution", "end_solution = y[-1]", ""),
+        *("    start_solution,", "    end, solution", "# one solution"),
+    ],
+)
+def test_ordinary_lines_are_left_alone(markers, line):
+    assert markers.fault(from_dict(code(line))) == ""
+
+
+@given(data=st.data())
+def test_any_slip_of_one_letter_is_noticed(markers, data):
+    marker = data.draw(st.sampled_from([m for k in markers.kinds for m in (k.begin, k.end)]))
+    at = data.draw(st.integers(0, len(marker) - 1))
+    slip = marker[:at] + data.draw(st.sampled_from(["", "X", "e", "_"])) + marker[at + 1 :]
+    assert markers.fault(from_dict(code(f"### {slip}\nsecret = 1")))
+
+
+def zip_of(name, content):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("ps1.ipynb.bak", "anything"),
+        ("ps1-Copy1.ipynb", notebook(CELLS)),
+        ("ps1_v2.ipynb", notebook(CELLS)),
+        ("Untitled.ipynb", notebook([code("def area(r):\n  return 3.14159*r**2")])),
+        ("export.html", f"<pre>{SOLVED}</pre>"),
+        ("old/tried.py", "def area(r):\n    return 3.14159 * r**2\n"),
+        ("Answer key.pdf", b"%PDF"),
+        ("ps1.toml", '[[right]]\nname = "a"'),
+        ("data.zip", zip_of("ps1.ipynb", json.dumps(notebook(CELLS)))),
+        (".git/objects/ab/cd", b"\x78\x01"),
+    ],
+)
+def test_another_file_that_gives_the_game_away_is_named(tmp_path, name, content):
+    save(make_course(tmp_path, CELLS) / "source/ps1" / name, content)
+    assert f"source/ps1/{name}: it " in refusal(tmp_path)
+
+
+def test_ordinary_files_pass(tmp_path):
+    folder = make_course(tmp_path, CELLS) / "source/ps1"
+    save(folder / "answers.csv", "age,reply\n30,yes")
+    save(folder / "resolution.py", "def area(r): ...")
+    save(folder / "broken.zip", b"not a zip")
+    save(folder / "reading.ipynb", notebook([markdown("# Background")]))
+    save(folder / ".ipynb_checkpoints/ps1-checkpoint.ipynb", notebook(CELLS))
+    assert "release/ps1/reading.ipynb is missing" in stale_files(Course.open(tmp_path), "ps1")
+
+
+def test_widget_state_is_refused(tmp_path):
+    content = notebook(CELLS)
+    content["metadata"]["widgets"] = {"application/x": {"state": {"a1": {"value": "12.57"}}}}
+    save(make_course(tmp_path, CELLS) / "source/ps1/ps1.ipynb", content)
+    assert "widget state" in refusal(tmp_path)
+
+
+def test_settings_that_let_hidden_tests_through_are_refused(tmp_path):
+    make_course(tmp_path, CELLS, "c.ClearHiddenTests.enabled = False")
+    assert "(area-test): BEGIN HIDDEN TESTS would be released" in refusal(tmp_path)
+
+
+def test_the_usual_marker_is_a_slip_in_a_course_with_its_own(tmp_path):
+    make_course(tmp_path, CELLS, "c.ClearHiddenTests.begin_test_delimeter = 'SECRET FROM HERE'")
+    assert "Write SECRET FROM HERE" in refusal(tmp_path)
