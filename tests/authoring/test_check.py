@@ -77,7 +77,7 @@ def test_a_wrong_answer_gets_its_hint_even_with_its_test_deleted(work):
 
 
 def test_a_blank_is_not_attempted_and_nothing_worse(work):
-    checked = check(work({}))
+    checked = check(work({}, code("energy = kinetic_energy(1, 1)"), code("print(energy)")))
     assert [(q.status, q.details) for q in checked.questions] == [("not attempted", [])] * 2
     assert (checked.passes, checked.errors, checked.damage) == (False, [], [])
 

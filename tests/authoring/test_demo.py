@@ -88,6 +88,15 @@ def test_simulated_classes_are_distinct_and_seeded(started):
     assert [s.kind for s in simulate(course, assignment, 30, awkward=True)[-9:]] == list(AWKWARD)
 
 
+def test_demo_works_with_no_sandbox(tmp_path, monkeypatch):
+    for module in ("gradekit.demo", "gradekit.engine.choose"):
+        monkeypatch.setattr(f"{module}.why_no_sandbox", lambda: "the sandbox needs Linux")
+    said = []
+    [standing] = run_demo(tmp_path, 1, said.append, lambda *_: None).standings
+    assert "with no sandbox" in said[1]
+    assert (standing.state, standing.result.score) == ("final", 24)
+
+
 def test_demo_works_from_a_wheel_built_from_the_sdist(unpacked_sdist, started, tmp_path):
     call(
         sys.executable,

@@ -145,11 +145,13 @@ def _finding(
     return Finding(title, "passes" if visible or notebook.kernel else "hidden tests only")
 
 
+def _is_answer(run: Run, cell: Placed) -> bool:
+    return run.plan.role(cell) in (Role.ANSWER, Role.WRITTEN) and not cell.blank
+
+
 def _place(run: Run, cell: Placed) -> str:
     question = run.plan.notebook.question_at(cell.position)
-    whose = "A cell that you added" if cell.own else "A given cell"
-    if run.plan.role(cell) in (Role.ANSWER, Role.WRITTEN):
-        whose = "Your answer"
+    whose = "Your answer" if _is_answer(run, cell) else "A cell"
     return f"{whose} ({question.title if question else 'before the first question'})"
 
 
@@ -162,7 +164,7 @@ def _errors(run: Run, unfinished: bool) -> Iterator[str]:
             continue
         if ran.ending is not Ending.ERROR or not ran.error:
             yield f"{_place(run, cell)} {stopped_because(ran, run.limits)}."
-        elif ran.error.names[0] not in expected or (run.plan.is_students(cell) and not cell.blank):
+        elif ran.error.names[0] not in expected or _is_answer(run, cell):
             where = "".join(f" (at {line})" for line in run.students_lines(ran.error)[-1:])
             message = ran.error.message.partition("\n")[0][:200]
             yield f"{_place(run, cell)}: {ran.error.names[0]}: {message}".rstrip(": ") + where
