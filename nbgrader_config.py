@@ -4,6 +4,8 @@ c = get_config()
 
 c.CourseDirectory.course_id = "physics-ml"
 c.CourseDirectory.solution_directory = "solutions"
+# nbgrader's own generate_solution would refuse the mark schemes inside model answers.
+c.GenerateSolution.NotebookExporter.ClearMarkScheme.enforce_metadata = False
 
 c.GradeKit.follow_through = True
 

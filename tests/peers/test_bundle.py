@@ -14,17 +14,6 @@ from pathlib import Path
 
 import pytest
 import yaml
-from gradekit.authoring.bundle import write_bundle
-from gradekit.authoring.gradescope import pace
-from gradekit.authoring.gradescope.launch import run_grader
-from gradekit.authoring.pins import pins
-from gradekit.course.course import Course
-from gradekit.course.source import load_assignment
-from gradekit.engine import runner
-from gradekit.engine.choose import start_engine, why_no_sandbox
-from gradekit.engine.job import Job, Limits, Step
-from gradekit.errors import GradekitError
-from gradekit.grading.batch import Options, grade_class
 from peers.stock import gradekit_marks
 from support import (
     BIN,
@@ -41,6 +30,18 @@ from support import (
     submit,
     written,
 )
+
+from gradekit.authoring.bundle import write_bundle
+from gradekit.authoring.gradescope import pace
+from gradekit.authoring.gradescope.launch import run_grader
+from gradekit.authoring.pins import pins
+from gradekit.course.course import Course
+from gradekit.course.source import load_assignment
+from gradekit.engine import runner
+from gradekit.engine.choose import start_engine, why_no_sandbox
+from gradekit.engine.job import Job, Limits, Step
+from gradekit.errors import GradekitError
+from gradekit.grading.batch import Options, grade_class
 
 pytestmark = pytest.mark.skipif(bool(why_no_sandbox()), reason="there is no sandbox here")
 

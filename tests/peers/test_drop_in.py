@@ -26,7 +26,7 @@ CONFIG = f"""
 c.CourseDirectory.source_directory = "masters"
 c.CourseDirectory.release_directory = "out"
 c.CourseDirectory.submitted_directory = "in"
-c.CourseDirectory.autograded_directory = "done"
+c.NbGrader.autograded_directory = "done"  # as it was once spelt
 c.IncludeHeaderFooter.header = "masters/header.ipynb"
 c.Autograde.exclude_overwriting = {{{NAME!r}: ["mine.py"]}}
 c.ClearSolutions.code_stub = {{"python": "raise NotImplementedError  # yours"}}
@@ -123,8 +123,7 @@ def graded(tmp_path_factory):
     shutil.copy(
         Path(nbgrader_package.__file__).parent / "docs/source/user_guide/autotests.yml", root
     )
-    nbgrader("generate_assignment", NAME, cwd=root)
-    nbgrader("generate_assignment", "rules", cwd=root)
+    nbgrader("generate_assignment", "*", cwd=root)
 
     folders = {student: hand_in(root, student, NAME, typed) for student, typed in ANSWERS.items()}
     save(folders["right"] / "mine.py", "ANSWER = 42")
@@ -151,6 +150,7 @@ def test_marks_equal_nbgraders_cell_by_cell(graded):
     }
     assert {who: marks for who, marks in gradekit_marks(ours, NAME).items() if marks} == expected
     assert nbgrader_marks(ours, NAME) == expected
+    assert (ours / "done/right" / NAME / "a first.ipynb").exists()
 
 
 @pytest.mark.parametrize(

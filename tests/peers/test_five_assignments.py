@@ -2,11 +2,12 @@
 
 import shutil
 
+from peers.stock import nbgrader_marks
+from support import REPO, filled_in, nbgrader, save, submit
+
 from gradekit.course.assignment import Role
 from gradekit.course.course import Course
 from gradekit.course.source import load_assignment
-from peers.stock import nbgrader_marks
-from support import REPO, filled_in, nbgrader, save, submit
 
 
 def test_the_solution_gets_full_marks_and_the_blank_none(tmp_path):

@@ -10,7 +10,6 @@ import time
 
 import pytest
 from browser import chromium
-from gradekit.course.course import Course
 from nbgrader.apps import NbGraderAPI
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.utils import get_username
@@ -28,6 +27,8 @@ from support import (
     submit,
     written,
 )
+
+from gradekit.course.course import Course
 
 CELLS = [
     answer("double", "def double(x):\n    return 2 * x"),

@@ -10,14 +10,6 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from gradekit.course.course import Course
-from gradekit.course.deadlines import set_deadline, set_extension
-from gradekit.course.gradebook import Gradebook
-from gradekit.course.source import load_assignment
-from gradekit.grading.batch import Options, grade_class
-from gradekit.marking.changes import Marker
-from gradekit.marking.sheet import Sheet, version_of
-from gradekit.reports.feedback import feedback_page
 from nbgrader.api import Gradebook as NbgraderGradebook
 from peers.stock import nbgrader_marks, require
 from support import (
@@ -32,6 +24,15 @@ from support import (
     submit,
     written,
 )
+
+from gradekit.course.course import Course
+from gradekit.course.deadlines import set_deadline, set_extension
+from gradekit.course.gradebook import Gradebook
+from gradekit.course.source import load_assignment
+from gradekit.grading.batch import Options, grade_class
+from gradekit.marking.changes import Marker
+from gradekit.marking.sheet import Sheet, version_of
+from gradekit.reports.feedback import feedback_page
 
 CELLS = [answer("x", "x = 2"), autotest("even", "assert x % 2 == 0", 2), written("why", "Because.")]
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import gradekit
+from gradekit.authoring.build import own_engine
 from gradekit.authoring.gradescope import DATA, MODEL, PLACEHOLDER, launch
 from gradekit.authoring.gradescope.grader import Model
 from gradekit.authoring.gradescope.pace import PacedEngine
@@ -21,8 +22,7 @@ from gradekit.course.course import Course
 from gradekit.course.files import Files, write_file
 from gradekit.course.fingerprint import MARKING_SETTINGS
 from gradekit.course.source import load_assignment, with_autotests
-from gradekit.engine.choose import start_engine_for_own_code
-from gradekit.engine.job import Ending, EngineDown
+from gradekit.engine.job import Ending
 from gradekit.errors import GradekitError
 from gradekit.grading.plan import Plan
 from gradekit.grading.prepare import prepare
@@ -92,11 +92,9 @@ def write_bundle(
 def _rehearse(model: Model, course: Course) -> Plan:
     """Run the solution as the bundle will, so that a fault shows now and not to students."""
     name = model.assignment.name
-    with contextlib.closing(PacedEngine(start_engine_for_own_code(), 60 * model.minutes)) as engine:
-        try:
-            plan = prepare(engine, model.course(course.root), model.assignment)
-        except EngineDown as error:
-            raise GradekitError(f"The solution of {name} could not be run. {error}") from error
+    with own_engine(model.assignment) as own:
+        engine = PacedEngine(own, 60 * model.minutes)
+        plan = prepare(engine, model.course(course.root), model.assignment)
     if Ending.MEMORY in engine.endings:
         raise GradekitError(
             f"The solution of {name} needs more than the {plan.limits.memory_mb} MB that it "

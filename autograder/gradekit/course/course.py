@@ -108,9 +108,11 @@ class Course:
             f"{_suggest(name, known) or ' Choose one of: ' + (', '.join(known) or '(none yet)')}"
         )
 
-    def students_who_submitted(self, assignment: str) -> list[str]:
+    def students_who_submitted(self, assignment: str, *, misnamed: bool = False) -> list[str]:
+        """Or, with `misnamed`, the folders whose names are not text, and so cannot be ids."""
         excluded = self.directories.student_id_exclude.split(",")
-        return [s for s in _folders_like(self.submitted(assignment, "\0")) if s not in excluded]
+        found = (s for s in _folders_like(self.submitted(assignment, "\0")) if s not in excluded)
+        return [name for name in found if bool(re.search("[\ud800-\udfff]", name)) == misnamed]
 
     def readable_paths(self) -> list[Path]:
         return [(self.root / path).resolve() for path in self.settings.readable_paths]
@@ -134,7 +136,12 @@ def _read_config(folder: Path) -> Config:
     reader = Application(raise_config_file_errors=True, log_level=logging.CRITICAL)
     with _importing_from(folder):
         reader.load_config_file(CONFIG_FILE, path=[str(folder), *jupyter_config_path()])
-    return reader.config
+    config = reader.config
+    for old in list(config.NbGrader):  # the older section, which nbgrader still honours
+        new = "root" if old == "course_directory" else old
+        if new in CourseDirectory.class_trait_names(config=True):
+            config.CourseDirectory[new] = config.NbGrader.pop(old)
+    return config
 
 
 @contextlib.contextmanager
