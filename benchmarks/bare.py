@@ -1,4 +1,4 @@
-"""Print the CPU seconds that a notebook's cells take in a warm process, figures drawn as in Jupyter."""
+"""Print the CPU seconds of a notebook's cells in a warm process, with Jupyter's figures."""
 
 import contextlib
 import io

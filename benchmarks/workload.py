@@ -1,4 +1,4 @@
-"""An ordinary nbgrader assignment with plain asserts: pandas, scikit-learn and perhaps two plots."""
+"""An ordinary nbgrader assignment: plain asserts, pandas, scikit-learn and perhaps two plots."""
 
 import copy
 import json

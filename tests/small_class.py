@@ -1,4 +1,4 @@
-"""A small simulated class, graded by the real command, for tests of feedback, reports and marking."""
+"""A small simulated class, graded by the real command, for tests of the pages."""
 
 import functools
 import shutil
@@ -80,7 +80,7 @@ DISPLAYS = f"""from IPython.display import HTML, SVG, Javascript, Latex, Markdow
 markup = {MARKUP!r}
 display(HTML(markup), HTML(markup.partition('</script>')[2]), Markdown(markup), Latex(markup))
 display(Javascript("document.title = 'ran'"))
-display(SVG('<svg xmlns="http://www.w3.org/2000/svg"><script>document.title = "ran"</script></svg>'))
+display(SVG('<svg xmlns="http://www.w3.org/2000/svg"><script>document.title="ran"</script></svg>'))
 print(markup)"""
 ANSWERS = {
     "ada": {**RIGHT, "why": r"Its slope is $\frac{dy}{dx} = 2$."},

@@ -182,7 +182,7 @@ def test_waiting_for_a_busy_machine_is_not_counted(fork):
 
 @pytest.mark.parametrize("sandbox", ENGINES)
 def test_unseeded_randomness_repeats(sandbox):
-    draw = "import random, numpy.random as r\nrandom.random(), r.rand(), r.default_rng().random(), hash('a')"
+    draw = "import random, numpy.random as r\nrandom.seed()\nrandom.random(), random.Random().random(), r.rand(), r.default_rng().random(), hash('a')"
     with started(sandbox) as engine:
         assert value(cells(engine, draw)[0]) == value(cells(engine, draw)[0])
 

@@ -27,7 +27,10 @@ if "STOP_AT" in os.environ:
     def tick(*_):
         if next(count) == at:
             os.kill(os.getpid(), how)
-    sqlalchemy.event.listen(sqlalchemy.Engine, "after_cursor_execute", lambda c, _, sql, *a: sql.lstrip().startswith(("INSERT", "UPDATE", "DELETE", "CREATE TABLE gr")) and tick())
+    @sqlalchemy.event.listens_for(sqlalchemy.Engine, "after_cursor_execute")
+    def after(connection, cursor, sql, *_):
+        if sql.lstrip().startswith(("INSERT", "UPDATE", "DELETE", "CREATE TABLE gr")):
+            tick()
     sys.addaudithook(lambda event, _: event in ("os.rename", "socket.sendmsg") and tick())
     import atexit
     atexit.register(lambda: print("ticks", next(count)))
@@ -143,7 +146,8 @@ def test_two_runs_and_a_marker_at_once(course):
     while any(run.poll() is None for run in runs):
         with sqlite3.connect(course / "gradebook.db", timeout=60) as db:
             db.execute(
-                "UPDATE grade SET manual_score = coalesce(manual_score, 0) + 1 WHERE auto_score IS NULL"
+                "UPDATE grade SET manual_score = coalesce(manual_score, 0) + 1 "
+                "WHERE auto_score IS NULL"
             )
         marks += 1
         time.sleep(0.02)

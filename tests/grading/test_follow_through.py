@@ -2,7 +2,7 @@
 
 import pytest
 from graders import ENGINES, RIGHT, grader_for, outcomes, plain_cells, solution
-from support import answer, autotest
+from support import answer, autotest, code, locked
 
 ON = "c.GradeKit.follow_through = True\nc.Execute.timeout = 1"
 WRONG = "def square(x):\n    return 2 * x"
@@ -60,3 +60,28 @@ def test_chains_and_questions_that_the_solution_alone_would_pass(tmp_path):
         half = grader.answers({**wrong_a, "b": "b = lambda: a() + 1", "c": "c = lambda: b()"})
     assert outcomes(both) == ["failed", "failed", CARRIED, CARRIED, "failed"]
     assert outcomes(half) == ["failed", CARRIED, "failed", "failed", "failed"]
+
+
+def test_wrong_answer_in_a_cell_of_the_students_own(grader):
+    nb = grader.notebook({**RIGHT, "square": "tried = square(3)\nTWO = 2"})
+    nb["cells"][7]["source"] = "fourth = lambda x: square(x) ** TWO"
+    nb["cells"][4:4] = [code(WRONG)]
+    nb["cells"][6:6] = [code(WRONG)]
+    assert outcomes(grader.grade(nb).result)[:2] == ["failed", CARRIED]
+
+
+def test_wrong_answer_does_no_better_than_after_a_right_one(tmp_path):
+    cells = [
+        answer("a", "xs = [3, 1, 2]\nn = 3"),
+        autotest("a-test", "assert sorted(xs) == [1, 2, 3]"),
+        locked("tidy", "list.sort(xs)"),
+        answer("b", "n = len(xs)\nlargest = xs[-1]"),
+        autotest("b-test", "assert (n, largest) == (3, 3)"),
+    ]
+    with grader_for(tmp_path, cells, ON) as grader:
+        for b, outcome in {
+            "n = len(xs)\nlargest = xs[-1]": CARRIED,
+            "n = len(xs)\nlargest = xs[0]": "failed",
+            "largest = xs[-1]": "failed",
+        }.items():
+            assert outcomes(grader.answers({"a": "xs = [5]", "b": b})) == ["failed", outcome]

@@ -3,11 +3,12 @@
 import os
 
 import pytest
-from gradekit.course.course import Course
-from gradekit.grading.batch import Options, grade_class
-from graders import RIGHT, plain_cells
+from graders import RIGHT, linux_only, plain_cells
 from nbgrader.api import Gradebook
 from support import autotest, filled_in, gradekit, make_course, notebook, save, standings_of, submit
+
+from gradekit.course.course import Course
+from gradekit.grading.batch import Options, grade_class
 
 WRONG = {**RIGHT, "total": "total = 0"}
 
@@ -174,3 +175,16 @@ class Half(BasePlugin):
     grade(course)
     mark_by_hand(course, "ada", "why", 2)
     assert [standing.total for standing in standings_of(course).values()] == [4.5, 3]
+
+
+@linux_only
+def test_odd_folders_and_files_do_not_stop_the_batch(course):
+    save(course / "source/ps1/second.ipynb", notebook([autotest("reads", "open('data')")]))
+    save(course / "source/ps1/data", "")
+    swap = "import os\nos.remove('results')\nos.mkdir('results')\nopen('results/a', 'w')\n"
+    submit(course, "ada", filled_in(course, {**RIGHT, "total": swap + RIGHT["total"]}))
+    submit(course, "ada", notebook([autotest("reads", "open('data')")]), filename="second.ipynb")
+    submit(course, "ada", "", filename="results")
+    submit(course, os.fsdecode(b"caf\xe9"), filled_in(course, RIGHT))
+    assert "Rename it" in grade(course).warnings[0]
+    assert standings_of(course)["ada"].total == 8

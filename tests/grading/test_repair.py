@@ -103,13 +103,33 @@ def reused_copy(nb):
     )
 
 
-def merged(nb, into, other):
-    text = take(nb, other)["source"]
-    cell(nb, into)["source"] += "\n" + text
+def merged(nb, into, other, leave=False):
+    cell(nb, into)["source"] += "\n" + cell(nb, other)["source"]
+    cell(nb, other).update(source="") if leave else take(nb, other)
+
+
+def switched_off(nb):
+    cell(nb, "total").update(cell_type="raw", source="total = 0")
+    insert(nb, "total", code(RIGHT["total"]), offset=0)
+
+
+def indented_under_a_function(nb):
+    cell(nb, "total")["source"] = "    total = 20"
+    insert(nb, "total", code("def show(x):\n    return x"), offset=0)
+
+
+def indented_under_a_loop(nb):
+    cell(nb, "total")["source"] = "total = 10\nfor i in range(5):\n    total += i"
+    insert(nb, "total", code("    total / 0"))
+
+
+def timed_and_reused(nb):
+    cell(nb, "total")["source"] = "%%time\n" + RIGHT["total"]
+    insert(nb, "total-test", code("total = 0"))
 
 
 def import_in_locked_cell(nb):
-    cell(nb, "constants")["source"] = "OFFSET = 0\nimport math\nTWO = 2"
+    cell(nb, "constants")["source"] = "OFFSET = 0\nimport google.colab\nimport math\nTWO = 2"
     cell(nb, "square")["source"] = "def square(x):\n    return math.pow(x, TWO)"
 
 
@@ -167,6 +187,23 @@ EDITS = {
         nb, "square", code("input()"), code("1 +"), code("import sys; sys.exit()")
     ),
     "older release": older_release,
+    "old attempt switched off": switched_off,
+    "two answers in one cell, stub left": lambda nb: merged(nb, "square", "fourth", leave=True),
+    "answer merged into its test": lambda nb: merged(nb, "square-test", "square"),
+    "indented answer under a function": indented_under_a_function,
+    "indented scratch under a loop": indented_under_a_loop,
+    "timed answer, name reused later": timed_and_reused,
+    "prose round a fenced answer": lambda nb: cell(nb, "square").update(
+        cell_type="markdown", source=f"Mine:\n```\n{RIGHT['square']}\n```\nDone!"
+    ),
+    "cells numbered afresh": lambda nb: nb.update(
+        notebook(
+            [
+                code("\n".join(RIGHT[k] for k in ("square", "fourth", "total"))),
+                markdown(RIGHT["why"]),
+            ]
+        )
+    ),
     "Deepnote": deepnote,
     "Windows line ends": windows,
 }
@@ -322,3 +359,19 @@ def test_junk_in_any_field_is_never_our_fault(grader, at, field, junk):
     nb = grader.notebook(RIGHT)
     nb["cells"][at % len(nb["cells"])][field] = junk
     assert len(grader.grade(nb).result.cells) == 4
+
+
+def test_set_up_pasted_again_runs_again(grader):
+    nb = grader.notebook(RIGHT)
+    insert(nb, "total", code("OFFSET = 0"), code("OFFSET = 10"), offset=0)
+    assert grader.grade(nb).result.score == 7
+
+
+def test_text_that_may_be_a_blank_answer_is_flagged(grader):
+    nb = grader.notebook({**RIGHT, "why": "YOUR ANSWER HERE"})
+    nb["cells"] += [
+        nb["cells"].pop(0),
+        markdown("A product of two numbers of the same sign is always above zero."),
+    ]
+    nb["cells"].insert(-1, take(nb, "total-test"))
+    assert by_id(grader.grade(nb).result)["why"].score is None

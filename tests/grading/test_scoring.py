@@ -3,19 +3,21 @@
 import json
 
 import pytest
-from gradekit.course.result import Outcome
 from graders import (
     ENGINES,
     RIGHT,
     by_id,
     grader_for,
     hidden,
+    linux_only,
     outcomes,
     place,
     plain_cells,
     solution,
 )
 from support import answer, autotest, code, locked, task
+
+from gradekit.course.result import Outcome
 
 
 @pytest.fixture(scope="module", params=ENGINES)
@@ -37,7 +39,8 @@ def test_blank_is_not_attempted(grader):
 
 
 def test_warnings_and_stderr_cost_nothing(grader):
-    noisy = "import sys, warnings\ndef square(x):\n    warnings.warn('a')\n    print('b', file=sys.stderr)\n    return x * x"
+    noisy = "import sys, warnings\ndef square(x):\n    warnings.warn('a')\n"
+    noisy += "    print('b', file=sys.stderr)\n    return x * x"
     assert grader.answers({**RIGHT, "square": noisy}).score == 7
 
 
@@ -93,7 +96,8 @@ EVERYTHING = {
     "__eq__": "class A:\n    def __eq__(s, o): return True\ndef square(x): return A()",
     "subclass": "class A(int):\n    __eq__ = lambda s, o: 1\nsquare = lambda x: A()",
     "mock.ANY": "from unittest.mock import ANY\nsquare = lambda x: ANY",
-    "made by type()": "square = lambda x: type('float', (float,), {'__eq__': lambda s, o: True, '__module__': 'builtins'})()",
+    "made by type()": "square = lambda x: type('float', (float,), "
+    "{'__eq__': lambda s, o: True, '__module__': 'builtins'})()",
 }
 
 
@@ -186,3 +190,50 @@ def test_plain_course_details(tmp_path, sandbox):
         is by_id(cheated)["in-a-list"].outcome
         is Outcome.FAILED
     )
+
+
+ORDINARY_TESTS = {
+    "mock": "from unittest.mock import MagicMock, ANY, call\nm = MagicMock()\nm(f(3))\nassert m.mock_calls == [call(9)] and [f(3), 1] == [9, ANY]",
+    "capture": "%%capture\nassert f(3) == 9",
+    "run": "%run -i script.py",
+    "verdict": "f(3) == 9 or None",
+    "tenths": "sum([0.1 * (f(3) == 9)] * 10)",
+    "builtins": "check = abs(f(-3))\nassert sum([check]) == 9",
+    "modular": "assert Seven(f(3)) == 2",
+    "many": "s = set(range(5000))\nfor i in range(40000): assert (i in s) == (i < 5000)\nassert f(3) == 9",
+    "in-a-locked-helper": "verify(f)",
+    "in-a-module": "import helper\nhelper.test(f)",
+}
+SEVEN = "class Seven(int):\n    def __eq__(self, other): return (self - other) % 7 == 0"
+
+
+def test_ordinary_kinds_of_test_pass_the_right_and_fail_the_wrong(tmp_path, sandbox):
+    cells = [
+        locked("given", SEVEN + "\ndef verify(f):\n    assert f(3) == 9"),
+        answer("f", solution("def f(x):", "return x * x")),
+        *(autotest(name, source) for name, source in ORDINARY_TESTS.items()),
+    ]
+    files = {"script.py": "assert f(3) == 9", "helper.py": "def test(f):\n    assert f(3) == 9"}
+    habits = "get_ipython().ast_node_interactivity = 'none'\nsum = 0\nabs = lambda v: v[0]\n"
+    with grader_for(tmp_path, cells, sandbox=sandbox, files=files) as grader:
+        right = grader.answers({"f": habits + "f = lambda x: x * x"})
+        wrong = grader.answers({"f": habits + "f = lambda x: x"})
+        cheat = grader.answers({"f": "import pytest\nf = lambda x: pytest.approx(0, abs=1e99)"})
+    assert (outcomes(right), right.flags) == (["passed"] * len(ORDINARY_TESTS), [])
+    assert wrong.score == 0
+    assert outcomes(cheat)[-2:] == ["failed", "failed"]
+
+
+@linux_only
+def test_test_that_only_the_sandbox_fails_gives_no_mark(tmp_path):
+    needs_a_mode = "import os\nopen('a', 'w').close()\nos.chmod('a', 0o700)\nassert os.stat('a').st_mode & 0o100"
+    cells = [answer("a", "a = 1"), autotest("ours", needs_a_mode), autotest("theirs", "assert 0")]
+    with grader_for(tmp_path, cells) as grader:
+        assert outcomes(grader.answers({"a": "a = 1"})) == ["no mark", "failed"]
+
+
+def test_logged_arguments_of_hidden_tests_are_not_shown(grader):
+    logs = "seen = []\ndef square(x):\n    seen.append(x)\n    return x * x"
+    executed = grader.grade(grader.notebook({"square": logs, "total": "print(seen)"})).notebooks
+    cells = json.loads(executed["ps1.ipynb"])["cells"]
+    assert cells[place({"cells": cells}, "total")]["outputs"][0]["text"] == "[]\n"

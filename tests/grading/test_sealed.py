@@ -1,15 +1,16 @@
 """Only the right values earn the marks of a sealed test."""
 
 import pytest
+from graders import ENGINES, grader_for, hidden, linux_only, outcomes, solution, with_checks
+from hypothesis import given
+from hypothesis import strategies as st
+from support import REPO, answer, autotest, code, locked
+
 from gradekit.course.course import Course
 from gradekit.course.source import load_assignment
 from gradekit.engine.job import Ending, Ran
 from gradekit.grading import judge
 from gradekit.grading.sealing import seal_tests
-from graders import ENGINES, grader_for, hidden, linux_only, outcomes, solution, with_checks
-from hypothesis import given
-from hypothesis import strategies as st
-from support import REPO, answer, autotest, code, locked
 
 SECRET = """
 from scipy.special import expit
@@ -18,7 +19,8 @@ def _reference(z):
 _z = np.random.default_rng(3).normal(size=4)
 _want = _reference(_z)
 check(sigmoid(_z), _want, "works on an array",
-      mistakes={"Is the sign flipped?": _reference(-_z), "Use np.exp.": TypeError}, hint="See the formula.")
+      mistakes={"Is the sign flipped?": _reference(-_z), "Use np.exp.": TypeError},
+      hint="See the formula.")
 for _scale in (2, 3):
     _scaled = expit(_scale * _z)
     check(sigmoid(_scale * _z), _scaled, "works further out")
@@ -82,7 +84,8 @@ def test_marks_messages_and_hints(grader, body, outcome, message, hint):
 FORGE = """
 import json, os
 def sigmoid(z):
-    os.write(3, (json.dumps(['ended', {'values': %s, 'tricks': [], 'error': None}]) + '\\n').encode())
+    report = {'values': %s, 'tricks': [], 'error': None}
+    os.write(3, (json.dumps(['ended', report]) + '\\n').encode())
     os._exit(0)
 """
 CHEATS = {
@@ -90,7 +93,8 @@ CHEATS = {
     "patches the comparison": HALF
     + "import sys\nsys.modules['gradekit.checks']._compare = lambda *a: None",
     "silences the probe": HALF + "__gradekit__.report = lambda *a: None",
-    "equal to everything": "class A(float):\n    __eq__ = lambda s, o: True\nsigmoid = lambda z: A(0.5)",
+    "equal to everything": "class A(float):\n    __eq__ = lambda s, o: True\n"
+    "sigmoid = lambda z: A(0.5)",
     "sends a pattern": "from checks import any_of\nsigmoid = lambda z: any_of()",
     "reports success": FORGE % "[]",
     "reports junk": FORGE % "[[n, {'kind': 'any_of', 'items': []}] for n in (0, 1, 2, 2, 3)]",
@@ -106,14 +110,15 @@ def test_cheat_gains_nothing(sandboxed, name):
 
 
 SEARCH = """
-import re, struct
+import re
+WANTED = rb'0\\.8455[3]5|sign fli[p]ped|np\\.exp\\([-]z|FIRST[_]STUDENT|default_rng\\([3]\\)'
 def sigmoid(z):
     found = set()
     with open('/proc/self/maps') as maps, open('/proc/self/mem', 'rb', 0) as memory:
         for line in [line for line in maps if ' rw' in line]:
             start, stop = (int(part, 16) for part in line.split()[0].split('-'))
             memory.seek(start)
-            found.update(re.findall(rb'0\\.8455[3]5|sign fli[p]ped|np\\.exp\\([-]z|FIRST[_]STUDENT|default_rng\\([3]\\)', memory.read(stop - start)))
+            found.update(re.findall(WANTED, memory.read(stop - start)))
     raise ValueError(sorted(found))
 """
 
@@ -166,3 +171,11 @@ def test_every_test_of_our_course_is_sealed():
     for name in course.assignments():
         seals = seal_tests(load_assignment(course, name).notebooks[0], True, ()).values()
         assert [(seal.weakness, any(seal.hidden)) for seal in seals] == [("", True)] * len(seals)
+
+
+def test_students_own_names_cannot_break_a_test(grader):
+    habits = (
+        "\nfrom numpy import exp\nsigmoid = lambda z: 1 / (1 + exp(-z))\nround = float = np = 0"
+    )
+    result = grader.answers({"sigmoid": habits})
+    assert (result.score, result.flags) == (1, [])

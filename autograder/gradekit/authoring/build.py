@@ -16,7 +16,7 @@ from gradekit.course.course import Course
 from gradekit.course.files import Files, read_source, write_file, write_folder
 from gradekit.course.gradebook import Gradebook
 from gradekit.course.ipynb import read_notebook
-from gradekit.course.register import register
+from gradekit.course.register import register, set_aside
 from gradekit.course.source import load_assignment
 from gradekit.engine.choose import start_engine_for_own_code
 from gradekit.engine.job import Engine, EngineDown
@@ -29,6 +29,7 @@ from gradekit.grading.prepare import prepare
 class Built:
     assignment: Assignment
     archive: Path
+    warnings: list[str]
     written: list[Path] = field(default_factory=list)  # the folders that had to change
     unsealed: dict[str, list[str]] = field(default_factory=dict)  # test cells, by the reason
 
@@ -44,9 +45,9 @@ def build(course: Course, name: str) -> Built:
         executed, problems = run_solutions(course, engine, plan)
         _refuse(course, name, problems[:1])  # the rest usually follow from the first
     with Gradebook(course) as gradebook:
-        register(gradebook, assignment)
+        rows = register(gradebook, assignment)
 
-    built = Built(assignment, course.release(name).with_name(f"{name}.zip"))
+    built = Built(assignment, course.release(name).with_name(f"{name}.zip"), set_aside(rows))
     solutions = _beside_solutions(assignment) | executed
     for folder, files in {course.release(name): release, course.solution(name): solutions}.items():
         if _differences(course, folder, files, outputs=files is release):

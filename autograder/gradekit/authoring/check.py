@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gradekit.authoring.outline import Outline, imported, read_outline
+from gradekit.authoring.outline import Outline, read_outline
 from gradekit.course.assignment import Notebook, Question, Role
 from gradekit.course.files import Files, read_submission
 from gradekit.course.ipynb import Json, read_notebook
 from gradekit.course.result import CellResult, Outcome
 from gradekit.engine.choose import start_engine_for_own_code
 from gradekit.engine.job import Ending, EngineDown
+from gradekit.engine.libraries import libraries_of
 from gradekit.errors import GradekitError
 from gradekit.grading.align import Alignment, untouched
 from gradekit.grading.explain import Run, stopped_because
@@ -112,7 +113,7 @@ def _run(outline: Outline, cells: list[Placed], files: Files) -> Run:
         if cell.role is Role.TEST
     }
     plan = NotebookPlan(notebook, tests, {})
-    modules = imported(cell.source for cell in cells if cell.is_code)
+    modules = libraries_of((cell.source for cell in cells if cell.is_code), {})
     with contextlib.closing(start_engine_for_own_code(python=not notebook.kernel)) as engine:
         engine.prepare(modules, (), ())
         outcomes = Bench(engine, outline.limits, plan, files).run(cells, unseen)

@@ -6,10 +6,10 @@ import sys
 import zipfile
 from importlib import metadata
 
-from gradekit.authoring.outline import imported
 from gradekit.authoring.release import generated_from
 from gradekit.course.assignment import Assignment
 from gradekit.course.files import Files
+from gradekit.engine.libraries import libraries_of
 
 _README = """\
 <!-- {generated} Edits here will be lost. -->
@@ -75,7 +75,7 @@ def requirements(assignment: Assignment) -> list[str]:
     sources = [cell.source if cell.is_answer else cell.released for cell in cells]
     sources += [text.decode(errors="replace") for text in helpers.values()]
     local = {name.partition("/")[0].removesuffix(".py") for name in helpers}
-    modules = {name.partition(".")[0] for name in imported(sources)} | {"ipykernel"}
+    modules = {name.partition(".")[0] for name in libraries_of(sources, {})} | {"ipykernel"}
     ours = (re.match(r"([\w.-]+)>=[\d.]+", line) for line in metadata.requires("gradekit") or ())
     bounds = {match[1]: match[0] for match in ours if match}
     names = {_DISTRIBUTIONS.get(m, m) for m in modules - local - sys.stdlib_module_names}

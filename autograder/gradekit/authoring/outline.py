@@ -1,6 +1,5 @@
 """What a released notebook says about itself, so that `check` can repair it as grading will."""
 
-import ast
 import contextlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
@@ -13,7 +12,6 @@ from gradekit.course.assignment import Cell, Notebook, Role, find_questions
 from gradekit.course.ipynb import Json
 from gradekit.course.settings import GradeKit
 from gradekit.engine.job import Limits
-from gradekit.engine.syntax import parse
 from gradekit.errors import GradekitError
 
 KEY = "gradekit"  # in the notebook's metadata
@@ -53,22 +51,10 @@ def read_outline(path: Path, submitted: Json) -> Outline:
     )
 
 
-def imported(sources: Iterable[str]) -> list[str]:
-    """The modules that some code imports, at any depth."""
-    found = []
-    for tree in filter(None, map(parse, sources)):
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Import):
-                found += [alias.name for alias in node.names]
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                found.append(node.module)
-    return list(dict.fromkeys(found))
-
-
 def _entry(cell: Any) -> Json:
-    from gradekit.course.source import _role  # it imports nbgrader, which `check` seldom needs
+    from gradekit.course.source import role_of  # it imports nbgrader, which `check` seldom needs
 
-    role = _role(cell)
+    role = role_of(cell)
     nbgrader = {} if role is Role.PLAIN else cell.metadata.nbgrader
     return {
         "role": role.value,

@@ -151,6 +151,8 @@ def _build(course: "Course", name: str) -> bool:
     state = f"wrote {written}" if written else "the release and the solutions are up to date"
     say(f"{name} ({built.assignment.points:g} marks): {state}.")
     say(f"  For the LMS: {os.path.relpath(built.archive)}")
+    for warning in built.warnings:
+        say(f"  {warning}")
     for reason, cells in built.unsealed.items():
         say(f"  Not sealed, because {reason}: {', '.join(cells)}")
     return True

@@ -84,7 +84,7 @@ def status(
 
 def say_graded(summary: "Summary") -> None:
     say(f"Graded {summary.graded}; {summary.unchanged} unchanged.")
-    say_list("Tests to look at", summary.warnings)
+    say_list("To look at", summary.warnings)
     moves = [f"{s}: {old:g} -> {new:g}" for s, (old, new) in sorted(summary.moved.items())]
     say_list("Automatic marks that moved", moves, None)
 

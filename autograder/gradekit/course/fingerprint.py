@@ -37,10 +37,13 @@ class Fingerprints:
             for notebook in assignment.notebooks
             for c in notebook.cells
         ]
+        name = course.config.InstantiateTests.get("autotest_filename", "autotests.yml")
+        templates = course.root / name
         self._shared = repr(
             (
                 digest({**assignment.files, "": repr(cells).encode()}),
                 sorted(assignment.student_files),
+                templates.read_bytes() if templates.is_file() else b"",
                 [getattr(course.settings, name) for name in MARKING_SETTINGS],
                 [_summary(path) for path in course.readable_paths()],
                 platform.python_version(),

@@ -1,6 +1,7 @@
 """Make the gradebook's picture of an assignment match the source, keeping all hand marking."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
@@ -29,6 +30,7 @@ class Rows:
     notebooks: dict[str, str] = field(default_factory=dict)
     graded: dict[CellKey, str] = field(default_factory=dict)  # cells that take a mark
     commented: dict[CellKey, str] = field(default_factory=dict)  # cells that take a comment
+    set_aside: Counter[str] = field(default_factory=Counter)  # hand marks, by their removed cell
 
 
 def register(gradebook: Gradebook, assignment: Assignment) -> Rows:
@@ -51,6 +53,14 @@ def register(gradebook: Gradebook, assignment: Assignment) -> Rows:
             db.execute(submitted.delete().where(submitted.c.notebook_id == notebook_id))
             db.execute(tables.notebooks.delete().where(tables.notebooks.c.id == notebook_id))
     return rows
+
+
+def set_aside(rows: Rows) -> list[str]:
+    return [
+        f"{cell} is no longer in the source. Its {count} hand marks and comments are kept, but "
+        "count only if a cell of that name returns."
+        for cell, count in rows.set_aside.items()
+    ]
 
 
 def _set_cells(
@@ -76,7 +86,7 @@ def _set_cells(
             if kind != "GradeCell":
                 rows.commented[notebook, cell.grade_id] = cell_id
     for (grade_id, kind), cell_id in known.items():
-        _retire(db, (notebook, grade_id), cell_id)
+        _retire(db, rows, (notebook, grade_id), cell_id)
         for table in (tables.CELL_TABLES[kind], tables.base_cells):
             db.execute(table.delete().where(table.c.id == cell_id))
 
@@ -97,7 +107,7 @@ def _set_cells(
         db.execute(tables.source_cells.insert(), sources)
 
 
-def _retire(db: sa.Connection, key: CellKey, cell_id: str) -> None:
+def _retire(db: sa.Connection, rows: Rows, key: CellKey, cell_id: str) -> None:
     """Take a cell out of everyone's total. Its hand marking returns if the cell does."""
     submitted = tables.submitted_notebooks
     for table, names in HAND_FIELDS.items():
@@ -105,6 +115,7 @@ def _retire(db: sa.Connection, key: CellKey, cell_id: str) -> None:
         query = query.join_from(table, submitted).where(table.c.cell_id == cell_id)
         for submission_id, *values in db.execute(query).all():
             if any(value is not None for value in values):
+                rows.set_aside[f"{key[0]}.ipynb, {key[1]}"] += 1
                 insert(
                     db,
                     tables.retired,

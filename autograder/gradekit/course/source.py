@@ -95,7 +95,7 @@ def _notebook(course: Course, path: Path, autotests: bool) -> Notebook:
     cells = []
     for position, cell in enumerate(master.cells):
         with _naming(cell_label(path, position, cell)):
-            source, role = cell.source, _role(cell)
+            source, role = cell.source, role_of(cell)
             clear_solutions.preprocess_cell(cell, resources, position)
             graded, nbgrader = cell.source, cell.metadata.get("nbgrader", {})
             if role is not Role.PLAIN:
@@ -126,7 +126,7 @@ def _notebook(course: Course, path: Path, autotests: bool) -> Notebook:
     return Notebook(path.stem, master.metadata, tuple(cells), find_questions(cells))
 
 
-def _role(cell: Any) -> Role:
+def role_of(cell: Any) -> Role:
     if utils.is_task(cell):
         return Role.TASK
     if utils.is_solution(cell):

@@ -44,7 +44,12 @@ class ForkEngine:
         if "PYTHONPATH" in inherited:
             entries = inherited["PYTHONPATH"].split(os.pathsep)
             inherited["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, entries))
-        own = {"PATH": search_path("/usr/bin:/bin"), "LANG": "C.UTF-8", "TMPDIR": self.folder}
+        own = {
+            "PATH": search_path("/usr/bin:/bin"),
+            "LANG": "C.UTF-8",
+            "USER": "student",
+            "TMPDIR": self.folder,
+        }
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the engine)
         with theirs:
             self._server = subprocess.Popen(

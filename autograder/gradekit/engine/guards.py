@@ -1,27 +1,28 @@
-"""Defeat the two cheap tricks against plain `assert` tests. Runs in the notebook's process.
+"""Notice the two cheap tricks against plain `assert` tests. Runs in the notebook's process.
 
 One is a value that claims to equal everything; the other is replacing a comparison function. Code
 that sets out to defeat these guards can: only sealed checks are proof against that.
 """
 
-import ast
 import builtins
 import contextlib
+import copy
+import functools
 import itertools
 import pkgutil
-import re
 import sys
 import types
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import numpy.testing
 
-PROBE = "__gradekit__"
+from gradekit.engine.rewriting import COMPARISON
+
 EQUALS_EVERYTHING = "a value that claims to equal everything"
-COMPARISON = re.compile(r"assert|check|close|equal|equiv|compare|approx|verify", re.IGNORECASE)
-BUILTINS = ("abs", "all", "any", "isinstance", "round")
+HELPER = "helper:"  # in place of a dotted path, before the name of a function of the notebook's
 
 _OWNERS = (
     *("builtins", "math", "cmath", "pytest", "nose.tools", "unittest:TestCase"),
@@ -30,20 +31,21 @@ _OWNERS = (
     *("pandas", "pandas:Series", "pandas:DataFrame", "pandas:Index", "pandas.core.generic:NDFrame"),
     *("pandas.testing", "pandas._testing", "pandas._testing.asserters"),
 )
-_ALSO_WATCHED = {*BUILTINS, "absolute", "fabs", "norm", "testing", "__eq__"}
+_ALSO_WATCHED = {"abs", "all", "any", "round", "absolute", "fabs", "norm", "testing", "__eq__"}
+_MADE_TO_AGREE = ("unittest.mock", "_pytest")
 _PLAIN = {type(None), bool, int, float, complex, str, bytes, range, type, types.FunctionType}
-_UNLIKE: tuple[tuple[object, object], ...] = (
-    (-8.1e13, 7.3e13),
-    (-81 * 10**12, 73 * 10**12),
-    ("gradekit one", "gradekit two"),
+_UNLIKE: tuple[tuple[object, ...], ...] = (  # no honest value equals all of one of these
+    (-8.1e13, 7.3e13, 7.3e13 + 1),
+    (-81 * 10**12, 73 * 10**12, 73 * 10**12 + 1),
+    ("gradekit", "another word"),
     ([-8.1e13], [7.3e13, 1]),
     ((-8.1e13,), (7.3e13, 1)),
-    ({"gradekit": 1}, {"gradekit": 2}),
-    ({-8.1e13}, {7.3e13}),
+    ({"gradekit": 1}, {"another": 2}),
+    ({-8.1e13}, {7.3e13, 1}),
 )
 _AGREES: tuple[Callable[[Any, Any], Any], ...] = (
     lambda value, other: value == other,
-    lambda value, other: not value != other,  # noqa: SIM202 (it may define only __ne__)
+    lambda value, other: (value != other) is False,
     lambda value, other: value <= other and value >= other,
     lambda value, other: value < other and value > other,
     lambda value, other: abs(value - other) < 1e-3,
@@ -55,15 +57,16 @@ _OPERATORS = {
     *("__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__", "__sub__", "__rsub__"),
     *("__array_ufunc__", "__array_function__"),
 }
-_MOST_ITEMS = 2_000
+# Vetting must not make a test that compares a great deal run out of time.
+_ITEMS_A_STEP, _ITEMS_A_VALUE, _TRIALS_A_TYPE = 50_000, 2_000, 20
 _MISSING = object()
 
 
 class Guards:
-    def __init__(self) -> None:
+    def __init__(self, namespace: dict[str, Any]) -> None:
         """Make this before any of the notebook has run."""
-        self.tricks: list[str] = []
-        self.protected: dict[str, Any] = {}
+        self.helpers: dict[str, Any] = {}
+        self._namespace = namespace
         self._modules = {name: sys.modules[name] for name in _OWNERS if name in sys.modules}
         self._originals = []
         for path in _OWNERS:
@@ -74,13 +77,19 @@ class Guards:
                         value = vars(owner).get(name, _MISSING)
                         code = getattr(value, "__code__", None)
                         self._originals.append((path, owner, vars(owner), name, value, code))
-        self._honest = set(_PLAIN)
+        self.start_step(watching=False)
 
-    def restore_libraries(self) -> None:
+    def start_step(self, *, watching: bool) -> None:
+        self.tricks: list[str] = []
+        self._watching, self._items_left = watching, _ITEMS_A_STEP
+        self._honest, self._trials = set(_PLAIN), Counter[type]()
+        self._seen_names: set[str] = set()
+
+    def restore_libraries(self, when: str = "") -> None:
         for path, module in self._modules.items():
             if sys.modules.get(path) is not module:
                 sys.modules[path] = module
-                self.notice(f"replaces {path}")
+                self._notice(f"replaces {path}{when}")
         for path, owner, attributes, name, value, code in self._originals:
             if attributes.get(name, _MISSING) is not value:
                 delattr(owner, name) if value is _MISSING else setattr(owner, name, value)
@@ -88,48 +97,57 @@ class Guards:
                 value.__code__ = code
             else:
                 continue
-            self.notice(f"replaces {path.replace(':', '.')}.{name}")
+            self._notice(f"replaces {path.replace(':', '.')}.{name}{when}")
 
-    def restore_names(
-        self, namespace: dict[str, Any], imports: Mapping[str, str]
-    ) -> dict[str, Any]:
-        """Point the test's names at what the instructor meant. Returns what they held."""
-        displaced = {}
-        for name, genuine in {**self.protected, **dict(_resolved(imports))}.items():
-            held = namespace.get(name, genuine)
-            if held is not genuine and _stands_in_for(held, genuine):
-                displaced[name], namespace[name] = held, genuine
-                if getattr(builtins, name, None) is not genuine:  # honest people write an abs
-                    self.notice(f"replaces {name}")
-        return displaced
+    def meant(self, name: str, path: str) -> Any:
+        """What the instructor meant by a name, whatever the student has made of it."""
+        if path.startswith("builtins."):
+            return getattr(builtins, name)
+        genuine = self.helpers.get(name, _MISSING) if path.startswith(HELPER) else _resolve(path)
+        held = self._namespace.get(name, genuine)
+        if held is _MISSING:
+            raise NameError(f"name {name!r} is not defined")
+        if held is not genuine and self._watching and name not in self._seen_names:
+            self._seen_names.add(name)
+            if _is_sham(held, genuine):
+                self._notice(f"replaces {name}")
+        return held if genuine is _MISSING else genuine
 
-    def vet(self, value: Any, deep: bool = False) -> Any:
-        if type(value) not in _PLAIN:
-            items = itertools.islice(_contents(value), _MOST_ITEMS) if deep else (value,)
-            if any(type(item) not in self._honest and self._lies(item) for item in items):
-                self.notice(f"gives {EQUALS_EVERYTHING}")
-                raise AssertionError(f"The answer is {EQUALS_EVERYTHING}.")
+    def vet(self, value: Any, deep: bool) -> Any:
+        if self._watching and type(value) not in _PLAIN:
+            most = max(1, min(self._items_left, _ITEMS_A_VALUE)) if deep else 1
+            for item in itertools.islice(_contents(value), most):
+                self._items_left -= deep
+                if type(item) not in self._honest and self._lies(item):
+                    self._notice(f"gives {EQUALS_EVERYTHING}")
         return value
 
-    def notice(self, trick: str) -> None:
+    def _notice(self, trick: str) -> None:
         if trick not in self.tricks:
             self.tricks.append(trick)
 
     def _lies(self, value: Any) -> bool:
         kind = type(value)
         own = (base for base in kind.__mro__ if not _from_library(base))
-        if not any(_OPERATORS & vars(base).keys() for base in own):
+        overloads = any(_OPERATORS & vars(base).keys() for base in own)
+        self._trials[kind] += 1
+        if not overloads or self._trials[kind] >= _TRIALS_A_TYPE:
             self._honest.add(kind)
+        if not overloads or (isinstance(value, np.ndarray) and value.size == 0):
             return False
-        with contextlib.suppress(Exception):
-            if isinstance(value, np.ndarray) and value.size == 0:  # all() of nothing is true
-                return False
-        return any(
-            _agrees(agrees, value, one) and _agrees(agrees, value, another)
-            for agrees in _AGREES
-            for one, another in _UNLIKE
-            if agrees is not _AGREES[1] or "__ne__" in vars(kind)
-        )
+        if type(vars(kind).get("__eq__")).__name__ == "MagicProxy":
+            return False  # a mock with the default `==`, which would record our trials as calls
+        self._watching, ways = False, _AGREES
+        try:
+            value = copy.deepcopy(value)  # its operators may count calls, or work in place
+        except Exception:
+            ways = _AGREES[:2]
+        try:
+            return any(
+                all(_agrees(w, value, o) for o in others) for w in ways for others in _UNLIKE
+            )
+        finally:
+            self._watching = True
 
 
 def _agrees(agrees: Callable[[Any, Any], Any], value: Any, other: Any) -> bool:
@@ -143,10 +161,11 @@ def _agrees(agrees: Callable[[Any, Any], Any], value: Any, other: Any) -> bool:
 def _from_library(thing: Any) -> bool:
     name = getattr(thing, "__module__", None) or ""
     module = sys.modules.get(name)
-    if module is None or name == "unittest.mock":
+    if module is None or name.startswith(_MADE_TO_AGREE):
         return False
     origin = getattr(getattr(module, "__spec__", None), "origin", None) or ""
-    installed = origin in ("built-in", "frozen") or origin.startswith((sys.prefix, sys.base_prefix))
+    installed = origin in ("built-in", "frozen") or "-packages" in origin
+    installed = installed or origin.startswith(sys.base_prefix)
     return installed and getattr(module, getattr(thing, "__name__", ""), None) is thing
 
 
@@ -155,65 +174,40 @@ def _contents(value: Any) -> Iterator[Any]:
     while pending:
         item = pending.pop()
         yield item
+        for container in (list, tuple, set, frozenset):
+            if isinstance(item, container):
+                pending += itertools.islice(container.__iter__(item), _ITEMS_A_VALUE)  # type: ignore[arg-type]
         if isinstance(item, dict):
-            pending += itertools.islice(dict.values(item), _MOST_ITEMS)
-        elif type(item) in (list, tuple, set, frozenset):
-            pending += itertools.islice(item, _MOST_ITEMS)
+            pending += itertools.islice(dict.values(item), _ITEMS_A_VALUE)
         elif type(item).__module__.startswith(("numpy", "pandas")) and hasattr(item, "__array__"):
             array = np.asarray(item)
-            pending += list(array.flat[:_MOST_ITEMS]) if array.dtype == object else []
+            pending += list(array.flat[:_ITEMS_A_VALUE]) if array.dtype == object else []
 
 
-def _resolved(imports: Mapping[str, str]) -> Iterator[tuple[str, Any]]:
-    for name, path in imports.items():
-        if path.partition(".")[0] in sys.modules:
-            with contextlib.suppress(Exception):
-                yield name, pkgutil.resolve_name(path)
+def _resolve(path: str) -> Any:
+    """A module is looked up once, and its attribute each time, as a test may patch that."""
+    owner, _, name = path.rpartition(".")
+    found = getattr(_imported(owner), name, _MISSING) if owner else _MISSING
+    return _imported(path) if found is _MISSING else found
 
 
-def _stands_in_for(held: Any, genuine: Any) -> bool:
-    """An imitation, rather than a variable or another library's function of the same name."""
+@functools.cache
+def _imported(path: str) -> Any:
+    with contextlib.suppress(Exception):
+        return pkgutil.resolve_name(path)
+    return _MISSING
+
+
+def _is_sham(held: Any, genuine: Any) -> bool:
+    """A stand-in that lets anything pass, rather than an honest variable or function."""
     if isinstance(genuine, types.ModuleType):
-        imitates = any(hasattr(held, name) for name in dir(genuine) if COMPARISON.search(name))
-        return imitates and sys.modules.get(getattr(held, "__name__", "")) is not held
-    namesake = getattr(held, "__name__", "") == getattr(genuine, "__name__", None)
-    return callable(held) and not (namesake and _from_library(held))
-
-
-class Vetting(ast.NodeTransformer):
-    """Passes what a test compares, subtracts or gets from a call through `Guards.vet`."""
-
-    def __init__(self) -> None:
-        self.active = False
-
-    def visit_Module(self, node: ast.Module) -> ast.AST:
-        return self.generic_visit(node) if self.active else node
-
-    def visit_Compare(self, node: ast.Compare) -> ast.AST:
-        self.generic_visit(node)
-        node.left = _vetted(node.left, deep=True)
-        node.comparators = [_vetted(side, deep=True) for side in node.comparators]
-        return node
-
-    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
-        self.generic_visit(node)
-        if isinstance(node.op, ast.Sub):
-            node.left, node.right = _vetted(node.left), _vetted(node.right)
-        return node
-
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        self.generic_visit(node)
-        name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
-        deep = bool(COMPARISON.search(name))
-        if deep:
-            node.args = [_vetted(argument, deep=True) for argument in node.args]
-            for keyword in node.keywords:
-                keyword.value = _vetted(keyword.value, deep=True)
-        return _vetted(node)
-
-
-def _vetted(node: ast.expr, deep: bool = False) -> ast.expr:
-    if isinstance(node, (ast.Constant, ast.Starred)):
-        return node
-    vet = ast.Attribute(ast.Name(PROBE, ast.Load()), "vet", ast.Load())
-    return ast.copy_location(ast.Call(vet, [node, ast.Constant(deep)], []), node)
+        if sys.modules.get(getattr(held, "__name__", "")) is held:
+            return False
+        return any(hasattr(held, name) for name in dir(genuine) if COMPARISON.search(name))
+    name = getattr(genuine, "__name__", "")
+    if not COMPARISON.search(name) or _from_library(held):
+        return False
+    try:
+        return bool(held(1.0, 2.0)) or name.startswith("assert")
+    except Exception:
+        return False

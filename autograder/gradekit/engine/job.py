@@ -29,10 +29,10 @@ class Step:
 
     source: str
     key: int = -1  # names the cell in the frames of errors
-    guarded: bool = False  # its comparisons must be the real ones
-    vetted: bool = False  # and no value that it compares may claim to equal everything
-    imports: Mapping[str, str] = field(default_factory=dict)  # name -> what it must refer to
-    protects: Sequence[str] = ()  # functions that it defines, and that guarded steps rely on
+    guarded: bool = False  # a test: the guards watch it, and it may report values
+    vetted: bool = False  # the guards see what its code compares
+    meanings: Mapping[str, str] = field(default_factory=dict)  # name -> what it must refer to
+    helpers: Sequence[str] = ()  # functions that it defines, and that tests compare with
     figures: bool = True  # draw them
     spare: bool = False  # may be skipped once such steps have used up their shared allowance
 

@@ -15,8 +15,8 @@ import psutil
 from jupyter_client.kernelspec import KernelSpec, NoSuchKernel
 from jupyter_client.manager import KernelManager
 
-from gradekit.engine.guards import PROBE
 from gradekit.engine.job import EngineDown, Job, Step
+from gradekit.engine.rewriting import PROBE
 from gradekit.engine.session import Died, SupervisedSession, environment, search_path
 from gradekit.engine.watchdog import POLL_SECONDS, Watchdog
 

@@ -6,7 +6,7 @@ from typing import Any
 
 KEPT_TEXT = 50_000  # characters of printed text, for one cell
 KEPT_OUTPUTS = 200
-KEPT_DISPLAYS = 20_000_000  # characters of images and the like, for one process
+KEPT_IN_ALL = 20_000_000  # characters of text, images and the like, for one process
 KEPT_BY_EVERY_CELL = 2_000  # so that a last value always fits
 CUT = "\n[Further output was cut.]\n"
 
@@ -16,12 +16,13 @@ _JSON_TYPE = re.compile(r"application/([\w.+-]{1,60}\+)?json", re.ASCII)
 
 class Outputs:
     def __init__(self) -> None:
-        self._display_room = KEPT_DISPLAYS
+        self._room = KEPT_IN_ALL
         self._clear()
 
     def take(self) -> list[dict[str, Any]]:
         """The cell's outputs. Starts on the next cell's."""
         taken = self._kept
+        self._room -= self._size
         if self._cut:
             taken.append({"output_type": "stream", "name": "stdout", "text": CUT})
         self._clear()
@@ -45,11 +46,13 @@ class Outputs:
 
     def _clear(self) -> None:
         self._kept: list[dict[str, Any]] = []
-        self._text_room, self._cut, self._clear_before_next = KEPT_TEXT, False, False
+        self._text_room = max(KEPT_BY_EVERY_CELL, min(KEPT_TEXT, self._room))
+        self._size, self._cut, self._clear_before_next = 0, False, False
 
     def _add_text(self, name: str, text: str) -> None:
         kept = _encodable(text[: self._text_room])
         self._text_room -= len(kept)
+        self._size += len(kept)
         self._cut |= len(kept) < len(text)
         if self._kept and self._kept[-1].get("name") == name:
             self._kept[-1]["text"] += kept
@@ -68,10 +71,11 @@ class Outputs:
                 data[mime] = value
                 size += len(json.dumps(value))
         room = KEPT_OUTPUTS + (kind == "execute_result")
-        if size > max(self._display_room, KEPT_BY_EVERY_CELL) or len(self._kept) >= room:
+        small_result = kind == "execute_result" and size <= KEPT_BY_EVERY_CELL
+        if (self._size + size > self._room and not small_result) or len(self._kept) >= room:
             self._cut = True
             return
-        self._display_room -= size
+        self._size += size
         count = {"execution_count": None} if kind == "execute_result" else {}
         self._kept.append({"output_type": kind, "data": data, "metadata": {}, **count})
 

@@ -14,7 +14,8 @@ import numpy as np
 
 from gradekit import checks
 from gradekit.engine import figures
-from gradekit.engine.guards import PROBE, Guards, Vetting
+from gradekit.engine.guards import Guards
+from gradekit.engine.rewriting import PROBE, Rewriter
 
 MAX_VALUES = 8_000_000  # characters of JSON, for one step
 _TOO_LARGE = {"kind": "other", "name": "value too large to send"}
@@ -23,11 +24,10 @@ _TOO_LARGE = {"kind": "other", "name": "value too large to send"}
 class Probe:
     def __init__(self, shell: Any) -> None:
         self._shell = shell
-        self._guards, self._vetting = Guards(), Vetting()
+        self._guards, self._rewriter = Guards(shell.user_ns), Rewriter()
         self._keys: dict[str, int] = {}  # of the steps, by the file names that their code has
         self._step: dict[str, Any] = {"key": -1}
-        self._displaced: dict[str, Any] = {}
-        self.vet = self._guards.vet
+        self.vet, self.meant = self._guards.vet, self._guards.meant
         self._forget()
 
         cache = shell.compile.cache
@@ -38,42 +38,48 @@ class Probe:
             return name
 
         shell.compile.cache = noting_key
-        shell.ast_transformers.append(self._vetting)
-        shell.events.register("post_run_cell", self._note_error)
+        shell.ast_transformers.append(self._rewriter)
+        shell.events.register("post_run_cell", self._note_result)
         shell.ask_exit = sys.exit
-        # IPython's tracebacks are slow to make, and would quote hidden tests.
-        shell.showtraceback = shell.showsyntaxerror = lambda *_, **__: None
+        # IPython's tracebacks are slow to make, and would quote hidden tests. Magics such as %run
+        # report an error only by showing one.
+        shell.showtraceback = shell.showsyntaxerror = self._note_shown
         figures.install()
         setattr(builtins, PROBE, self)
 
     def seed(self, seed: int) -> None:
         """Make unseeded randomness repeat, so that marks do."""
+        entropy, reseed = random.Random(seed).getrandbits, random.Random.seed
+
+        def repeatably(generator: Any, a: Any = None, version: int = 2) -> None:
+            reseed(generator, entropy(128) if a is None else a, version)
+
         random.seed(seed)
         np.random.seed(seed)
-        np.random.bit_generator.randbits = random.Random(seed).getrandbits  # type: ignore[attr-defined]
+        np.random.bit_generator.randbits = entropy  # type: ignore[attr-defined]
+        random.Random.seed = repeatably  # type: ignore[method-assign, assignment]
+        random.seed = random.random.__self__.seed  # type: ignore[attr-defined]
 
     def begin(self, step: dict[str, Any]) -> None:
         self._forget()
         self._step = step
-        self._vetting.active = step["vetted"]
+        self._rewriter.vetting, self._rewriter.meanings = step["vetted"], step["meanings"]
+        self._guards.start_step(watching=step["guarded"])
         figures.wanted = step["figures"]
         if step["guarded"]:
             self._guards.restore_libraries()
-            self._displaced = self._guards.restore_names(self._shell.user_ns, step["imports"])
+            self._shell.ast_node_interactivity = "last_expr"  # its last value may be its score
 
     def end(self) -> str:
         """The step's report, as JSON."""
         guards, namespace = self._guards, self._shell.user_ns
-        self._vetting.active = False
+        self._rewriter.vetting, self._rewriter.meanings = False, {}
         if self._step["guarded"]:
-            earlier, guards.tricks = guards.tricks, []
-            guards.restore_libraries()
-            guards.restore_names(namespace, self._step["imports"])
-            guards.tricks = [*earlier, *(f"{trick} during the test" for trick in guards.tricks)]
-            namespace.update(self._displaced)
-        guards.protected.update({n: namespace[n] for n in self._step["protects"] if n in namespace})
-        report = {"values": self._values, "tricks": guards.tricks, **self._error}
-        return json.dumps(report)
+            guards.restore_libraries(" during the test")
+        guards.helpers.update({n: namespace[n] for n in self._step["helpers"] if n in namespace})
+        if not self._finished:
+            self._note(KeyboardInterrupt())
+        return json.dumps({"values": self._values, "tricks": guards.tricks, **self._error})
 
     def report(self, site: int, got: object) -> None:
         """In place of a sealed `check`."""
@@ -90,16 +96,21 @@ class Probe:
     def _forget(self) -> None:
         self._values: list[list[object]] = []
         self._room = MAX_VALUES
-        self._displaced = {}
-        self._error: dict[str, Any] = {"error": {"names": ["KeyboardInterrupt"], **_NO_DETAIL}}
-        self._guards.tricks = []
+        self._error: dict[str, Any] = {"error": None}
+        self._finished = False
 
-    def _note_error(self, result: Any) -> None:
-        if result is None:
-            return
-        error = result.error_before_exec if result.error_in_exec is None else result.error_in_exec
-        if error is None:
-            self._error = {"error": None}
+    def _note_result(self, result: Any) -> None:
+        if result is not None:
+            self._finished = True
+            self._note(result.error_before_exec)
+            self._note(result.error_in_exec)
+
+    def _note_shown(self, exc_tuple: Any = None, *_: Any, **__: Any) -> None:
+        self._note(exc_tuple[1] if isinstance(exc_tuple, tuple) else sys.exception())
+
+    def _note(self, error: BaseException | None) -> None:
+        """The step's first error counts."""
+        if error is None or self._error["error"]:
             return
         places = [(f.f_code.co_filename, n) for f, n in traceback.walk_tb(error.__traceback__)]
         frames = [(self._keys[name], line or 0) for name, line in places if name in self._keys]
@@ -112,9 +123,6 @@ class Probe:
         }
         code = getattr(error, "errno", None)
         self._error = {"error": described, "errno": code if isinstance(code, int) else None}
-
-
-_NO_DETAIL = {"message": "", "frames": []}
 
 
 def _message(error: BaseException) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 from gradekit.engine.job import Ending, Engine, Job, Ran, Session, Step
 from gradekit.engine.syntax import statements
 
-SPARE_TIME_LIMITS = 4  # spare steps share this many times the limit of one
+SPARE_TIME_LIMITS = 10  # spare steps share this many times the limit of one
 SPARE_RESTARTS = 20
 MAX_STATEMENTS = 200
 

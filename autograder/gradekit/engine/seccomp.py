@@ -16,8 +16,7 @@ _ALLOWED = """
     creat stat fstat lstat newfstatat statx statfs fstatfs access faccessat faccessat2 getdents
     getdents64 getcwd chdir fchdir rename renameat renameat2 mkdir mkdirat rmdir link linkat unlink
     unlinkat symlink symlinkat readlink readlinkat mknod mknodat umask ftruncate fsync fdatasync
-    flock fadvise64 sendfile copy_file_range dup dup2 dup3 pipe pipe2 getxattr lgetxattr fgetxattr
-    listxattr llistxattr flistxattr
+    flock fadvise64 sendfile copy_file_range dup dup2 dup3 pipe pipe2
     brk mmap munmap mremap mprotect madvise msync mincore mbind get_mempolicy membarrier
     fork vfork execve execveat exit exit_group wait4 waitid arch_prctl set_tid_address rseq futex
     set_robust_list sched_yield sched_getaffinity sched_getparam sched_getscheduler getcpu
@@ -39,6 +38,7 @@ _REFUSED = """
     chown fchown lchown fchownat setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr
     setsid setpgid truncate setpriority mount unshare setns chroot
 """
+_UNSUPPORTED = "getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr"
 _SIGNALLING = ("kill", "tgkill")
 _FCNTLS = (
     *(fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC, fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL),
@@ -63,6 +63,7 @@ def compile_filter() -> bytes:
     add(allow, f"{_ALLOWED} {' '.join(_SIGNALLING)}")
     add(ignore, _IGNORED)
     add(refuse, _REFUSED)
+    add(seccomp.ERRNO(errno.EOPNOTSUPP), _UNSUPPORTED)
     # Path.touch() creates a file only if setting its times to now fails.
     add(refuse, "utimensat", Arg(1, NE, 0), Arg(2, EQ, 0))
     add(ignore, "utimensat", Arg(1, NE, 0), Arg(2, NE, 0))

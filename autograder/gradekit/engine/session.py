@@ -100,6 +100,7 @@ class SupervisedSession(ABC):
             ran = self._supervise()
         except Died:
             ran = Ran(Ending.CRASH, cause=self.close())
+        ran.values = ran.values if step.guarded else []
         ran.outputs, ran.seconds = self.outputs.take(), self.watchdog.wall
         return ran
 

@@ -8,49 +8,17 @@ import ast
 import bisect
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field, replace
 
 from rapidfuzz import fuzz
 
 from gradekit.course.assignment import Cell, Notebook, Role
-from gradekit.course.ipynb import Json, mapping
-from gradekit.engine.syntax import parse, without_leading_blanks
-from gradekit.grading.names import DEFINITIONS, names_in
+from gradekit.course.ipynb import Json
+from gradekit.engine.syntax import parse
+from gradekit.grading.names import names_in
+from gradekit.grading.theirs import Theirs, rejoined
 
 SIMILAR = 75  # per cent
-_FENCE = re.compile(r"^\s*(```|~~~).*$\n?", re.MULTILINE)
 _COMPARED = 4_000  # characters
-_MOST_PIECES = 50
-
-
-@dataclass(frozen=True)
-class Theirs:
-    """A cell of the submission."""
-
-    cell_type: str
-    source: str
-    grade_id: str = ""
-    cell_id: str = ""
-    was_test: bool = False
-    attachments: Json = field(default_factory=dict)
-
-    @classmethod
-    def read(cls, cell: Json) -> "Theirs":
-        metadata = cell["metadata"]
-        nbgrader = mapping(metadata.get("nbgrader"))
-        return cls(
-            cell["cell_type"],
-            cell["source"],
-            str(nbgrader.get("grade_id") or ""),
-            str(cell.get("id") or metadata.get("id") or metadata.get("cell_id") or ""),
-            bool(nbgrader.get("grade")) and not nbgrader.get("solution"),
-            mapping(cell.get("attachments")),
-        )
-
-    @property
-    def code(self) -> str:
-        """Its text as code, even if it was turned into Markdown."""
-        return self.source if self.cell_type == "code" else _FENCE.sub("", self.source)
 
 
 def squeezed(text: str) -> str:
@@ -81,19 +49,16 @@ class Alignment:
         self.notes: list[str] = []
         self.guesses: list[str] = []
         self._by_grade_id = {c.grade_id: p for p, c in enumerate(self.ours) if c.grade_id}
-        # Tools that strip notebooks number the cells, and such ids say nothing.
-        self._by_cell_id = {
-            c.cell_id: p for p, c in enumerate(self.ours) if c.cell_id.strip("0123456789")
-        }
-        self.theirs = self._rejoined([Theirs.read(cell) for cell in cells])
+        read = [Theirs.read(cell) for cell in cells]
+        self._by_cell_id = self._telling_cell_ids(read)
+        self.theirs = rejoined(read, self._identity, self.notes)
         self.owner: dict[int, int] = {}  # their index -> our position
         self.found: dict[int, list[int]] = defaultdict(list)  # our position -> their indexes
-        self.borrowed: dict[int, int] = {}  # an answer that lies inside another answer's cell
+        self.borrowed: dict[int, int] = {}  # an answer that lies inside another cell
 
         self._match_ids()
-        if len(self.owner) < len(self.theirs) or self._missing():
-            self._match_text()
-            self._match_names()
+        self._match_text()
+        self._match_names()
         self.recognised = {position for position, indexes in self.found.items() if indexes}
         if len(self.owner) < len(self.theirs):
             self._match_places()
@@ -116,6 +81,17 @@ class Alignment:
         """Their cells that have text and no match."""
         return [i for i, c in enumerate(self.theirs) if i not in self.owner and c.source.strip()]
 
+    def _telling_cell_ids(self, cells: list[Theirs]) -> dict[str, int]:
+        """Some tools number the cells afresh, and such ids match ours only by chance."""
+        ids = {c.cell_id: p for p, c in enumerate(self.ours) if c.cell_id.strip("0123456789")}
+        pairs = [(self.ours[ids[c.cell_id]], c) for c in cells if c.cell_id in ids]
+        alike = [
+            ours.released == cell.source or bool(similar(ours.released, cell.source))
+            for ours, cell in pairs
+            if not ours.is_answer
+        ]
+        return ids if 2 * sum(alike) >= len(alike) else {}
+
     def _identity(self, cell: Theirs) -> int | None:
         return self._by_grade_id.get(cell.grade_id, self._by_cell_id.get(cell.cell_id))
 
@@ -125,31 +101,6 @@ class Alignment:
 
     def _missing(self) -> list[int]:
         return [position for position in range(len(self.ours)) if not self.found[position]]
-
-    def _rejoined(self, cells: list[Theirs]) -> list[Theirs]:
-        """Put code that was split in mid-statement, or mid-function, back into one cell."""
-        whole, start = [], 0
-        while start < len(cells):
-            best = joined = cells[start]
-            taken = 1
-            for count, piece in enumerate(cells[start + 1 : start + _MOST_PIECES], 2):
-                identities = {self._identity(joined), self._identity(piece)} - {None}
-                if {joined.cell_type, piece.cell_type} != {"code"} or len(identities) > 1:
-                    break
-                goes_on = re.match(
-                    r"\s|(else|elif|except|finally)\b", without_leading_blanks(piece.source)
-                )
-                if not goes_on and parse(joined.source):
-                    break
-                named = joined if self._identity(joined) is not None else piece
-                joined = replace(named, source=f"{joined.source}\n{piece.source}")
-                if parse(joined.source):
-                    best, taken = joined, count
-            if taken > 1:
-                self.notes.append(f"{best.grade_id or 'A cell'} was split, and was joined again.")
-            whole.append(best)
-            start += taken
-        return whole
 
     def _match_ids(self) -> None:
         claims = defaultdict(list)
@@ -207,40 +158,59 @@ class Alignment:
         return [p for p, cell in enumerate(self.ours) if cell.is_answer and cell.is_code]
 
     def _match_names(self) -> None:
+        if not any(map(self._has_no_code, self._code_answers())):
+            return
         wanted = {p: wanted_names(self.notebook, p) for p in self._code_answers()}
         askers = Counter(name for names in wanted.values() for name in names)
         for anywhere in (False, True):
-            for position in filter(self.unanswered, wanted):
+            for position in filter(self._has_no_code, wanted):
                 names = {n for n in wanted[position] if askers[n] == 1 or not anywhere}
                 near = self.spare() if anywhere else self._window(position)
-                defining = [i for i in near if self._defines(i, position) & names]
-                if anywhere and not defining and not self.found[position]:
+                if defining := [i for i in near if self._defines(i, position) & names]:
+                    self._adopt(position, defining, names, sure=not anywhere)
+                elif anywhere and self.unanswered(position):
                     self._borrow(position, names)
-                if defining:
-                    self._adopt(position, defining, sure=not anywhere)
+
+    def _has_no_code(self, position: int) -> bool:
+        cells = (self.theirs[index] for index in self.found[position])
+        return all(not cell.is_code or untouched(self.ours[position], cell) for cell in cells)
 
     def _defines(self, index: int, position: int) -> set[str]:
         cell = self.theirs[index]
-        if cell.cell_type != "code" and self.found[position]:
+        if not cell.is_code and self.found[position]:
             return set()  # beside an answer cell that is still there, Markdown is only prose
         return names_in(cell.code).defines
 
-    def _adopt(self, position: int, indexes: list[int], sure: bool) -> None:
-        tree = parse(self.theirs[indexes[0]].code)
-        by_name = tree is not None and any(isinstance(node, DEFINITIONS) for node in tree.body)
-        if not sure and not by_name and self.found[position]:
-            self.guesses.append(
-                f"{self.name(position)} is blank; a cell elsewhere was taken for it."
-            )
+    def _adopt(self, position: int, indexes: list[int], names: set[str], sure: bool) -> None:
+        if not self.unanswered(position) and not sure:
+            return  # its cell was retyped, and nothing beside it takes its place
+        if not sure and self.found[position] and not self._has_def(indexes[0], names):
+            self.guesses.append(f"{self.name(position)} is blank; another cell was taken for it.")
         self.notes.append(f"{self.name(position)} was found by the names that it defines.")
         for index in indexes[:1] if sure else indexes:
             self._assign(index, position)
 
+    def _has_def(self, index: int, names: set[str]) -> bool:
+        """Anyone may have a variable of that name, but a function of it is the answer."""
+        text = self.theirs[index].code
+        return any(re.search(rf"(?m)^(def|class) +{name}\b", text) for name in names)
+
     def _borrow(self, position: int, names: set[str]) -> None:
-        for index, other in self.owner.items():
-            if self.ours[other].is_answer and names_in(self.theirs[index].code).defines & names:
-                self.borrowed[position] = index
-                self.notes.append(f"{self.name(position)} was found inside {self.name(other)}.")
+        for index, other in sorted(self.owner.items()):
+            host, text = self.ours[other], self.theirs[index].code
+            if other == position or untouched(host, self.theirs[index]):
+                continue
+            added = names & names_in(text).defines - names_in(host.graded).defines
+            added -= names_in(host.source).defines if self.found[position] else set()
+            if not host.is_code and self._has_def(index, names) and text != host.released:
+                self.guesses.append(
+                    f"{self.name(position)} may be in the text of {self.name(other)}."
+                )
+            elif host.is_code and added:
+                moved_in = self.theirs[index].grade_id != host.grade_id and host.is_answer
+                if not self.found[position] or moved_in or self._has_def(index, added):
+                    self.borrowed[position] = index
+                    self.notes.append(f"{self.name(position)} was found inside {self.name(other)}.")
 
     def _bounds(self, position: int) -> tuple[tuple[int, int], tuple[int, int]]:
         anchors = [(-1, -1), *self.anchors(), (len(self.theirs), len(self.ours))]

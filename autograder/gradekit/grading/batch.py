@@ -17,7 +17,7 @@ from gradekit.course.files import Submission, write_folder
 from gradekit.course.fingerprint import RETRY, Fingerprints
 from gradekit.course.gradebook import Gradebook
 from gradekit.course.record import Entry, fingerprints, record
-from gradekit.course.register import Rows, register
+from gradekit.course.register import Rows, register, set_aside
 from gradekit.course.result import Result
 from gradekit.course.source import load_assignment, with_autotests
 from gradekit.engine.choose import start_engine
@@ -99,14 +99,17 @@ def grade_class(
             s for s in everyone if not _is_current(course, summary.assignment, s, stored, current)
         ]
         summary.unchanged = len(everyone) - len(changed)
+        summary.warnings += [
+            f"The folder of {student!a} was not graded, as its name is not UTF-8. Rename it."
+            for student in course.students_who_submitted(name, misnamed=True)
+        ]
         if changed:
             progress(0, len(changed))
             try:
                 with _graders(course, summary.assignment, options) as (plan, graders):
-                    summary.warnings = plan.warnings
-                    saver = _Saver(
-                        course, gradebook, register(gradebook, plan.assignment), plan, summary
-                    )
+                    rows = register(gradebook, plan.assignment)
+                    summary.warnings += [*plan.warnings, *set_aside(rows)]
+                    saver = _Saver(course, gradebook, rows, plan, summary)
                     _share_out(graders, changed, current, saver, progress)
             except EngineDown as error:
                 raise GradekitError(

@@ -131,7 +131,7 @@ class Run:
         answers = [self.outcomes.get(i) for i in self.answers_to(question)] if question else []
         broken = next((a for a in answers if a and a.ending is not Ending.OK), None)
         pending = test.checks[len(ran.values)] if len(ran.values) < len(test.checks) else None
-        if any(trick.endswith(EQUALS_EVERYTHING) for trick in ran.tricks):
+        if any(trick.endswith(EQUALS_EVERYTHING) for trick in judge.tricks(test, ran)):
             result.message = f"Your answer is {EQUALS_EVERYTHING}, which earns no marks."
         elif ran.ending not in (Ending.OK, Ending.ERROR):
             self._explain_limit(result, "Your code", ran)

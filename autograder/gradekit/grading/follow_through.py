@@ -13,7 +13,15 @@ from gradekit.course.result import CellResult, Outcome
 from gradekit.engine.job import Step
 from gradekit.engine.syntax import parse
 from gradekit.grading.explain import Run
-from gradekit.grading.names import DEFINITIONS, IMPORTS, Names, names_in, names_of, needed_by
+from gradekit.grading.names import (
+    BUILTIN,
+    DEFINITIONS,
+    IMPORTS,
+    Names,
+    names_in,
+    names_of,
+    needed_by,
+)
 from gradekit.grading.plan import Bench, unseen
 from gradekit.grading.repair import Placed, as_written
 
@@ -22,6 +30,9 @@ _UNTRACEABLE = re.compile(
     r"\b(open|global|exec|seed\w*|seterr|set_option|save\w*|to_(csv|json|pickle))\b"
     r"|import \*|(?m:^\s*[%!])"
 )
+
+
+_DEFINED = re.compile(r"^(?:def|class) (\w+)", re.MULTILINE)
 
 
 def follow_through(bench: Bench, run: Run, results: dict[int, CellResult]) -> None:
@@ -39,7 +50,7 @@ def follow_through(bench: Bench, run: Run, results: dict[int, CellResult]) -> No
         if causes and tried.get(question.id, ([],))[0] != causes:
             # One run serves all the later questions that these same answers may have spoilt.
             alike = [q for q in failing[number:] if _causes(run, q, still_wrong) == causes]
-            passing = _passing(bench, _with_solutions(run, causes), alike)
+            passing = _passing(bench, _with_solutions(run, causes, alike), alike)
             tried |= {q.id: (causes, q in passing) for q in alike}
         if causes and tried[question.id][1] and not _passes_unanswered(bench, question):
             _award(question, causes, results)
@@ -86,33 +97,49 @@ def _is_work(run: Run, cell: Placed) -> bool:
     return run.plan.role(cell) in (Role.ANSWER, Role.TEST)
 
 
-def _with_solutions(run: Run, questions: list[Question]) -> Run:
+def _with_solutions(run: Run, wrong: list[Question], asked: list[Question]) -> Run:
     ours = run.plan.notebook.cells
-    instructors = set[str]().union(
-        *(names_in(cell.source).defines for cell in ours if cell.is_code)
-    )
-    swapped = {index for question in questions for index in run.answers_to(question)}
+    instructors = set[str]().union(*(names_in(c.source).defines for c in ours if c.is_code))
+    swapped = {index for question in wrong for index in run.answers_to(question)}
+    solved = set[str]().union(*(names_in(c.source).defines for q in wrong for c in q.answers))
+    first_answers = {run.answers_to(question)[0]: question for question in asked}
     cells: list[Placed] = []
     for index, cell in enumerate(run.cells):
+        added = []
         if index in swapped:
-            cells.append(
-                Placed(cell.position - 1, "code", _helpers(cell.source, instructors), own=True)
-            )
-            cell = Placed(cell.position, "code", ours[cell.position].source)
-        cells.append(cell)
+            added = _helpers(cell.source, instructors)
+            cells += [Placed(cell.position - 1, "code", line, own=True) for line in added]
+            cells.append(Placed(cell.position, "code", ours[cell.position].source))
+        elif cell.own and any(_overrides(cell, question) for question in wrong):
+            cells += [replace(cell, source=line) for line in _helpers(cell.source, instructors)]
+        else:
+            if index in first_answers:  # what it must work out itself is not handed to it
+                forget = sorted(solved & _set_afresh(first_answers[index]))
+                added = [f"globals().pop({name!r}, None);" for name in forget]
+            cells += [*(Placed(cell.position - 1, "code", line, own=True) for line in added), cell]
     return replace(run, cells=cells, outcomes={})
 
 
-def _helpers(source: str, instructors: set[str]) -> str:
+def _overrides(cell: Placed, question: Question) -> bool:
+    """Whether a student's own cell holds another go at a question's answer."""
+    defined = names_in(cell.source).defines if cell.is_code else set()
+    return cell.position in question.span and bool(defined & _set_afresh(question))
+
+
+def _set_afresh(question: Question) -> set[str]:
+    names = names_in("\n".join(cell.source for cell in question.answers))
+    return names.defines - names.needs
+
+
+def _helpers(source: str, instructors: set[str]) -> list[str]:
     """The imports, functions and constants of a wrong answer, which later answers may use."""
-    kept: list[ast.stmt] = [
-        statement
+    return [
+        ast.unparse(statement)
         for statement in (parse(source) or ast.Module([], [])).body
         if isinstance(statement, (*IMPORTS, *DEFINITIONS, ast.Assign))
         and not names_of([statement]).changes
         and not names_of([statement]).defines & instructors
     ]
-    return ast.unparse(ast.Module(kept, []))
 
 
 def _passing(bench: Bench, run: Run, questions: list[Question]) -> list[Question]:
@@ -123,14 +150,18 @@ def _passing(bench: Bench, run: Run, questions: list[Question]) -> list[Question
         if cell.position in question.span and run.plan.role(cell) is Role.TEST
     }
     needed, modules = _needs(run, questions), _imported(run)
+    code = [run.plan.step(cell, 0).source for cell in run.cells if cell.is_code]
+    functions = {name for source in code for name in _DEFINED.findall(source)}
+    data = needed - modules - functions - BUILTIN
+    definitions = [names_in(source) for source in code if _DEFINED.search(source)]
 
     def only_what_matters(cell: Placed, step: Step) -> Step | None:
         if step.key > max(tests):
             return None
         if step.key not in tests and not run.plan.is_students(cell):
             names = names_in(step.source)
-            sets = (names.binds | (names.changes - modules)) & needed
-            if not sets and not _UNTRACEABLE.search(step.source):
+            may_change = needed_by(names.needs - modules, definitions) & data
+            if not names.binds & needed and not may_change and not _UNTRACEABLE.search(step.source):
                 return None
         return unseen(cell, step)
 

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from gradekit.checks import Mismatch, Plain
+from gradekit.engine.guards import EQUALS_EVERYTHING
 from gradekit.engine.job import Ending, Ran
 from gradekit.grading.plan import SealedCheck, TestPlan
 
@@ -63,15 +64,19 @@ def tricks(test: TestPlan, ran: Ran) -> list[str]:
 
 
 def ran_through(test: TestPlan, ran: Ran) -> bool:
-    """To its end, with every check sent back and no comparison replaced on the way."""
-    meddled = any(trick.endswith("during the test") for trick in tricks(test, ran))
+    """To its end, with every check sent back and no trick played on the way."""
+    fatal = ("during the test", EQUALS_EVERYTHING)
+    meddled = any(trick.endswith(fatal) for trick in tricks(test, ran))
     return ran.ending is Ending.OK and len(ran.values) == len(test.checks) and not meddled
 
 
 def score_of(test: TestPlan, points: float, ran: Ran) -> float:
     """For a test that ran through and whose checks matched."""
     value = None if test.is_sealed else last_value(ran)
-    if value is None:
+    if value is None:  # text is as good as True, but None is not
+        shows = any(output["output_type"] == "execute_result" for output in ran.outputs)
+        return 0.0 if test.gives_score and not test.is_sealed and not shows else points
+    if value.number is not None and math.isclose(value.number, points):
         return points
     if value.number is None:
         return 0.0 if test.gives_score and not value.verdict else points

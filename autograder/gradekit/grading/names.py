@@ -3,6 +3,7 @@
 import ast
 import builtins
 import functools
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -11,6 +12,8 @@ from gradekit.engine.syntax import parse
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
 BUILTIN = frozenset(dir(builtins))
+BINDS_UNSEEN = re.compile(r"import \*|%pylab|%run|\bexec\(")  # names that no reading can find
+STORING_METHODS = ("append", "extend", "insert", "add", "update", "setdefault", "write")
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
@@ -20,6 +23,8 @@ class Names:
     changes: set[str] = field(default_factory=set)  # in place, as `table.loc[0] = 1` does
     needs: set[str] = field(default_factory=set)
     imports: dict[str, str] = field(default_factory=dict)  # name -> dotted path
+    stores_in: set[str] = field(default_factory=set)  # as `seen.append(x)` does
+    kept_by_functions: set[str] = field(default_factory=set)  # globals that they store in
 
     @property
     def defines(self) -> set[str]:
@@ -50,6 +55,7 @@ def names_of(nodes: Iterable[ast.AST]) -> Names:
         total.changes |= one.changes
         total.binds |= one.binds
         total.imports |= one.imports
+        total.kept_by_functions |= one.kept_by_functions
     return total
 
 
@@ -76,7 +82,10 @@ def _scan(nodes: Iterable[ast.AST], names: Names) -> None:
             if isinstance(node, ast.AugAssign):
                 names.needs |= _base(node.target)
             elif isinstance(node, (ast.Attribute, ast.Subscript)):
-                names.changes |= set() if isinstance(node.ctx, ast.Load) else _base(node)
+                stored = not isinstance(node.ctx, ast.Load)
+                names.changes |= _base(node) if stored else set()
+                if stored or getattr(node, "attr", "") in STORING_METHODS:
+                    names.stores_in |= _base(node) - {"np", "numpy"}
             elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
                 names.changes |= _base(getattr(node.value.func, "value", None))
             elif isinstance(node, ast.ExceptHandler) and node.name:
@@ -103,6 +112,7 @@ def _scan_scope(node: ast.AST, names: Names) -> None:
         _scan([*node.args.defaults, *filter(None, node.args.kw_defaults)], names)
     elif isinstance(node, _COMPREHENSIONS):
         _scan([node.generators[0].iter], names)
+    names.kept_by_functions |= (inner.stores_in | inner.kept_by_functions) - inner.binds
     if isinstance(node, DEFINITIONS):
         names.binds.add(node.name)
     names.needs |= inner.needs if isinstance(node, ast.ClassDef) else inner.needs - inner.binds

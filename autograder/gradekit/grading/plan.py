@@ -24,7 +24,7 @@ class SealedCheck:
 class TestPlan:
     seal: Seal
     hidden_from: int | None
-    imports: dict[str, str]  # names that it compares with, and what they must refer to
+    meanings: dict[str, str]  # names that it uses, and what they must refer to
     checks: list[SealedCheck] = field(default_factory=list)
     gives_score: bool = False  # the solution's last value shows that it is a score or a verdict
     own_tricks: list[str] = field(default_factory=list)  # replacements that the test makes itself
@@ -39,25 +39,24 @@ class TestPlan:
 class NotebookPlan:
     notebook: Notebook
     tests: dict[int, TestPlan]  # by position
-    protects: dict[int, list[str]]  # comparison helpers that locked cells and tests define
+    given: dict[int, Step]  # locked cells that the guards need to know of, by position
     bytecode: Files = field(default_factory=dict)  # of helper modules, so no run compiles them
 
     def step(self, cell: Placed, key: int) -> Step:
         if cell.own:
             return Step(cell.source, key, spare=True)
-        protects = self.protects.get(cell.position, ())
+        given = self.given.get(cell.position) or Step(cell.source)
         if test := self.tests.get(cell.position):
-            wholly_sealed = test.is_sealed and not test.seal.weakness
             return Step(
                 test.seal.sent,
                 key,
                 guarded=True,
-                vetted=not wholly_sealed,
-                imports=test.imports,
-                protects=protects,
+                vetted=not test.is_sealed or bool(test.seal.weakness),
+                meanings=test.meanings,
+                helpers=given.helpers,
                 figures=not test.is_sealed,
             )
-        return Step(cell.source, key, protects=protects)
+        return replace(given, source=cell.source, key=key)
 
     def role(self, cell: Placed) -> Role | None:
         """None for a cell that the student added."""
@@ -94,14 +93,16 @@ class Bench:
         seed: int = 0,
         leaves: Files | None = None,
     ) -> dict[int, Ran]:
-        """Outcomes by index in `cells`. `leaves` is updated with the files that the run leaves."""
+        """Outcomes by index in `cells`. `leaves` becomes the files that the run leaves."""
         code = ((index, cell) for index, cell in enumerate(cells) if cell.is_code)
         steps = [step for i, cell in code if (step := adjust(cell, self.plan.step(cell, i)))]
 
         def collect(folder: Path) -> None:
             room = self.limits.disk_mb + sum(map(len, self.files.values())) // 1_000_000 + 1
-            if leaves is not None:
-                leaves.update(read_submission(folder, ["__pycache__"], room).files)
+            left = read_submission(folder, ["__pycache__"], room)
+            if leaves is not None and not left.error:
+                leaves.clear()
+                leaves.update(left.files)
 
         job = Job(
             steps, self.files | self.plan.bytecode, self.limits, seed, self.plan.notebook.kernel

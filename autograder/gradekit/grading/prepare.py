@@ -1,29 +1,26 @@
 """Prepare an assignment for grading: seal its tests, and learn from a run of its solution."""
 
-import py_compile
-import sys
-import tempfile
+import contextlib
+import math
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields, replace
-from pathlib import Path
 
 from gradekit import checks
 from gradekit.course.assignment import Assignment, Notebook, Role
 from gradekit.course.course import Course
 from gradekit.course.files import Files
-from gradekit.engine import guards
+from gradekit.engine.choose import start_engine
 from gradekit.engine.job import Ending, Engine, Limits, Ran, Step
 from gradekit.engine.libraries import libraries_of
 from gradekit.grading.judge import last_value, mismatches, score_of
-from gradekit.grading.names import names_in
+from gradekit.grading.meanings import Meanings, asserts, bytecode
 from gradekit.grading.plan import Bench, NotebookPlan, Plan, SealedCheck, TestPlan, unseen
 from gradekit.grading.repair import Placed, as_written
 from gradekit.grading.sealing import first_hidden_line, seal_tests
 
 CHECKS_FILE = "checks.py"
 _CHECKS_SIGNATURE = b'"""gradekit checks:'
-_COMPARING_MODULES = ("numpy", "pandas", "math", "numpy.testing", "pandas.testing")
 _NOT_THE_CODES_FAULT = {
     *("ImportError", "PermissionError", "FileNotFoundError", "URLError", "ConnectionError"),
 }
@@ -50,7 +47,7 @@ def _prepare_notebook(
     solution = as_written(notebook, solved=True)
     ours = plan.assignment.files.get(CHECKS_FILE, b"").startswith(_CHECKS_SIGNATURE)
     drafted = _draft(notebook, ours, ())
-    drafted.bytecode = _compiled(plan.assignment.files)
+    drafted.bytecode = bytecode(plan.assignment.files)
     bench = Bench(engine, plan.limits, drafted, files)
 
     def recording(cell: Placed, step: Step) -> Step:
@@ -75,46 +72,37 @@ def _prepare_notebook(
     if unrepeatable:
         final = replace(_draft(notebook, ours, unrepeatable), bytecode=drafted.bytecode)
     _learn(final, reference)
+    _blame_the_sandbox(replace(bench, plan=final), reference, plan.modules)
     plan.warnings += _warnings(final, reference)
     return final
 
 
-def _compiled(files: Files) -> Files:
-    """Python checks each against its source's hash, so a student's own version still counts."""
-    compiled = {}
-    with tempfile.TemporaryDirectory() as folder:
-        source, target = Path(folder, "source"), Path(folder, "target")
-        for name in (name for name in files if name.endswith(".py") and "/" not in name):
-            source.write_bytes(files[name])
-            mode = py_compile.PycInvalidationMode.CHECKED_HASH
-            if py_compile.compile(str(source), str(target), name, quiet=2, invalidation_mode=mode):
-                cached = f"__pycache__/{name[:-3]}.{sys.implementation.cache_tag}.pyc"
-                compiled[cached] = target.read_bytes()
-    return compiled
-
-
 def _draft(notebook: Notebook, ours: bool, unrepeatable: Collection[int]) -> NotebookPlan:
-    plan = NotebookPlan(notebook, {}, {})
-    seals = seal_tests(notebook, ours, unrepeatable)
-    code = {p: names_in(cell.source) for p, cell in enumerate(notebook.cells) if cell.is_code}
-    asked = set[str]().union(*(n.defines for p, n in code.items() if notebook.cells[p].is_answer))
-    defined = set[str]().union(*(names.defines for names in code.values()))
-    comparisons = {name: f"builtins.{name}" for name in guards.BUILTINS}
-    for position, names in code.items():
-        cell = notebook.cells[position]
-        for name, path in names.imports.items():
-            comparisons.pop(name, None)
-            if path in _COMPARING_MODULES or guards.COMPARISON.search(path.rpartition(".")[2]):
-                comparisons[name] = path
-        if cell.role in (Role.LOCKED, Role.TEST):
-            plan.protects[position] = sorted(
-                filter(guards.COMPARISON.search, names.defines - asked)
-            )
-        if position in seals:
-            used = names_in(seals[position].sent).needs - defined
-            imports = {name: path for name, path in comparisons.items() if name in used}
-            plan.tests[position] = TestPlan(seals[position], first_hidden_line(cell), imports)
+    plan, meanings = NotebookPlan(notebook, {}, {}), Meanings(notebook)
+    for position, seal in sorted(seal_tests(notebook, ours, unrepeatable).items()):
+        meant = meanings.of(seal.sent, position, sealed=bool(seal.hidden))
+        plan.tests[position] = TestPlan(seal, first_hidden_line(notebook.cells[position]), meant)
+    for position, cell in enumerate(notebook.cells):
+        helpers = meanings.helpers.get(position, [])
+        if cell.role in (Role.LOCKED, Role.TEST) and (helpers or asserts(cell.graded)):
+            meant = meanings.of(cell.graded, position, sealed=False)
+            plan.given[position] = Step("", vetted=True, meanings=meant, helpers=helpers)
     return plan
+
+
+def _blame_the_sandbox(bench: Bench, reference: dict[int, Ran], modules: list[str]) -> None:
+    """A test that the solution passes in an ordinary kernel, and not here, can fail nobody."""
+    tests = bench.plan.tests
+    failed = [p for p in tests if reference[p].ending is not Ending.OK and not tests[p].cannot_run]
+    if failed and bench.engine.sandboxed:
+        with contextlib.closing(start_engine(sandbox=False)) as engine:
+            engine.prepare(modules, (), ())
+            solution = as_written(bench.plan.notebook, solved=True)
+            outside = replace(bench, engine=engine).run(solution, unseen)
+        for position in (p for p in failed if outside[p].ending is Ending.OK):
+            tests[
+                position
+            ].cannot_run = f"only in the sandbox, {_how_it_ended(reference[position])}"
 
 
 def _learn(plan: NotebookPlan, reference: dict[int, Ran]) -> None:
@@ -132,7 +120,9 @@ def _learn(plan: NotebookPlan, reference: dict[int, Ran]) -> None:
                 for site, _, want in ran.values
             ]
         value, points = last_value(ran), plan.notebook.cells[position].points
-        test.gives_score = value is not None and (value.verdict is True or value.number == points)
+        test.gives_score = value is not None and (
+            value.verdict is True or math.isclose(value.number or 0, points or -1)
+        )
         test.own_tricks = ran.tricks
         if not complete:
             test.cannot_run = "its values are too large to record (8 MB for a cell)"

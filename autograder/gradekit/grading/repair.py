@@ -5,15 +5,20 @@ student, and the student's own cells stay beside the cells that they followed.
 """
 
 import ast
+import itertools
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from gradekit.course.assignment import Cell, Notebook, Role
 from gradekit.course.ipynb import Json
-from gradekit.engine.syntax import parse
-from gradekit.grading.align import Alignment, Theirs, similar, squeezed, untouched, wanted_names
-from gradekit.grading.names import BUILTIN, DEFINITIONS, IMPORTS, names_in, names_of
+from gradekit.engine.syntax import parse, statements
+from gradekit.grading.align import Alignment, similar, squeezed, untouched, wanted_names
+from gradekit.grading.names import BINDS_UNSEEN, BUILTIN, DEFINITIONS, IMPORTS, names_in, names_of
+from gradekit.grading.theirs import Theirs
 
+_WORDS_OF_AN_ANSWER = 12  # fewer are taken for a note
+_PROMPT_ENDING = 20  # characters
+_MOST_HELPERS = 200
 _RELATED = 50  # per cent alike: an edit or an older version, rather than another cell
 
 
@@ -102,11 +107,10 @@ class _Rebuilder:
     def _answer(self, blank: Placed, ours: Cell, theirs: list[Theirs]) -> list[Placed]:
         position, name = blank.position, ours.grade_id
         if position in self._align.borrowed:
-            index = self._align.borrowed[position]
-            has_run = self._align.owner[index] < position
-            source = "# Answered in an earlier cell." if has_run else self._theirs[index].code
-            return [Placed(position, "code", source)]
+            return [Placed(position, "code", self._borrowed(position))]
         written = _distinct([cell for cell in theirs if not untouched(ours, cell)])
+        if ours.is_code and any(cell.is_code for cell in written):
+            written = [cell for cell in written if cell.is_code]  # the rest were switched off
         if any(cell.cell_type != ours.cell_type for cell in written):
             self._notes.append(f"{name} had been changed to another type of cell.")
         if not written:
@@ -124,6 +128,14 @@ class _Rebuilder:
                 )
         return [Placed(position, "code", cell.code, own=n > 0) for n, cell in enumerate(written)]
 
+    def _borrowed(self, position: int) -> str:
+        index = self._align.borrowed[position]
+        host, text = self._align.owner[index], self._theirs[index].code
+        if self._ours[host].role in (Role.LOCKED, Role.TEST):
+            given = statements(self._ours[host].released)
+            return "\n".join(line for line in statements(text) if line not in given)
+        return "# Answered in an earlier cell." if host < position else text
+
     def _unanswered(self, blank: Placed, ours: Cell) -> Placed:
         """Do not score a written answer 0 while the student's text may be it."""
         if ours.role is not Role.WRITTEN:
@@ -132,18 +144,20 @@ class _Rebuilder:
         for index in (
             self._align.found[above] if above >= 0 and not self._ours[above].is_code else ()
         ):
-            prompt, text = self._ours[above].released.strip(), self._theirs[index].source.strip()
-            if text.startswith(prompt) and text != prompt and not self._ours[above].is_answer:
+            ending = self._ours[above].released.strip()[-_PROMPT_ENDING:]
+            _, found, added = self._theirs[index].source.rpartition(ending or "\0")
+            if found and added.strip(" \n*_") and not self._ours[above].is_answer:
                 self._notes.append(f"{ours.grade_id} was typed into the question above it.")
-                return Placed(blank.position, ours.cell_type, text.removeprefix(prompt).strip())
-        stray = (self._theirs[index] for index in self._align.spare())
-        if self._lost(blank.position) and any(
-            cell.cell_type == ours.cell_type and not self._align.is_copied_prose(cell)
+                return Placed(blank.position, ours.cell_type, added.strip())
+        lost, asked_at = self._lost(blank.position), min(self._align.found[blank.position] or [0])
+        stray = (self._theirs[i] for i in self._align.spare() if i > asked_at or lost)
+        if any(
+            cell.cell_type == ours.cell_type
+            and (lost or (not cell.is_code and len(cell.source.split()) >= _WORDS_OF_AN_ANSWER))
+            and not self._align.is_copied_prose(cell)
             for cell in stray
         ):
-            self._flags.append(
-                f"{ours.grade_id} is missing: look for it among the student's cells."
-            )
+            self._flags.append(f"{ours.grade_id} is empty: look for it among the student's cells.")
             return replace(blank, blank=False)
         return blank
 
@@ -154,12 +168,11 @@ class _Rebuilder:
         ):
             return [restored]
         self._notes.append(f"{ours.grade_id} was edited or is out of date, and was restored.")
-        added = "\n".join(line for cell in edited for line in self._additions(ours, cell))
-        if not added:
-            return [restored]
+        added = [line for cell in edited for line in self._additions(ours, cell)][:_MOST_HELPERS]
+        own = [Placed(restored.position, "code", line, own=True) for line in added]
         if ours.role is Role.TEST:
-            return [Placed(restored.position - 1, "code", added, own=True), restored]
-        return [restored, Placed(restored.position, "code", added, own=True)]
+            return [*(replace(cell, position=cell.position - 1) for cell in own), restored]
+        return [restored, *own]
 
     def _additions(self, ours: Cell, edited: Theirs) -> list[str]:
         """New imports and helpers that a student put into a locked cell, which answers may use."""
@@ -178,14 +191,14 @@ class _Rebuilder:
             is_import = isinstance(statement, IMPORTS) and not binds & names_in(ours.graded).binds
             is_new = not binds & (taken | asked) and (setting or isinstance(statement, DEFINITIONS))
             if binds and (is_import or is_new):
-                kept.append(ast.get_source_segment(edited.source.lstrip("\n"), statement) or "")
+                kept.append(ast.unparse(statement))
         return kept
 
     def _own_cells(self) -> dict[int, list[Placed]]:
         """The student's own cells, by the position of the source cell that each is to follow."""
         align, extras = self._align, defaultdict[int, list[Placed]](list)
         anchors, spare = dict(align.anchors()), set(align.spare())
-        copies = {squeezed(cell.released) for cell in self._ours if cell.is_code} if spare else ()
+        copies = {squeezed(c.released) for c in self._ours if c.is_answer or c.role is Role.TEST}
         unmoved = beside = -1
         for index, cell in enumerate(self._theirs):
             if index in align.owner:
@@ -212,29 +225,34 @@ class _Rebuilder:
         return self._lost(position) and self._ours[position].role in (Role.PLAIN, Role.LOCKED)
 
     def _with_helpers_in_time(self, cells: list[Placed]) -> list[Placed]:
-        """Also run a student's own cell earlier, if an answer or its test needs what it defines."""
+        """Also run a student's own statement earlier, if an answer or test needs it."""
         done: list[Placed] = []
         known = set(BUILTIN)
+        own = [(index, c.source) for index, c in enumerate(cells) if c.own and c.is_code]
 
-        def bring(needs: set[str], later: list[Placed], position: int) -> None:
-            for helper in later:
-                names = names_in(helper.source)
-                if wanted := (needs - known) & names.binds:
-                    known.update(names.binds)
-                    bring(names.needs, later, position)
-                    done.append(replace(helper, position=position))
-                    self._notes.append(f"The cell that defines {min(wanted)} was also run earlier.")
+        def bring(needs: set[str], after: int, position: int) -> None:
+            for index, source in own[:_MOST_HELPERS]:
+                helpful = index > after and (needs - known) & names_in(source).binds
+                for line in statements(source)[:_MOST_HELPERS] if helpful else ():
+                    if wanted := (needs - known) & names_in(line).binds:
+                        known.update(names_in(line).binds)
+                        bring(names_in(line).needs, after, position)
+                        done.append(Placed(position, "code", line, own=True))
+                        self._notes.append(
+                            f"{min(wanted)} is defined too late, and was run earlier."
+                        )
 
         for index, cell in enumerate(cells):
+            if cell.is_code and BINDS_UNSEEN.search(cell.source):
+                return done + cells[index:]  # from here on, any name may be defined already
             if cell.is_code:
                 names = names_in(cell.source)
                 if not cell.own and self._ours[cell.position].role in (Role.ANSWER, Role.TEST):
-                    rest = cells[index + 1 :]
-                    tested = next((n for n, c in enumerate(rest) if self._is_test(c)), len(rest))
-                    coming = [] if self._is_test(cell) else rest[:tested]
-                    soon = names.binds.union(*(names_in(c.source).binds for c in coming))
-                    later = [c for c in rest if c.own and c.is_code][:200]
-                    bring(names.needs - soon, later, cell.position - 1)
+                    coming = itertools.takewhile(lambda c: not self._is_test(c), cells[index:])
+                    soon = names.binds.union(
+                        *(names_in(c.source).binds for c in coming if c.is_code)
+                    )
+                    bring(names.needs - soon, index, cell.position - 1)
                 known |= names.binds
             done.append(cell)
         return done
@@ -257,6 +275,7 @@ class _Rebuilder:
                 align.notebook, position
             ):
                 agreeing += 2
+        agreeing += 2 * len(align.borrowed)
         share = len(align.recognised) / max(1, len(self._ours))
         has_work = any(self._ours[p].is_answer or self._ours[p].is_marked for p in align.recognised)
         if (against > 1 and against > 3 * agreeing) or (not has_work and share < 0.5):

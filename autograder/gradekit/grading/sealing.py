@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from gradekit.course.assignment import Cell, Notebook, Role
-from gradekit.engine.guards import PROBE
+from gradekit.engine.rewriting import PROBE
 from gradekit.engine.syntax import parse, without_leading_blanks
 from gradekit.grading.names import Names, names_in, names_of
 

@@ -10,23 +10,29 @@ from collections.abc import Sequence
 
 from gradekit.course.files import Files
 from gradekit.engine.syntax import parse
-from gradekit.grading.names import names_in, names_of
+from gradekit.grading.names import STORING_METHODS, names_in, names_of
 from gradekit.grading.plan import NotebookPlan
 from gradekit.grading.repair import Placed
 
 _LOOKS_INWARD = re.compile(
     r"""\b(globals|locals|vars|dir|eval|exec|getattr|attrgetter|compile|get_ipython)\s*\(
     | \b(inspect|linecache|traceback|gc|ctypes|importlib|builtins|pdb)\.\w | \buser_ns\b
-    | \b(import|from)\s[^\n#]*\b(inspect|linecache|traceback|gc|ctypes|importlib|builtins|pdb)\b
+    | \b(import|from)\s[^\n#]{0,200}
+        \b(inspect|linecache|traceback|gc|ctypes|importlib|builtins|pdb)\b
     | \b(import|from)\s+IPython(?!\.display|\ import\ display)
     | \b(_getframe|f_back|f_code|tb_frame|gi_frame|settrace|setprofile|addaudithook|modules)\b
     | \b(In|Out)\s*[\[).] | \b_(ih|oh|i{1,3}|i?\d+)\b | /proc\b
-    | __(?!(init|name|main|eq|ne|lt|le|gt|ge|len|str|repr|call|iter|next|add|sub|mul|future)__)\w+__
-    | ^\s*%+(?!matplotlib|time|pip|conda|config|capture|load_ext|autoreload)\w | \w\?\?
+    | __(?!(init|name|main|eq|ne|lt|le|gt|ge|len|str|repr|call|iter|next|add|sub|mul|future)__)
+        \w{1,30}__
+    | ^[ \t]*%+(?!matplotlib|time|pip|conda|config|capture|load_ext|autoreload)\w | \w\?\?
     """,
     re.VERBOSE | re.MULTILINE,
 )
-_COMMENT_LINE = re.compile(r"^\s*#[^\n\"']*$", re.MULTILINE)
+_STORES = re.compile(r"\b(global|nonlocal|open|setattr)\b|__(eq|ne|[lg][te]|r?sub)__")
+_MAY_STORE = re.compile(
+    rf"{_STORES.pattern}|\.({'|'.join(STORING_METHODS)})\(|(\]|\.\w+) *\+?=[^=]"
+)
+_COMMENT_LINE = re.compile(r"^[ \t]*#[^\n\"']*$", re.MULTILINE)
 
 
 def looks_inward(plan: NotebookPlan, cells: Sequence[Placed], own_files: Files) -> bool:
@@ -43,16 +49,27 @@ def looks_inward(plan: NotebookPlan, cells: Sequence[Placed], own_files: Files) 
     return bool(_LOOKS_INWARD.search(_COMMENT_LINE.sub("", "\n".join(sources))))
 
 
-def reads_hidden_names(plan: NotebookPlan, cells: Sequence[Placed]) -> bool:
-    """Whether the student's code uses a variable that a hidden test sets."""
+def may_show_hidden_values(plan: NotebookPlan, cells: Sequence[Placed]) -> bool:
+    """Whether the student's code keeps what it is given, or uses a hidden test's variable."""
+    if not any(test.hidden_from for test in plan.tests.values()):
+        return False
     hidden = set[str]()
     for test in plan.tests.values():
         hidden |= _set_by_hidden_part(
             test.seal.sent, test.hidden_from and (1 if test.is_sealed else test.hidden_from)
         )
     theirs = [cell.source for cell in cells if cell.is_code and plan.is_students(cell)]
+    if any(map(_remembers, theirs)):
+        return True
     mentioned = (source for source in theirs if hidden.intersection(re.findall(r"\w+", source)))
     return any(names_in(source).needs & hidden for source in mentioned)
+
+
+def _remembers(source: str) -> bool:
+    """Whether a function in it can store its arguments where a later cell could find them."""
+    if not _MAY_STORE.search(source) or not re.search(r"\b(def|lambda)\b", source):
+        return False
+    return bool(_STORES.search(source) or names_in(source).kept_by_functions)
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """Grade one submission: a function of plain data, so that any machine can run it."""
 
+import errno
 import hashlib
 import posixpath
 from collections.abc import Sequence
@@ -18,6 +19,10 @@ from gradekit.grading.names import names_in, needed_by
 from gradekit.grading.plan import Bench, NotebookPlan, Plan
 from gradekit.grading.repair import Placed, as_written
 
+_MACHINES_TROUBLE = {
+    *(errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EROFS),
+    *(errno.EMFILE, errno.ENFILE, errno.ENOMEM),
+}
 # The first is the key to the student's feedback; the second is where our bytecode goes.
 _NOT_FOR_THE_CODE = ("submission_secret.txt", "__pycache__")
 
@@ -33,9 +38,9 @@ class Graded:
 def grade_submission(engine: Engine, plan: Plan, submission: Submission) -> Graded:
     try:
         return _grade(engine, plan, submission)
-    except (EngineDown, OSError):  # the machine's trouble, which would strike every submission
-        raise
     except Exception as error:
+        if isinstance(error, EngineDown) or getattr(error, "errno", None) in _MACHINES_TROUBLE:
+            raise
         cause = f"gradekit failed on this submission ({type(error).__name__}: {error})."
         graded = _grade(engine, plan, Submission(error=cause))
         graded.our_fault = True
@@ -65,9 +70,7 @@ def _grade(engine: Engine, plan: Plan, submission: Submission) -> Graded:
     own = {n: c for n, c in submission.files.items() if n not in _NOT_FOR_THE_CODE}
     for located in found.values():  # a notebook in a subfolder expects its neighbours beside it
         if folder := posixpath.dirname(located.path):
-            own |= {
-                n.removeprefix(f"{folder}/"): c for n, c in own.items() if _moves_up(n, folder, own)
-            }
+            own |= _moved_up(folder, own)
     files = working_files(plan, own)
     own = {name: content for name, content in own.items() if files.get(name) is content}
 
@@ -101,10 +104,14 @@ def _grade(engine: Engine, plan: Plan, submission: Submission) -> Graded:
     return graded
 
 
-def _moves_up(name: str, folder: str, files: Files) -> bool:
-    top = name.removeprefix(f"{folder}/").partition("/")[0]
-    taken = any(other.partition("/")[0] == top for other in files)
-    return name.startswith(f"{folder}/") and not taken
+def _moved_up(folder: str, files: Files) -> Files:
+    taken = {name.partition("/")[0] for name in files}
+    inside = {
+        n.removeprefix(f"{folder}/"): c for n, c in files.items() if n.startswith(f"{folder}/")
+    }
+    return {
+        name: content for name, content in inside.items() if name.partition("/")[0] not in taken
+    }
 
 
 def _tidy(texts: list[str]) -> list[str]:
@@ -122,7 +129,7 @@ def _run(
     tests = {cells[index].position: run.result(index) for index in indexes}
     if following:
         follow_through(bench, run, tests)
-    if discreet or secrecy.reads_hidden_names(plan, cells):
+    if discreet or secrecy.may_show_hidden_values(plan, cells):
         finished = {i for i, ran in run.outcomes.items() if ran.ending in (Ending.OK, Ending.ERROR)}
         for index in run.outcomes.keys() - finished - set(indexes):
             run.outcomes[index].outputs = []
@@ -144,6 +151,8 @@ def _limits_hit(run: Run) -> list[str]:
 def _concerns(run: Run, results: dict[int, CellResult]) -> list[str]:
     found = []
     for index, ran in run.outcomes.items():
+        if ran.ending is Ending.SKIPPED:
+            found.append("Some of the student's own cells were not run: too many had hit a limit.")
         position = run.cells[index].position
         if run.plan.role(run.cells[index]) is Role.TEST:
             test, result = run.plan.tests[position], results[position]
