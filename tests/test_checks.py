@@ -172,6 +172,7 @@ def one_by_one(method, **style):
         lambda ax: ax.scatter([*XS, 4], [*YS, np.nan]),
         lambda ax: ax.bar(np.array(XS) - 0.25, YS, width=0.5, align="edge"),
         lambda ax: ax.errorbar(XS, YS, ERRORS, capsize=3),
+        lambda ax: ax.twinx().plot(XS, YS),
         one_by_one("scatter"),
         one_by_one("bar"),
         one_by_one("errorbar", yerr=0.1, capsize=3),
@@ -190,6 +191,28 @@ def test_reads_vertical_error_bars_and_labels():
     ax = plotted(draw, ERRORS)
     np.testing.assert_allclose(error_bars(ax), [[XS, ERRORS]])
     assert labelled(ax) == {"x label": True, "y label": False}
+
+
+def test_reads_error_bars_drawn_as_plain_lines():
+    def draw(ax):
+        ax.plot(XS, YS)
+        for x, y, error in zip(XS, YS, ERRORS, strict=True):
+            ax.plot([x, x], [y - error, y + error])
+
+    np.testing.assert_allclose(error_bars(plotted(draw)), [[XS, ERRORS]])
+
+
+@pytest.mark.parametrize(
+    ("only", "heights"), [("", [1, 2, 3, 4]), ("points", [2, 3, 4]), ("bars", [4])]
+)
+def test_tells_lines_from_points_and_bars(only, heights):
+    def draw(ax):
+        ax.plot([0, 1], [1, 1])
+        ax.plot([0, 1], [2, 2], "o-")
+        ax.scatter([0, 1], [3, 3])
+        ax.bar([0, 1], [4, 4])
+
+    assert [ys[0] for _, ys in drawn(plotted(draw), only)] == heights
 
 
 def test_a_failed_drawing_leaves_no_figure_open():

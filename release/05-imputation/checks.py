@@ -94,21 +94,35 @@ def plotted(draw: Callable[..., object], *data: object) -> Any:
     return ax
 
 
-def drawn(ax: Any) -> list[Any]:
-    """Each line, set of points and set of bars on matplotlib axes, as an array [xs, ys]."""
-    caps = [cap for group in ax.containers if hasattr(group, "has_yerr") for cap in group[1]]
-    lines = [line.get_xydata() for line in ax.lines if line not in caps]
-    dots = [c.get_offsets() for c in ax.collections if type(c).__name__ == "PathCollection"]
-    groups = [group.patches for group in ax.containers if hasattr(group, "patches")]
+def drawn(ax: Any, only: str = "") -> list[Any]:
+    """Each line, set of points and set of bars on matplotlib axes, as an array [xs, ys].
+
+    only: "points" leaves out lines that have no markers, and "bars" leaves out all but bars.
+    """
+    caps = [c for group in _parts(ax, "containers") if hasattr(group, "has_yerr") for c in group[1]]
+    curves = [line for line in _parts(ax, "lines") if line not in caps]
+    marked = [line for line in curves if line.get_marker() not in ("None", "none", "", " ")]
+    lines = [line.get_xydata() for line in (marked if only else curves)]
+    scatters = [c for c in _parts(ax, "collections") if type(c).__name__ == "PathCollection"]
+    dots = [scatter.get_offsets() for scatter in scatters]
+    groups = [group.patches for group in _parts(ax, "containers") if hasattr(group, "patches")]
     bars = [[(bar.get_center()[0], bar.get_height()) for bar in group] for group in groups]
-    return [*_series(lines), *_series(dots), *_series(bars)]
+    return _series(bars) if only == "bars" else [*_series(lines), *_series(dots), *_series(bars)]
 
 
 def error_bars(ax: Any) -> list[Any]:
     """Each set of vertical error bars, as an array [xs, half of each bar's length]."""
-    sets = [c.get_segments() for c in ax.collections if hasattr(c, "get_segments")]
+    sets = [c.get_segments() for c in _parts(ax, "collections") if hasattr(c, "get_segments")]
+    sets.append([line.get_xydata() for line in _parts(ax, "lines") if line.get_linestyle() == "-"])
     ends = [[bar for bar in bars if len(bar) == 2 and bar[0, 0] == bar[1, 0]] for bars in sets]
     return _series([[(a[0], abs(b[1] - a[1]) / 2) for a, b in bars] for bars in ends if bars])
+
+
+def _parts(ax: Any, kind: str) -> list[Any]:
+    """Artists of one kind, on these axes and on any twin that lies over them."""
+    place = ax.get_position().bounds
+    twins = [a for a in ax.get_shared_x_axes().get_siblings(ax) if a.get_position().bounds == place]
+    return [artist for axes in twins for artist in getattr(axes, kind)]
 
 
 def _series(sets: list[Any]) -> list[Any]:
