@@ -1,11 +1,18 @@
 """Which libraries an assignment imports, so that they can be loaded once for everyone."""
 
 import ast
+import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from gradekit.engine.syntax import parse
 
+# Their packages load these on first use anyway, so loading them early can change no one's mark.
+_EXTRA = re.compile(
+    rb"scipy\.(?:stats|special|optimize|linalg|integrate|interpolate)"
+    rb"|sklearn\.(?:linear_model|metrics|model_selection|preprocessing|impute|pipeline)"
+)
 _IMPLY_PYPLOT = ("%matplotlib", "%pylab", ".plot(", ".hist(")
 
 
@@ -25,3 +32,9 @@ def libraries_of(cells: Iterable[str], files: Mapping[str, bytes]) -> list[str]:
     local = {name.partition("/")[0].removesuffix(".py") for name in helpers}
     local -= sys.stdlib_module_names
     return [name for name in dict.fromkeys(found) if name.partition(".")[0] not in local]
+
+
+def popular_extras(submitted: Iterable[bytes]) -> list[str]:
+    """Slow imports that several students add for themselves."""
+    uses = Counter(name for content in submitted for name in set(_EXTRA.findall(content)))
+    return sorted(name.decode() for name, students in uses.items() if students > 1)

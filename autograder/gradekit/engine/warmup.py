@@ -40,12 +40,23 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 for model in (LinearRegression(), LogisticRegression()):
     model.fit(np.arange(8.0).reshape(-1, 1), [0, 0, 1, 0, 1, 0, 1, 1]).predict([[1.0]])
 """,
+    "pandas sklearn.linear_model sklearn.pipeline sklearn.model_selection": """
+import numpy as np, pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+model = make_pipeline(StandardScaler(), LogisticRegression())
+search = GridSearchCV(model, {"logisticregression__C": [1, 2]}, cv=2)
+search.fit(pd.DataFrame({"a": np.arange(8.0)}), [0, 0, 1, 0, 1, 0, 1, 1])
+""",
     "matplotlib.pyplot": """
 import matplotlib.pyplot as plt
 for scale in ("log", "linear"):
     figure, ax = plt.subplots(dpi=37)  # so that no notebook finds these fonts in a cache
     ax.plot([1, 2], [1, 20], "o-", label="a"), ax.scatter([1], [1]), ax.bar([1], [2])
     ax.errorbar([1], [2], yerr=[1], fmt="o"), ax.fill_between([1, 2], 1, 2), ax.axhline(1)
+    ax.hist([1, 2], 2)
     ax.set(xlabel="x", ylabel=r"$\\beta_0$", title="t", yscale=scale), ax.legend()
     plt.show()
 """,
@@ -63,4 +74,6 @@ def load(modules: Iterable[str]) -> None:
 
 
 def exercises() -> list[str]:
-    return [source for module, source in EXERCISES.items() if module in sys.modules]
+    return [
+        source for needs, source in EXERCISES.items() if set(needs.split()) <= sys.modules.keys()
+    ]

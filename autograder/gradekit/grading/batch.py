@@ -22,11 +22,13 @@ from gradekit.course.result import Result
 from gradekit.course.source import load_assignment, with_autotests
 from gradekit.engine.choose import start_engine
 from gradekit.engine.job import Engine, EngineDown
+from gradekit.engine.libraries import popular_extras
 from gradekit.errors import GradekitError
 from gradekit.grading.plan import Plan
 from gradekit.grading.prepare import prepare
 from gradekit.grading.submission import Graded, grade_submission, working_files
 
+SAMPLED = 50  # submissions, to see which libraries students add
 SAVE_EVERY_SECONDS = 2.0
 SAVE_EVERY_RESULTS = 100
 
@@ -105,8 +107,12 @@ def grade_class(
         ]
         if changed:
             progress(0, len(changed))
+            sample = (current.read(student)[0].files for student in changed[:SAMPLED])
+            extras = popular_extras(
+                c for files in sample for n, c in files.items() if ".ipynb" in n
+            )
             try:
-                with _graders(course, summary.assignment, options) as (plan, graders):
+                with _graders(course, summary.assignment, options, extras) as (plan, graders):
                     rows = register(gradebook, plan.assignment)
                     summary.warnings += [*plan.warnings, *set_aside(rows)]
                     saver = _Saver(course, gradebook, rows, plan, summary)
@@ -162,7 +168,7 @@ def _is_current(
 
 @contextlib.contextmanager
 def _graders(
-    course: Course, assignment: Assignment, options: Options
+    course: Course, assignment: Assignment, options: Options, extras: list[str]
 ) -> Iterator[tuple[Plan, Graders]]:
     if options.sandbox and (kernels := {nb.kernel for nb in assignment.notebooks} - {""}):
         raise GradekitError(
@@ -170,7 +176,7 @@ def _graders(
             "Add --no-sandbox, which lets submissions read and change all your files."
         )
     with contextlib.closing(start_engine(sandbox=options.sandbox)) as engine:
-        plan = prepare(engine, course, with_autotests(course, assignment))
+        plan = prepare(engine, course, with_autotests(course, assignment), extras)
         if options.scheduler:
             from gradekit.grading.cluster import ClusterGraders
 

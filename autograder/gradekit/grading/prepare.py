@@ -26,11 +26,13 @@ _NOT_THE_CODES_FAULT = {
 }
 
 
-def prepare(engine: Engine, course: Course, assignment: Assignment) -> Plan:
+def prepare(
+    engine: Engine, course: Course, assignment: Assignment, extras: Collection[str] = ()
+) -> Plan:
     """An engine is prepared once, so use a new one for each assignment."""
     limits = Limits(**{f.name: getattr(course.settings, f.name) for f in fields(Limits)})
     code = (c.source for notebook in assignment.notebooks for c in notebook.cells if c.is_code)
-    modules = libraries_of(code, assignment.files)
+    modules = [*libraries_of(code, assignment.files), *extras]
     plan = Plan(assignment, limits, course.settings.follow_through, modules)
     engine.prepare(plan.modules, course.private_paths(), course.readable_paths())
     files = dict(assignment.files)
