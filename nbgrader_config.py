@@ -7,7 +7,12 @@ c.CourseDirectory.solution_directory = "solutions"
 # nbgrader's own generate_solution would refuse the mark schemes inside model answers.
 c.GenerateSolution.NotebookExporter.ClearMarkScheme.enforce_metadata = False
 
+# Award marks for an answer that fails only because an earlier one is wrong.
 c.GradeKit.follow_through = True
+
+# c.GradeKit.timezone = "Europe/London"
+# c.GradeKit.late_policy = "percent"  # or "none" or "zero"
+# c.GradeKit.wall_seconds = 30  # for one cell
 
 # nbgrader's own commands, and formgrader, then run no student's code outside the sandbox and show
 # no hidden test. Without the rest of this file, they work as they do in any nbgrader course.

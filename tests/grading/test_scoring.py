@@ -237,3 +237,23 @@ def test_logged_arguments_of_hidden_tests_are_not_shown(grader):
     executed = grader.grade(grader.notebook({"square": logs, "total": "print(seen)"})).notebooks
     cells = json.loads(executed["ps1.ipynb"])["cells"]
     assert cells[place({"cells": cells}, "total")]["outputs"][0]["text"] == "[]\n"
+
+
+def test_habits_of_jupyter_hold(tmp_path, sandbox):
+    skipped = locked("example", "a = 0")
+    skipped["metadata"]["tags"] = ["skip-execution"]
+    cells = [
+        answer("a", "a = 1"),
+        skipped,
+        locked("shown", "import numpy\na + 1"),
+        autotest("underscore", "assert _ == 2"),
+        autotest("script", "said = !./hello.sh\nassert said == ['hello']"),
+        autotest("itself", "assert 'a = 1' in open('ps1.ipynb').read()"),
+        autotest("complains", "import sys\nprint('wrong', file=sys.stderr)"),
+    ]
+    with grader_for(
+        tmp_path, cells, sandbox=sandbox, files={"hello.sh": "#!/bin/sh\necho hello"}
+    ) as grader:
+        result = grader.files({"mine.ipynb": grader.notebook({"a": "a = 1"})}).result
+    assert (outcomes(result), grader.plan.warnings) == (["passed"] * 4, [])
+    assert result.flags == ["complains has its marks, but may have complained on stderr."]

@@ -14,7 +14,14 @@ from gradekit.errors import GradekitError
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _CHECKS = _PACKAGE / "checks.py"
-_COPIED = ("data/*.csv", "data/*.md", "data/*.py", "tests/answers/*.toml", "docs/course/*.md")
+_COPIED = (
+    CONFIG_FILE,
+    "data/*.csv",
+    "data/*.md",
+    "data/*.py",
+    "tests/answers/*.toml",
+    "docs/course/*.md",
+)
 _IMPORTED_SURVEY = "eqls_uk_2011.csv"  # a checkout may hold it, but it is not ours to pass on
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 
@@ -60,7 +67,7 @@ def _starter() -> Files:
         for table in (path.name for path in copied if path.suffix == ".csv" and path.name in text):
             files[f"{folder}/{table}"] = files[f"data/{table}"]
     templates = Path(__file__).with_name("templates")
-    for name in (CONFIG_FILE, "README.md", ".gitignore", ".gitattributes"):
+    for name in ("README.md", ".gitignore", ".gitattributes"):
         files[name] = (templates / f"{name.lstrip('.')}.txt").read_bytes()
     return files
 

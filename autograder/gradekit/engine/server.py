@@ -52,17 +52,15 @@ class Server:
 
     def warm(self, modules: list[str]) -> None:
         warmup.load(modules)
-        names = dict(self._shell.user_ns)
         for source in warmup.exercises():
             if source not in self._exercised:
                 self._exercised.add(source)
                 self._shell.run_cell(source)
         channel.flush()
-        self._shell.user_ns.clear()
-        self._shell.user_ns.update(names)
 
     def prepare(self, modules: list[str], private: list[str], readable: list[str]) -> None:
         self.warm(modules)
+        self._shell.reset(new_session=False)
         self._sandbox = Sandbox(map(Path, [*private, self._folder]), map(Path, readable))
         self._probe = Probe(self._shell)
         packages = (i for i, entry in enumerate(sys.path) if entry.endswith("-packages"))

@@ -18,6 +18,7 @@ from gradekit.engine.watchdog import Watchdog, disk_charge
 GRACE_SECONDS = 0.5  # for an interrupted step to stop, before its process is killed
 MAX_FRAMES = 50
 MAX_MESSAGE = 2_000
+_PROGRAMS = (b"#!", b"\x7fELF")
 _ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "NUMEXPR")
 
 
@@ -63,6 +64,8 @@ class SupervisedSession(ABC):
                 os.makedirs(os.path.dirname(path), exist_ok=True)
             with open(path, "wb") as file:
                 file.write(content)
+            if content.startswith(_PROGRAMS):
+                os.chmod(path, 0o755)
         self.given = sum(disk_charge(len(content)) for content in job.files.values())
 
     @abstractmethod

@@ -62,6 +62,12 @@ class NotebookPlan:
         """None for a cell that the student added."""
         return None if cell.own else self.notebook.cells[cell.position].role
 
+    def runs(self, cell: Placed) -> bool:
+        """As in Jupyter, the instructor can tag a cell to be skipped. A test always runs."""
+        given = self.role(cell) not in (None, Role.TEST)
+        tags = self.notebook.cells[cell.position].metadata.get("tags", ()) if given else ()
+        return cell.is_code and "skip-execution" not in tags
+
     def is_students(self, cell: Placed) -> bool:
         return self.role(cell) in (None, Role.PLAIN, Role.ANSWER, Role.WRITTEN)
 
@@ -94,7 +100,7 @@ class Bench:
         leaves: Files | None = None,
     ) -> dict[int, Ran]:
         """Outcomes by index in `cells`. `leaves` becomes the files that the run leaves."""
-        code = ((index, cell) for index, cell in enumerate(cells) if cell.is_code)
+        code = ((index, cell) for index, cell in enumerate(cells) if self.plan.runs(cell))
         steps = [step for i, cell in code if (step := adjust(cell, self.plan.step(cell, i)))]
 
         def collect(folder: Path) -> None:

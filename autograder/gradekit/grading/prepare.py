@@ -10,6 +10,7 @@ from gradekit import checks
 from gradekit.course.assignment import Assignment, Notebook, Role
 from gradekit.course.course import Course
 from gradekit.course.files import Files
+from gradekit.course.ipynb import write_notebook
 from gradekit.engine.choose import start_engine
 from gradekit.engine.job import Ending, Engine, Limits, Ran, Step
 from gradekit.engine.libraries import libraries_of
@@ -50,6 +51,13 @@ def _prepare_notebook(
     ours = plan.assignment.files.get(CHECKS_FILE, b"").startswith(_CHECKS_SIGNATURE)
     drafted = _draft(notebook, ours, ())
     drafted.bytecode = bytecode(plan.assignment.files)
+    itself = [
+        {"cell_type": c.cell_type, "metadata": c.metadata, "source": c.source}
+        for c in notebook.cells
+    ]
+    files = files | {
+        notebook.filename: write_notebook(itself, notebook.metadata)
+    }  # tests may read it
     bench = Bench(engine, plan.limits, drafted, files)
 
     def recording(cell: Placed, step: Step) -> Step:
@@ -128,8 +136,10 @@ def _learn(plan: NotebookPlan, reference: dict[int, Ran]) -> None:
         test.own_tricks = ran.tricks
         if not complete:
             test.cannot_run = "its values are too large to record (8 MB for a cell)"
-        elif ran.ending is not Ending.OK and (obstacle or test.is_sealed):
-            test.cannot_run = obstacle or _how_it_ended(ran)
+        elif obstacle and ran.error and "AssertionError" not in ran.error.names:
+            test.cannot_run = obstacle
+        elif test.is_sealed and ran.ending is not Ending.OK:
+            test.cannot_run = _how_it_ended(ran)
 
 
 def _passes(test: TestPlan, ran: Ran) -> bool:

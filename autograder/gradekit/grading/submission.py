@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import posixpath
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -23,6 +24,7 @@ _MACHINES_TROUBLE = {
     *(errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EROFS),
     *(errno.EMFILE, errno.ENFILE, errno.ENOMEM),
 }
+_WRITES_TO_STDERR = re.compile(r"file *= *(sys\.)?stderr|stderr\.write")
 # The first is the key to the student's feedback; the second is where our bytecode goes.
 _NOT_FOR_THE_CODE = ("submission_secret.txt", "__pycache__")
 
@@ -71,7 +73,8 @@ def _grade(engine: Engine, plan: Plan, submission: Submission) -> Graded:
     for located in found.values():  # a notebook in a subfolder expects its neighbours beside it
         if folder := posixpath.dirname(located.path):
             own |= _moved_up(folder, own)
-    files = working_files(plan, own)
+    renamed = {f"{name}.ipynb": own[at.path] for name, at in found.items() if at.path}
+    files = working_files(plan, own) | renamed
     own = {name: content for name, content in own.items() if files.get(name) is content}
 
     for notebook_plan in plan.notebooks:
@@ -157,6 +160,9 @@ def _concerns(run: Run, results: dict[int, CellResult]) -> list[str]:
         if run.plan.role(run.cells[index]) is Role.TEST:
             test, result = run.plan.tests[position], results[position]
             found += [f"The submission {trick}." for trick in judge.tricks(test, ran)]
+            complained = any(output.get("name") == "stderr" for output in ran.outputs)
+            if complained and result.score and _WRITES_TO_STDERR.search(test.seal.sent):
+                found.append(f"{result.grade_id} has its marks, but may have complained on stderr.")
             if result.outcome is Outcome.NO_MARK:
                 found.append(
                     f"{result.grade_id} has no mark: the solution fails it too ({test.cannot_run})."
