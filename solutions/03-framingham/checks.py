@@ -303,6 +303,8 @@ def _wrong_type(got: Plain, expected: Plain) -> Mismatch:
 
 
 def _within(place: str, mismatch: Mismatch | None) -> Mismatch | None:
+    if mismatch and mismatch.detail.startswith("In "):
+        return Mismatch(mismatch.summary, f"In {place}, {mismatch.detail[3:]}")
     return mismatch and Mismatch(mismatch.summary, f"In {place}: {mismatch.detail}")
 
 
@@ -358,12 +360,17 @@ def _compare_items(got: Plain, expected: Plain, rtol: float, atol: float) -> Mis
     if expected["kind"] == "includes":
         for wanted in ours:
             if all(_compare(item, wanted, rtol, atol) for item in yours):
-                return Mismatch("Something is missing.", f"We did not find {_show(wanted)}.")
+                sought = _show(wanted)
+                if (xy := _numbers(wanted)) is not None and xy.ndim == 2 and len(xy) == 2:
+                    sought = f"x = {_show(to_plain(xy[0]))} with y = {_show(to_plain(xy[1]))}"
+                return Mismatch("Something is missing.", f"We did not find {sought}.")
         return None
     if len(yours) != len(ours):
         return _differs("length", f"{len(yours)} items", len(ours))
     for position, wanted in enumerate(ours):
         if wrong := _compare(yours[position], wanted, rtol, atol):
+            if len(ours) <= 12 and not any(isinstance(item, dict) for item in (*yours, *ours)):
+                return _differs("values", _show(got), _show(expected))
             return _within(f"item {position}", wrong)
     return None
 

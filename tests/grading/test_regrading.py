@@ -188,3 +188,11 @@ def test_odd_folders_and_files_do_not_stop_the_batch(course):
     submit(course, os.fsdecode(b"caf\xe9"), filled_in(course, RIGHT))
     assert "Rename it" in grade(course).warnings[0]
     assert standings_of(course)["ada"].total == 8
+
+
+def test_test_that_could_not_run_is_tried_again(course):
+    set_source(course, [*plain_cells(), autotest("extra", "import not_installed_here")])
+    assert [grade(course).graded for _ in range(2)] == [2, 2]
+    assert standings_of(course)["ada"].state == "unreadable"
+    submit(course, "ada", filled_in(course, WRONG))
+    assert standings_of(course)["ada"].state == "stale"

@@ -9,7 +9,6 @@ from gradekit.course.assignment import Assignment
 from gradekit.course.course import Course
 from gradekit.course.files import Submission, digest, read_submission
 
-RETRY = ""  # in place of the fingerprint of a result that a fault of ours spoilt
 MARKING_SETTINGS = (
     "follow_through",
     "wall_seconds",
@@ -19,6 +18,11 @@ MARKING_SETTINGS = (
     "disk_mb",
     "processes",
 )
+
+
+def to_retry(fingerprint: str) -> str:
+    """Stored for a result that is current, but that a fault of ours spoilt."""
+    return "!" + fingerprint[1:]
 
 
 def installed_libraries() -> list[str]:

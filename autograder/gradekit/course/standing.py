@@ -13,7 +13,7 @@ from gradekit.course import gradebook as tables
 from gradekit.course.assignment import Assignment, CellKey
 from gradekit.course.course import Course
 from gradekit.course.deadlines import Lateness, lateness_of_class
-from gradekit.course.fingerprint import RETRY, Fingerprints
+from gradekit.course.fingerprint import Fingerprints, to_retry
 from gradekit.course.gradebook import Gradebook
 from gradekit.course.result import CellResult, Outcome, Result
 from gradekit.course.settings import GradeKit
@@ -126,7 +126,10 @@ def standings(
         standing = found[name]
         if name not in stored:
             standing.state = State.UNGRADED if name in submitted else State.MISSING
-        elif name in submitted and stored[name] not in (RETRY, current.read(name)[1]):
+        elif name in submitted and stored[name] not in (
+            now := current.read(name)[1],
+            to_retry(now),
+        ):
             standing.state = State.STALE
         else:
             standing.state = _progress(standing)

@@ -14,11 +14,11 @@ from gradekit.course.assignment import Assignment
 from gradekit.course.course import Course
 from gradekit.course.deadlines import TIMESTAMP_FILE, record_penalties, submitted_at
 from gradekit.course.files import Submission, write_folder
-from gradekit.course.fingerprint import RETRY, Fingerprints
+from gradekit.course.fingerprint import Fingerprints, to_retry
 from gradekit.course.gradebook import Gradebook
 from gradekit.course.record import Entry, fingerprints, record
 from gradekit.course.register import Rows, register, set_aside
-from gradekit.course.result import Result
+from gradekit.course.result import Outcome, Result
 from gradekit.course.source import load_assignment, with_autotests
 from gradekit.engine.choose import start_engine
 from gradekit.engine.job import Engine, EngineDown
@@ -233,7 +233,9 @@ class _Saver:
         except ValueError:
             when = None
             graded.result.flags.append(f"{TIMESTAMP_FILE} holds no time, so lateness is unknown.")
-        fingerprint = RETRY if graded.our_fault else fingerprint
+        unrun = any(cell.outcome is Outcome.NO_MARK for cell in graded.result.cells)
+        if graded.our_fault or (unrun and not graded.result.error):
+            fingerprint = to_retry(fingerprint)
         self._entries.append(
             Entry(student, fingerprint, when, graded.result, frozenset(graded.unanswered))
         )
