@@ -4,10 +4,6 @@ import zipfile
 
 import nbformat
 import pytest
-from gradekit.authoring.build import build, stale_files
-from gradekit.course.course import Course
-from gradekit.course.files import read_source
-from gradekit.errors import GradekitError
 from support import (
     REPO,
     answer,
@@ -24,6 +20,11 @@ from support import (
     task,
     written,
 )
+
+from gradekit.authoring.build import build, stale_files
+from gradekit.course.course import Course
+from gradekit.course.files import read_source
+from gradekit.errors import GradekitError
 
 SOLVED = "def double(x):\n    ### BEGIN SOLUTION\n    return x + x\n    ### END SOLUTION"
 SCHEME = "=== BEGIN MARK SCHEME ===\n- 2: SECRET\n=== END MARK SCHEME ==="

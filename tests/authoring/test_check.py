@@ -4,6 +4,8 @@ import json
 import shutil
 
 import pytest
+from support import code, gradekit, save
+
 from gradekit.authoring.build import build
 from gradekit.authoring.check import check
 from gradekit.authoring.scaffold import new_assignment
@@ -11,7 +13,6 @@ from gradekit.authoring.verify import verify
 from gradekit.course.course import Course
 from gradekit.course.files import read_source
 from gradekit.errors import GradekitError
-from support import code, gradekit, save
 
 RIGHT = "def kinetic_energy(mass, speeds):\n    return 0.5 * mass * speeds**2"
 WRONG = RIGHT.replace("0.5 * ", "")

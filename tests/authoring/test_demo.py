@@ -9,6 +9,8 @@ import venv
 import zipfile
 
 import pytest
+from support import REPO, save
+
 from gradekit.authoring.scaffold import init_course
 from gradekit.authoring.simulate import AWKWARD, simulate
 from gradekit.course.course import Course
@@ -16,7 +18,6 @@ from gradekit.course.files import read_source
 from gradekit.course.source import load_assignment
 from gradekit.demo import run_demo
 from gradekit.errors import GradekitError
-from support import REPO, save
 
 
 def call(*command, cwd):

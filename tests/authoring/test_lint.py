@@ -1,18 +1,20 @@
 """Each way in which something hidden could reach students is refused, by name."""
 
+import gzip
 import io
 import json
 import zipfile
 
 import pytest
-from gradekit.authoring.build import build, stale_files
-from gradekit.authoring.markers import Markers
-from gradekit.course.course import Course
-from gradekit.errors import GradekitError
 from hypothesis import given
 from hypothesis import strategies as st
 from nbformat import from_dict
 from support import answer, autotest, code, make_course, markdown, notebook, save, task, written
+
+from gradekit.authoring.build import build, stale_files
+from gradekit.authoring.markers import Markers
+from gradekit.course.course import Course
+from gradekit.errors import GradekitError
 
 SOLVED = "def area(r):\n    ### BEGIN SOLUTION\n    return 3.14159 * r**2\n    ### END SOLUTION"
 HIDDEN = "### BEGIN HIDDEN TESTS\nassert area(2) > 12\n### END HIDDEN TESTS"
@@ -44,6 +46,8 @@ def markers(tmp_path_factory):
         (autotest("q", HIDDEN.lower()), "Write BEGIN HIDDEN TESTS"),
         (autotest("q", HIDDEN.replace("TESTS", "TEST")), "Write BEGIN HIDDEN TESTS"),
         (autotest("q", HIDDEN.replace("END HIDDEN TESTS", "")), "never closed"),
+        (autotest("q", "assert 1\n### Hidden tests\n\nassert 2"), "hides nothing"),
+        (autotest("q", "x = 2  # SOLUTION"), "hides nothing"),
         (task("q", SCHEME.replace("MARK", "MARKING")), "Write BEGIN MARK SCHEME"),
         (task("q", SCHEME.replace("BEGIN MARK SCHEME", "")), "has no BEGIN MARK SCHEME"),
         (written("q", f"BEGIN SOLUTION\nx\nEND SOLUTION\n{SCHEME}"), "not flagged as a task"),
@@ -115,6 +119,8 @@ def zip_of(name, content):
         ("Answer key.pdf", b"%PDF"),
         ("ps1.toml", '[[right]]\nname = "a"'),
         ("data.zip", zip_of("ps1.ipynb", json.dumps(notebook(CELLS)))),
+        ("twice.zip", zip_of("inner.zip", zip_of("tried.py", SOLVED))),
+        ("last-year.tar.gz", gzip.compress(SOLVED.encode(), mtime=0)),
         (".git/objects/ab/cd", b"\x78\x01"),
     ],
 )
@@ -128,6 +134,7 @@ def test_ordinary_files_pass(tmp_path):
     save(folder / "answers.csv", "age,reply\n30,yes")
     save(folder / "resolution.py", "def area(r): ...")
     save(folder / "broken.zip", b"not a zip")
+    save(folder / "broken.csv.gz", gzip.compress(b"a,b")[:-9])
     save(folder / "reading.ipynb", notebook([markdown("# Background")]))
     save(folder / ".ipynb_checkpoints/ps1-checkpoint.ipynb", notebook(CELLS))
     assert "release/ps1/reading.ipynb is missing" in stale_files(Course.open(tmp_path), "ps1")
@@ -148,3 +155,15 @@ def test_settings_that_let_hidden_tests_through_are_refused(tmp_path):
 def test_the_usual_marker_is_a_slip_in_a_course_with_its_own(tmp_path):
     make_course(tmp_path, CELLS, "c.ClearHiddenTests.begin_test_delimeter = 'SECRET FROM HERE'")
     assert "Write SECRET FROM HERE" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize("source", [f"# Hidden tests\n{HIDDEN}", "assert 1\n# Hidden tests\n"])
+def test_a_mention_of_hidden_tests_is_no_fault(markers, source):
+    assert not markers.fault(from_dict(autotest("q", source)))
+
+
+def test_a_scratch_copy_of_an_answer_is_refused(tmp_path):
+    content = notebook([*CELLS, code("def area(r):\n    return 3.14159 * r**2")])
+    content["metadata"]["widgets"] = None
+    save(make_course(tmp_path, CELLS) / "source/ps1/ps1.ipynb", content)
+    assert "cell 3: it holds the hidden part of area" in refusal(tmp_path)

@@ -1,13 +1,16 @@
 """Find the ways in which a solution, a hidden test or a mark scheme could reach students."""
 
+import bz2
 import contextlib
+import gzip
 import io
+import lzma
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import unquote
 
 from gradekit.authoring.markers import Markers
@@ -18,7 +21,10 @@ from gradekit.course.ipynb import read_notebook
 from gradekit.course.source import cell_label, read_master
 from gradekit.errors import GradekitError
 
-MAX_UNPACKED = 50 * MB  # of each zip, that is searched
+MAX_UNPACKED = 50 * MB  # of each archive, that is searched
+MAX_NESTING = 3
+_STREAMS: dict[str, Any] = {".gz": gzip, ".tgz": gzip, ".bz2": bz2, ".xz": lzma}
+_UNREADABLE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError)
 _TELLING = 12  # characters: anything shorter could be in any file by chance
 _SPARE_COPY = re.compile(
     r"(~|#|\.(bak|backup|orig|old|sw[op]|save))$|-copy\d+\.ipynb$| copy( \d+)?\.ipynb$"
@@ -90,11 +96,18 @@ def lint_files(course: Course, assignment: Assignment) -> list[str]:
     for notebook in assignment.notebooks:
         if reason := _spare_notebook(notebook, assignment, secrets):
             problems.append(f"{folder / notebook.filename}: {reason}. {_MOVE_IT}")
+            continue
+        problems += [
+            f"{folder / notebook.filename}, cell {number}: {reason}. Delete the cell, or make it "
+            "Read-only if students are meant to see it."
+            for number, cell in enumerate(notebook.cells, 1)
+            if cell.role is Role.PLAIN and (reason := _copied(secrets, cell.released))
+        ]
     return problems
 
 
 def _has_widget_state(master: Any) -> bool:
-    states = master.metadata.get("widgets", {}).values()
+    states = (master.metadata.get("widgets") or {}).values()
     return any(state.get("state", state) for state in states if isinstance(state, dict))
 
 
@@ -137,13 +150,30 @@ def _leak(markers: Markers, secrets: dict[str, set[str]], name: str, content: by
 
 
 def _unpacked(name: str, content: bytes) -> Files:
-    files, room = {name: content}, MAX_UNPACKED
-    unreadable = (zipfile.BadZipFile, zlib.error, RuntimeError)  # the last is for a password
-    if name.lower().endswith(".zip"):
-        with contextlib.suppress(*unreadable), zipfile.ZipFile(io.BytesIO(content)) as archive:
-            for member in sorted(archive.infolist(), key=lambda member: member.file_size):
-                room -= member.file_size
-                files[f"{name}/{member.filename}"] = archive.read(member) if room > 0 else b""
+    """A file and all that is packed in it. A tar is searched whole, as its members lie bare."""
+    files: Files = {}
+    room = MAX_UNPACKED
+
+    def add(name: str, content: bytes, depth: int) -> None:
+        files[name], suffix = content, Path(name).suffix.lower()
+        if depth == MAX_NESTING:
+            return
+        with contextlib.suppress(*_UNREADABLE):
+            if suffix in _STREAMS:
+                take(name[: -len(suffix)], _STREAMS[suffix].open(io.BytesIO(content)), depth)
+            elif suffix == ".zip":
+                archive = zipfile.ZipFile(io.BytesIO(content))
+                for member in sorted(archive.infolist(), key=lambda member: member.file_size):
+                    take(f"{name}/{member.filename}", archive.open(member), depth)
+
+    def take(name: str, packed: IO[bytes], depth: int) -> None:
+        nonlocal room
+        with packed:
+            content = packed.read(room)
+        room -= len(content)
+        add(name, content, depth + 1)
+
+    add(name, content, 0)
     return files
 
 

@@ -15,6 +15,9 @@ _VERBS = {"BEGIN": "BEGIN", "START": "BEGIN", "END": "END", "STOP": "END", "FINI
 _LONGEST = 200  # characters of a line that may be a marker
 _COMMENT = re.compile(r"\s*(#|%|//|/\*|--|<!--|===)")
 _FENCE = re.compile(r"\s*(###|===)")
+# Otter's markers, which have no end. nbgrader would release the code that they are meant to hide.
+_LONE_HIDDEN = re.compile(r"(?im)^ *#+ *hidden(?: tests?)?[ :#]*\n(?=(?:.*\n)*? *[^#\s])")
+_LONE_SOLUTION = re.compile(r"\s*[^#\s].*# ?SOLUTION(?: NO PROMPT)?\s*$")
 
 
 @dataclass(frozen=True)
@@ -101,14 +104,30 @@ class Markers:
                 opened.append((kind, number))
         for kind, number in opened:
             return f"line {number}: {kind.begin} is never closed. Add {kind.end}."
+        return "" if cell.cell_type != "code" or self._wholly_cut(cell) else self._lone(cell)
+
+    def _lone(self, cell: Any) -> str:
+        """A comment that calls code hidden or a solution, with no region to cut it out."""
+        unfenced = utils.is_grade(cell) and not self.first_in(cell.source)
+        heading = _LONE_HIDDEN.search(cell.source) if unfenced else None
+        for number, line, inside in self.lines(cell.source):
+            hides = heading and line == heading[0].rstrip("\n")
+            if hides or (not inside and _LONE_SOLUTION.match(line)):
+                kind = self.hidden if hides else self.solution
+                return (
+                    f"line {number}: {line.strip()!r} hides nothing from students. Put the code "
+                    f"between {kind.begin} and {kind.end}, or remove that comment."
+                )
         return ""
 
+    def _wholly_cut(self, cell: Any) -> bool:
+        return bool(utils.is_solution(cell)) and self.solution.begin not in cell.source
+
     def _belongs(self, kind: Kind, cell: Any) -> bool:
-        wholly_cut = utils.is_solution(cell) and self.solution.begin not in cell.source
         flagged = {
             self.solution: utils.is_solution(cell),
             self.hidden: utils.is_grade(cell),
-            self.scheme: utils.is_task(cell) or wholly_cut,
+            self.scheme: utils.is_task(cell) or self._wholly_cut(cell),
         }
         return flagged[kind] or not kind.enforced
 

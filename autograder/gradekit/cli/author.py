@@ -175,9 +175,9 @@ def _verify(course: "Course", name: str, mutants: bool) -> bool:
     answers = verdict.answers
     say(f"{name}: {'FAILED' if verdict.failures else 'verified'}.")
     if verdict.tried_answers:
-        known = f", {len(answers.right)} right and {len(answers.wrong)} wrong answers."
+        known = f", then {len(answers.right)} right and {len(answers.wrong)} wrong answers."
         absent = f". No known answers: there is no {os.path.relpath(answers.path)}."
-        say(f"  Tried the solution twice, the blank{known if answers.path.exists() else absent}")
+        say(f"  Tried the solution twice and the blank{known if answers.path.exists() else absent}")
     if total := verdict.mutants:
         caught = total - verdict.missed
         say(f"  Mutants caught: {caught} of {total} ({100 * caught // total}%).")
