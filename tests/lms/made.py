@@ -7,6 +7,8 @@ import zipfile
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from support import answer, autotest, make_course, save, written
+
 from gradekit.course.assignment import Role
 from gradekit.course.course import Course
 from gradekit.course.deadlines import record_penalties, submitted_at
@@ -18,7 +20,6 @@ from gradekit.course.result import CellResult, Outcome, Result
 from gradekit.course.source import load_assignment
 from gradekit.lms.export import export_into
 from gradekit.lms.roster import import_roster
-from support import answer, autotest, make_course, save, written
 
 SOLVED = "### BEGIN SOLUTION\n{} = 1\n### END SOLUTION"
 CELLS = [

@@ -3,6 +3,12 @@ import zipfile
 from datetime import datetime, timedelta
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from lms import made
+from lms.made import ADA, BO, MING, ON_TIME, ZOE, collected, notebooks, together, work, zipped
+from support import save, standings_of
+
 from gradekit.course.files import write_folder
 from gradekit.errors import GradekitError
 from gradekit.lms.collect import collect
@@ -10,11 +16,6 @@ from gradekit.lms.download import Entry
 from gradekit.lms.printed_dates import printed_date
 from gradekit.lms.schedule import change_deadline
 from gradekit.lms.upload import unpack
-from hypothesis import given
-from hypothesis import strategies as st
-from lms import made
-from lms.made import ADA, BO, MING, ON_TIME, ZOE, collected, notebooks, together, work, zipped
-from support import save, standings_of
 
 LATER = ON_TIME + timedelta(days=1)
 
@@ -245,3 +246,12 @@ def test_every_file_survives_whatever_the_names(tmp_path_factory, names):
     folder = tmp_path_factory.mktemp("upload") / "ps1"
     write_folder(folder, upload.files)
     assert not (folder / "timestamp.txt").exists()
+
+
+def test_another_assignments_download_is_refused(course):
+    save(course.source("ps2") / "ps2.ipynb", (course.source("ps1") / "ps1.ipynb").read_bytes())
+    path = made.download(course, together(*(made.canvas_files(p, work("1")) for p in (ADA, BO))))
+    with pytest.raises(GradekitError, match="notebook of ps1, not of ps2"):
+        collect(course, "ps2", path)
+    assert not collected(course, "ps2")
+    assert len(collect(course, "ps2", path, force=True).new) == 2

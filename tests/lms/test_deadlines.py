@@ -2,17 +2,18 @@ from datetime import datetime, timedelta
 
 import pytest
 from dateutil import tz
-from gradekit.course.dates import read_date, read_deadline, to_utc
-from gradekit.course.deadlines import Lateness, record_penalties
-from gradekit.course.gradebook import Gradebook
-from gradekit.course.settings import GradeKit
-from gradekit.errors import GradekitError
-from gradekit.lms.schedule import change_deadline, change_extension
 from hypothesis import given
 from hypothesis import strategies as st
 from lms import made
 from nbgrader.api import Gradebook as StockGradebook
 from support import standings_of, submit
+
+from gradekit.course.dates import read_date, read_deadline, to_utc
+from gradekit.course.deadlines import Lateness, record_penalties, submitted_at
+from gradekit.course.gradebook import Gradebook
+from gradekit.course.settings import GradeKit
+from gradekit.errors import GradekitError
+from gradekit.lms.schedule import change_deadline, change_extension
 
 NEW_YORK, NOW = tz.gettz("America/New_York"), datetime(2026, 2, 20, 9)
 
@@ -147,3 +148,10 @@ def test_extensions_that_make_no_sense_are_refused(course):
     for who, cause in [("alee", "not after"), ("Ada Lee", "alee or alee2"), ("ale", "Did you")]:
         with pytest.raises(GradekitError, match=cause):
             change_extension(course, "ps1", who, "2026-03-04")
+
+
+def test_a_typed_time_of_submission_is_not_guessed_at():
+    for typed in (b"13/03/2027 09:15", b"2027-03-13 09:15:00.000001 UTC"):
+        assert submitted_at({"timestamp.txt": typed}).date() == datetime(2027, 3, 13).date()
+    with pytest.raises(ValueError, match="its day or its month"):
+        submitted_at({"timestamp.txt": b"02/03/2027 09:15"})

@@ -5,17 +5,18 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from lms import made
+from lms.made import ADA, BO, MING, ON_TIME, TWIN, ZOE, exported, together, work
+from support import notebook, save
+
 from gradekit.course.source import load_assignment
 from gradekit.errors import GradekitError
 from gradekit.lms.collect import collect
 from gradekit.lms.schedule import change_deadline
 from gradekit.lms.sheet import Sheet
 from gradekit.reports.table import write_table
-from hypothesis import given
-from hypothesis import strategies as st
-from lms import made
-from lms.made import ADA, BO, MING, ON_TIME, TWIN, ZOE, exported, together, work
-from support import notebook, save
 
 
 def graded(course, shares, files=made.canvas_files):
@@ -169,3 +170,52 @@ def test_changing_a_cell_changes_nothing_else(rows, separator, quoting, column, 
     rows[0] += [""] * (column + 1 - len(rows[0]))
     rows[0][column] = new
     assert list(csv.reader(io.StringIO(changed, newline=""), delimiter=separator)) == rows
+
+
+def test_a_due_date_overridden_in_moodle_is_the_students_own(strict_course):
+    header = ["Identifier", "Full name", "Due date", "Grade", "Maximum grade"]
+
+    def worksheet(*marks):
+        rows = [
+            [f"Participant {500 + p.serial}", p.name, f"{day} March 2026, 5:00 PM", mark, "10.00"]
+            for p, day, mark in zip((ADA, BO), (2, 5), marks, strict=True)
+        ]
+        sent = "Tuesday, 3 March 2026, 9:00 AM"
+        return made.table([[*header, "Last modified (submission)"], *([*r, sent] for r in rows)])
+
+    made.enrol(strict_course, worksheet("", ""))
+    change_deadline(strict_course, "ps1", "2026-03-02 17:00")
+    graded(strict_course, {ADA: "1", BO: "1"}, made.moodle_files)
+    assert exported(strict_course, worksheet("", ""))[0] == worksheet("9.00", "10.00")
+
+
+def test_work_known_to_be_anothers_gives_no_mark(course):
+    grades = made.brightspace_grades({ADA: "", TWIN: ""})
+    made.enrol(course, grades)
+    files = together(*(made.brightspace_files(pupil, work("1")) for pupil in (ADA, TWIN)))
+    path = made.download(course, files)
+    collect(course, "ps1", path, matches={"31001": "alee"})
+    report = collect(course, "ps1", path, matches={"31002": "alee"})
+    assert any("both Ada Lee (31001) and Ada Lee (31002)" in note for note in report.notes)
+    made.give_results(course)
+    content, report = exported(course, grades)
+    assert content == made.brightspace_grades({ADA: "10.00", TWIN: ""})
+    assert report.no_row == ["alee2 (Ada Lee)"]
+
+    collect(course, "ps1", path, matches={"31002": "alee2"})
+    made.give_results(course)
+    assert exported(course, grades)[0] == made.brightspace_grades({ADA: "10.00", TWIN: "10.00"})
+
+
+def test_a_match_by_login_is_not_called_a_match_by_name(course):
+    collect(course, "ps1", made.download(course, made.blackboard_files(ADA, work("1"))))
+    report = made.enrol(course, made.blackboard_grades({ADA: ""}))
+    assert (report.known, report.by_name) == (1, [])
+
+
+def test_the_plain_table_replaces_only_its_own_kind(marked):
+    assert plain_table(marked) == plain_table(marked)
+    theirs = save(marked.root / "from-canvas.csv", grades := made.canvas_grades({ADA: "1"}))
+    with pytest.raises(GradekitError, match="use --into"):
+        write_table(marked, load_assignment(marked, "ps1"), theirs)
+    assert theirs.read_bytes() == grades

@@ -5,14 +5,15 @@ from dataclasses import replace
 
 import openpyxl
 import pytest
-from gradekit.errors import GradekitError
-from gradekit.lms.collect import collect
-from gradekit.lms.recognise import read_grade_file
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lms import made
 from lms.made import ADA, BO, TWIN, ZOE, enrol, exported, notebooks, together, work
 from support import notebook, save, standings_of
+
+from gradekit.errors import GradekitError
+from gradekit.lms.collect import collect
+from gradekit.lms.recognise import read_grade_file
 
 EVERYONE = dict.fromkeys((ADA, TWIN, ZOE, BO), "")
 SYSTEMS = [

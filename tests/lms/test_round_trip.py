@@ -5,15 +5,16 @@ import zipfile
 from datetime import timedelta
 
 import pytest
+from lms import made
+from lms.made import ADA, BO, MING, ON_TIME, ZOE
+from support import filled_in, gradekit, nbgrader, save
+
 from gradekit.course.source import load_assignment
 from gradekit.grading.batch import Options, grade_class
 from gradekit.lms.collect import collect
 from gradekit.lms.feedback_zip import write_feedback_zip
 from gradekit.lms.schedule import change_deadline
 from gradekit.reports.feedback import write_feedback
-from lms import made
-from lms.made import ADA, BO, MING, ON_TIME, ZOE
-from support import filled_in, gradekit, nbgrader, save
 
 LATE = ON_TIME + timedelta(days=1, hours=2)
 

@@ -12,6 +12,8 @@ from gradekit.errors import GradekitError
 
 commands = typer.Typer()
 
+TEXT_TABLES = (".csv", ".tsv", ".txt", ".xls")  # Blackboard's .xls is text
+
 When = Annotated[
     list[str] | None,
     typer.Argument(
@@ -56,7 +58,10 @@ def collect(
         bool, typer.Option("--before-due", help="Prefer the last attempt that was on time.")
     ] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Take this download even over newer work.")
+        bool,
+        typer.Option(
+            "--force", help="Take this download even over newer work, or if it looks wrong."
+        ),
     ] = False,
 ) -> None:
     """Put each student's submission in submitted/. Safe to run again."""
@@ -162,7 +167,7 @@ def export(
     course = Course.open()
     loaded = load_assignment(course, assignment)
     name, exports = loaded.name, Path(os.path.relpath(course.root / "exports"))
-    if output and (output.is_dir() or output.suffix.lower() in (".xlsx", ".ods", ".zip")):
+    if output and (output.is_dir() or output.suffix.lower() not in TEXT_TABLES):
         raise GradekitError(f"-o {output}: marks are written as a text table. Name a .csv file.")
     if into is None:
         from gradekit.reports.table import write_table
@@ -179,7 +184,7 @@ def export(
 
     from gradekit.lms.export import export_into
 
-    suffix = into.suffix if into.suffix.lower() in (".xls", ".tsv", ".txt") else ".csv"
+    suffix = into.suffix if into.suffix.lower() in TEXT_TABLES else ".csv"
     output = output or exports / f"{name}-upload{suffix}"
     report = export_into(course, loaded, into, output, column_title=column, out_of=out_of)
     scale = "as the file gives no maximum (see --out-of)"

@@ -91,6 +91,8 @@ def read_date(typed: str, zone: tzinfo, now: datetime) -> datetime:
     try:
         text, typed_zone = _split_zone(text)
         readings = sorted(_readings(_WEEKDAY.sub("", text), typed_zone or zone, now))
+    except parser.ParserError as error:  # it quotes what is left of the text, which would confuse
+        raise _refuse(typed, "is not a date that can be read") from error
     except (ValueError, OverflowError) as error:
         raise _refuse(typed, f"is not a date that can be read ({error})") from error
     if weekday := _WEEKDAY.search(text):

@@ -64,6 +64,9 @@ def submitted_at(files: Mapping[str, bytes]) -> datetime | None:
     written = files.get(TIMESTAMP_FILE, b"")[:TIMESTAMP_BYTES].decode("utf-8-sig").strip()
     if not written:
         return None
+    short = re.search(r"(?<![\d/.:-])(\d\d?)([/.-])(\d\d?)\2\d\d", written)
+    if short and int(short[1]) != int(short[3]) and max(int(short[1]), int(short[3])) <= 12:
+        raise ValueError(f"{written} could have its day or its month first")
     clock, _, zone_name = written.rpartition(" ")
     try:
         if re.fullmatch(r"[A-Za-z]+(/[\w+-]+)+", zone_name) and (zone := tz.gettz(zone_name)):

@@ -1,10 +1,10 @@
 """Take a download's submissions into submitted/, each under the student who sent it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import sqlalchemy as sa
 
@@ -72,6 +72,8 @@ def collect(
         open_download(course, assignment, path) as download,
         Gradebook(course) as gradebook,
     ):
+        if path and not force:
+            _refuse_another_assignments(course, assignment, path, download)
         job = _Collection(course, assignment, download)
         with gradebook.writing() as db:  # committed first, so that a rerun finds the same students
             job.identify(db, matches or {})
@@ -81,6 +83,23 @@ def collect(
             with gradebook.writing() as db:
                 job.record(db)
     return job.report
+
+
+def _refuse_another_assignments(
+    course: Course, assignment: str, path: Path, download: Download
+) -> None:
+    """An LMS may call every download submissions.zip, and the wrong one would replace the work."""
+    sent = Counter(PurePosixPath(e.name).name for a in download.attempts for e in a.entries)
+    counts = {
+        name: max(sent[notebook.name] for notebook in course.source(name).glob("*.ipynb"))
+        for name in course.assignments()
+    }
+    likeliest = max(counts, key=counts.__getitem__)
+    if counts[likeliest] > max(1, len(download.attempts) / 2, 2 * counts[assignment]):
+        raise GradekitError(
+            f"{path} mostly holds the notebook of {likeliest}, not of {assignment}, so nothing was "
+            f"collected. Give the download of {assignment}, or add --force if this is it."
+        )
 
 
 class _Collection:
@@ -131,6 +150,11 @@ class _Collection:
             student = directory.enrol(person, match.student, Source.DOWNLOAD)
             if person.name and (earlier := anonymous.get(attempts[0].sequence or 0)):
                 directory.enrol(Person("", earlier.sender_keys), student, Source.DOWNLOAD)
+            if others := self._attempts[student]:
+                report.notes.append(
+                    f"{student}: is taken to be both {others[0].person} and {person}; if they are "
+                    "two people, say which is which with --match"
+                )
             self._attempts[student] += attempts
             if match.certain:
                 self._certain.add(student)

@@ -148,6 +148,7 @@ def _owners(
         if sender and match.student:
             elsewhere = kind in person.keys and sender.keys.get(kind, "anon").isdigit()
             guessed = not receipts[match.student].certain and not sender.keys.keys() & OFFICIAL
+            elsewhere |= directory.by_key(sender).student not in (None, match.student)
             if elsewhere or (guessed and any(shared[form] > 1 for form in spellings(sender.name))):
                 match.student = None
         owners.append(match.student)

@@ -139,6 +139,10 @@ def read_grades(sheet: Sheet, header: Row, rows: list[Row]) -> GradeFile:
     status, group, unlocked = (
         find_column(header, name) for name in ("status", "group", "gradecanbechanged")
     )
+    # With overrides, the worksheet gives everyone's own due date, and the class's is among them.
+    own_due = find_column(header, "duedate")
+    dues = {row.line: printed_date(row[own_due]) for row in rows}
+    earliest = min(filter(None, dues.values()), default=None)
     people, activity = [], {}
     for row in rows:
         if not (number := re.fullmatch(r"\D*(\d{1,18})", row[identifier])):
@@ -147,9 +151,10 @@ def read_grades(sheet: Sheet, header: Row, rows: list[Row]) -> GradeFile:
         name = "" if _IDENTIFIER.match(person.name) else person.name
         people.append((row, Person(name, {**person.keys, Key.MOODLE.value: number[1]})))
         extension = re.search(r"Extension granted until:? (.*?)(?: - |$)", row[status])
+        override = None if dues[row.line] == earliest else dues[row.line]
         activity[row.line] = Activity(
             submitted_at=printed_date(row[modified]),
-            extended_to=printed_date(extension[1]) if extension else None,
+            extended_to=printed_date(extension[1]) if extension else override,
             draft=row[status].startswith("Draft"),
             group="" if row[group] == "Default group" else row[group],
             locked=row[unlocked].lower() == "no",

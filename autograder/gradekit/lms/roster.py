@@ -57,11 +57,12 @@ def import_roster(course: Course, path: Path) -> RosterReport:
                 continue
             anonymous = not person.name and person.keys.keys() == {Key.MOODLE}
             source = Source.DOWNLOAD if anonymous else Source.LIST
+            by_id = any(directory.holder(*key) == match.student for key in person.identity)
             student = directory.enrol(person, match.student, source)
             seen[student] = row
             if not match.student:
                 report.added.append(directory.describe(student))
-            elif not match.certain and not person.keys.keys() & {Key.CANVAS, Key.MOODLE}:
+            elif not (match.certain or by_id or person.keys.keys() & {Key.CANVAS, Key.MOODLE}):
                 report.by_name.append(f"{person} is {student}")
         report.known = len(seen) - len(report.added)
         if file.lms == moodle.NAME:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -11,10 +12,18 @@ from gradekit.course.dates import spell_length
 from gradekit.course.files import write_file
 from gradekit.course.spreadsheet import as_text
 from gradekit.course.standing import Standing, State, standings
+from gradekit.errors import GradekitError
+
+_OURS = re.compile(rb"\W*student_id\W.*late_penalty")
 
 
 def write_table(course: Course, assignment: Assignment, path: Path) -> Counter[State]:
     """One row a student. Only a final mark has a total. Returns how many are in each state."""
+    if path.is_file() and (old := path.read_bytes()) and not _OURS.match(old):
+        raise GradekitError(
+            f"{path} is not a table that gradekit wrote, and would be lost. To fill in the LMS's "
+            f"file, use --into {path}. Otherwise give -o another name."
+        )
     several = len(assignment.notebooks) > 1
     questions = {
         f"{notebook.name}: " * several + f"{question.id} (out of {question.points:g})": [
