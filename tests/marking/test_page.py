@@ -7,9 +7,10 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 from browser import chromium, visit
-from gradekit.reports.feedback import feedback_page
 from small_class import mark_as_formgrader, opened, small_class
 from support import BIN, gradekit, standings_of
+
+from gradekit.reports.feedback import feedback_page
 
 WHY = ("ps1", "why")
 
@@ -98,7 +99,7 @@ def test_a_class_is_marked_from_the_keyboard(browser, site):
         assert "hidden_input" in whole.inner_text("body") and whole.title() != "ran"
 
         page.locator(".edit").first.click()
-        page.fill("#item-form [name=points]", "0.75")
+        page.fill("#item-form [name=points]", "0,75")
         press(page, "Enter")
         assert scores(root) == {
             "ada": 0.75,

@@ -1,10 +1,11 @@
 """Rubrics are seeded from mark schemes as instructors write them."""
 
 import pytest
-from gradekit.course.assignment import Cell, Role
-from gradekit.marking.rubric import Item, score_of, seed
 from hypothesis import given
 from hypothesis import strategies as st
+
+from gradekit.course.assignment import Cell, Role
+from gradekit.marking.rubric import Item, score_of, seed
 
 
 def seeded(scheme, cell_type="markdown"):

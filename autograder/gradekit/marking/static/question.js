@@ -1,8 +1,8 @@
 // One question across the class. All HTML that is set here was made inert by the server.
 
 import {
-  $, act, api, change, counted, element, fromTemplate, namesShown, number, setBy, setWaiting,
-  showView, tell,
+  $, act, api, change, counted, element, fromTemplate, namesShown, number, readNumber, setBy,
+  setWaiting, showView, tell,
 } from "./shell.js";
 
 const TYPING_PAUSE_MS = 400;
@@ -38,7 +38,6 @@ async function loadQueue() {
   $("#title").innerHTML = queue.title;
   $("#brief").innerHTML = queue.brief;
   $("#points").textContent = counted(queue.points, "mark");
-  $("#direct").max = queue.points;
 }
 
 async function show(wanted, answer) {
@@ -215,9 +214,10 @@ function edit(item) {
   form.elements.text.focus();
 }
 
-function saveItem(item) {
+function saveItem(typed) {
   const seen = editing;
   act(async () => {
+    const item = typed && { ...typed, points: readNumber(typed.points) };
     await saveComment();
     await change(`cells/${cell}/rubric`, { seen, item }, place(), reload);
     document.activeElement.blur();
@@ -248,11 +248,7 @@ $("#note").oninput = () => {
   typing = setTimeout(() => act(saveComment), TYPING_PAUSE_MS);
 };
 $("#note").onblur = () => act(saveComment);
-$("#direct").onchange = ({ target }) => {
-  const direct = target.value === "" ? null : target.valueAsNumber;
-  if (target.validity.badInput) act(() => Promise.reject(new Error("The score must be a number.")));
-  else act(() => save({ direct }));
-};
+$("#direct").onchange = ({ target: { value } }) => act(() => save({ direct: value.trim() ? readNumber(value) : null }));
 for (const field of [$("#note"), $("#direct")]) {
   field.onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
@@ -265,7 +261,7 @@ for (const field of [$("#note"), $("#direct")]) {
 const form = $("#item-form");
 form.onsubmit = (event) => {
   event.preventDefault();
-  saveItem({ points: form.elements.points.valueAsNumber, text: form.elements.text.value });
+  saveItem({ points: form.elements.points.value, text: form.elements.text.value });
 };
 form.elements.cancel.onclick = () => (form.hidden = true);
 form.elements.delete.onclick = () => {

@@ -1,7 +1,8 @@
 // One submission: its flags and every mark, beside the notebook as it was run.
 
 import {
-  $, act, api, change, element, fromTemplate, link, namesShown, number, setBy, setWaiting, showView,
+  $, act, api, change, element, fromTemplate, link, namesShown, number, readNumber, setBy,
+  setWaiting, showView,
 } from "./shell.js";
 
 const dealtWith = new Set(); // these stay in the list, so that they can be found again
@@ -64,20 +65,21 @@ function markRow(alias, entry) {
   const automatic = result.score === null ? "" : `Automatic mark: ${number(result.score)}.`;
   $(".message", row).textContent = [automatic, result.goal, result.message, result.hint].filter(Boolean).join("\n");
   $(".by", row).textContent = mark.score === null ? "" : setBy(mark);
-  Object.assign(form.elements.score, { value: score ?? "", max: result.points });
+  form.elements.score.value = score ?? "";
   form.elements.reason.value = mark.comment || mark.note;
   form.elements.clear.hidden = mark.score === null;
   $("summary", row).onclick = () => $(`#cell-${cell}`)?.scrollIntoView({ block: "start" });
 
-  const save = (direct, note) =>
+  const save = (typed, note) =>
     act(async () => {
+      const direct = typed === null ? null : readNumber(typed);
       const body = { members: [alias], version, items: [], direct, note };
       await change(`cells/${cell}/mark`, body, `#flagged/${alias}`, () => open(alias));
       await open(alias);
     });
   form.onsubmit = (event) => {
     event.preventDefault();
-    save(form.elements.score.valueAsNumber, form.elements.reason.value);
+    save(form.elements.score.value, form.elements.reason.value);
   };
   form.elements.clear.onclick = () => save(null, "");
   return row;

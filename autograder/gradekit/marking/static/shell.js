@@ -6,6 +6,13 @@ export const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 
 export const namesShown = () => $("#names").checked;
 export const fromTemplate = (id) => $(id).content.firstElementChild.cloneNode(true);
 
+// With either decimal mark. A browser's own number box drops a comma, and reads 0,5 as 5.
+export function readNumber(typed) {
+  const plain = typed.trim().replace(",", ".").replace("−", "-");
+  if (!/^[+-]?(\d+\.?\d*|\.\d+)$/.test(plain)) throw new Error(`Not saved: "${typed}" is not a number.`);
+  return Number(plain);
+}
+
 export function element(tag, className, textContent = "") {
   return Object.assign(document.createElement(tag), { className, textContent });
 }
