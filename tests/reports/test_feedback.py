@@ -8,9 +8,6 @@ from datetime import datetime
 
 import pytest
 from browser import chromium, visit
-from gradekit.course.deadlines import set_deadline
-from gradekit.errors import GradekitError
-from gradekit.reports.feedback import feedback_page, write_feedback
 from small_class import RIGHT, SECRETS, mark_as_formgrader, opened
 from support import (
     answer,
@@ -25,6 +22,10 @@ from support import (
     submit,
     task,
 )
+
+from gradekit.course.deadlines import set_deadline
+from gradekit.errors import GradekitError
+from gradekit.reports.feedback import feedback_page, write_feedback
 
 
 def words(page):
@@ -47,7 +48,7 @@ def test_the_command_writes_pages_that_explain_each_mark_and_leak_nothing(root):
     assert "<mfrac>" in pages["ada"] and "data:image/png;base64," in pages["ada"]
     ben = words(pages["ben"])
     assert "ben 1 / 5" in ben and "Double it No marks 0 / 2" in ben and "return x * x" in ben
-    assert "doubles any number" in ben and "Hint: Did you square it?" in ben
+    assert "did not pass: “doubles any number”" in ben and "Hint: Did you square it?" in ben
     assert "Quadruple it Follow-through 1 / 1" in ben
     assert "dee 0 / 5 Total Double it Not attempted" in words(pages["dee"])
     fay = words(pages["fay"])

@@ -4,11 +4,12 @@ import base64
 from html.parser import HTMLParser
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from gradekit.reports.executed import read_inside
 from gradekit.reports.markup import MAX_FORMATTED, Author, python
 from gradekit.reports.outputs import render_outputs
-from hypothesis import given
-from hypothesis import strategies as st
 
 STUDENT = Author()
 PIXEL = base64.b64encode(b"\x89PNG pixel").decode()
