@@ -14,13 +14,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import gradekit
 import workload
+from matplotlib.figure import Figure
+from timing import best_of_three, timed
+
+import gradekit
 from gradekit.authoring.simulate import hand_in, simulate
 from gradekit.course.course import Course
 from gradekit.course.source import load_assignment
-from matplotlib.figure import Figure
-from timing import best_of_three, timed
 
 REPO = Path(__file__).parents[1]
 CLASS, LARGE_CLASS = 200, 2000

@@ -11,6 +11,11 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+from nbclient import NotebookClient
+
 from gradekit import checks
 from gradekit.checks import (
     NOT_FINITE,
@@ -25,10 +30,6 @@ from gradekit.checks import (
     plotted,
     to_plain,
 )
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import array_shapes, arrays
-from nbclient import NotebookClient
 
 FRAME = pd.DataFrame({"a": [1.0, np.nan], "b": ["x", "y"]})
 XS, YS, ERRORS = [1.0, 2.0, 3.0], [0.5, 0.2, 0.9], [0.1, 0.0, 0.3]

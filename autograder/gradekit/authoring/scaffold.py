@@ -41,7 +41,8 @@ def new_assignment(course: Course, name: str) -> list[Path]:
             "as in 06-trees."
         )
     folder = course.source(name)
-    if folder.exists() and read_source(folder, course.ignore):
+    twins = name.lower() in map(str.lower, course.assignments())  # one folder on macOS and Windows
+    if twins or (folder.exists() and read_source(folder, course.ignore)):
         raise GradekitError(f"{folder} already exists. Choose another name.")
     notebook, answers = folder / f"{name}.ipynb", answers_path(course, name)
     text = nbformat.writes(template_notebook(Markers(course), name)) + "\n"

@@ -125,7 +125,7 @@ def say_standings(assignment: "Assignment", found: list["Standing"], most: int |
         say_list("Repaired or stopped at a limit, with nothing to do", notes, None)
     else:
         if waiting:
-            say(f"Unmarked: {sum(waiting.values())} answers of {len(waiting)} students.")
+            say(f"Unmarked answers: {sum(waiting.values())}, from {len(waiting)} of the class.")
         if repaired:
             say(
                 f"Repaired or stopped at a limit: {len(repaired)}. `gradekit status` has the notes."

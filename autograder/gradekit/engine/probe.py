@@ -117,7 +117,9 @@ class Probe:
         if isinstance(error, SyntaxError) and not frames:
             frames = [(self._step["key"], error.lineno or 0)]
         described = {
-            "names": [kind.__name__ for kind in type(error).__mro__[:-1]],
+            "names": [
+                kind.__name__ for kind in type(error).__mro__[:-1] if kind.__name__[0] != "_"
+            ],
             "message": _message(error)[:10_000],
             "frames": frames[:10] + frames[10:][-10:],
         }

@@ -232,7 +232,9 @@ class _Saver:
             when = submitted_at(submission.files)
         except ValueError:
             when = None
-            graded.result.flags.append(f"{TIMESTAMP_FILE} holds no time, so lateness is unknown.")
+            graded.result.flags.append(
+                f"{TIMESTAMP_FILE} holds no clear time, so lateness is unknown."
+            )
         unrun = any(cell.outcome is Outcome.NO_MARK for cell in graded.result.cells)
         if graded.our_fault or (unrun and not graded.result.error):
             fingerprint = to_retry(fingerprint)
