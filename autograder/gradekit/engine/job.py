@@ -98,6 +98,9 @@ class Engine(Protocol):
     ) -> None:
         """Name the libraries to load early, and what sessions must not and may also read."""
 
+    def warm(self, modules: Sequence[str]) -> None:
+        """Name more libraries to load early, if the engine can."""
+
     def session(self, job: Job) -> Session: ...
 
     def close(self) -> None:

@@ -25,7 +25,7 @@ _REPORT = "application/x-gradekit-report"
 _START = """
 from gradekit.engine import probe, warmup
 warmup.load({modules!r})
-probe.Probe(get_ipython()).seed({seed})
+probe.Probe(get_ipython()).start({seed})
 """
 _END = f"get_ipython().display_pub.publish({{{_REPORT!r}: {PROBE}.end()}})"
 
@@ -41,6 +41,9 @@ class KernelEngine:
         self, modules: Sequence[str], private: Sequence[Path], readable: Sequence[Path]
     ) -> None:
         self._modules = list(modules)
+
+    def warm(self, modules: Sequence[str]) -> None:
+        """Each kernel starts afresh, so nothing is gained."""
 
     def session(self, job: Job) -> "KernelSession":
         return KernelSession(job, self._modules, self._closed)

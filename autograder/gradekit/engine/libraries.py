@@ -29,9 +29,13 @@ def libraries_of(cells: Iterable[str], files: Mapping[str, bytes]) -> list[str]:
                 found += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
     if any(word in source for source in sources for word in _IMPLY_PYPLOT):
         found.append("matplotlib.pyplot")
-    local = {name.partition("/")[0].removesuffix(".py") for name in helpers}
+    return without_local(found, files)
+
+
+def without_local(modules: Iterable[str], files: Mapping[str, bytes]) -> list[str]:
+    local = {name.partition("/")[0].removesuffix(".py") for name in files if name.endswith(".py")}
     local -= sys.stdlib_module_names
-    return [name for name in dict.fromkeys(found) if name.partition(".")[0] not in local]
+    return [name for name in dict.fromkeys(modules) if name.partition(".")[0] not in local]
 
 
 def popular_extras(submitted: Iterable[bytes]) -> list[str]:

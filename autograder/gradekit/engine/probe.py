@@ -47,8 +47,9 @@ class Probe:
         figures.install()
         setattr(builtins, PROBE, self)
 
-    def seed(self, seed: int) -> None:
-        """Make unseeded randomness repeat, so that marks do."""
+    def start(self, seed: int) -> None:
+        """Before the first step. Makes unseeded randomness repeat, so that marks do."""
+        self._modules_at_start = len(sys.modules)
         entropy, reseed = random.Random(seed).getrandbits, random.Random.seed
 
         def repeatably(generator: Any, a: Any = None, version: int = 2) -> None:
@@ -88,6 +89,10 @@ class Probe:
     def record(self, site: int, /, got: object, *args: Any, **options: Any) -> None:
         """In place of `check` in the reference run."""
         self._send(site, checks.to_plain(got), vars(checks.Expectation.of(*args, **options)))
+
+    def report_imports(self) -> None:
+        """The modules that were loaded since the first step."""
+        self._send(0, list(sys.modules)[self._modules_at_start :])
 
     def _send(self, site: int, *plain: object) -> None:
         self._room -= len(json.dumps(plain))

@@ -5,6 +5,7 @@ closes, however that came about, it kills its children and removes their files.
 """
 
 import contextlib
+import ctypes
 import gc
 import io
 import json
@@ -20,12 +21,14 @@ from typing import Any, NoReturn
 
 from gradekit.engine import figures, warmup
 from gradekit.engine.job import Limits
+from gradekit.engine.landlock import libc
 from gradekit.engine.probe import Probe
 from gradekit.engine.sandbox import Sandbox, adopt_orphans
 from gradekit.engine.shell import channel, make_shell
 
 MAX_REQUEST = 1 << 20
 _CHANNEL = 3
+_HUGE_PAGE, _MADV_COLLAPSE = 2 << 20, 25
 
 
 class Server:
@@ -34,6 +37,7 @@ class Server:
         self._children: set[int] = set()
         self._shell = make_shell(folder)
         self._exercised: set[str] = set()
+        self._prepared = False
         figures.install()
 
     def serve(self) -> None:
@@ -51,12 +55,15 @@ class Server:
                 self.end(child)
 
     def warm(self, modules: list[str]) -> None:
+        """Load libraries. It may be asked before `prepare`, and after."""
         warmup.load(modules)
-        for source in warmup.exercises():
+        for source in warmup.exercises() if not self._prepared else ():
             if source not in self._exercised:
                 self._exercised.add(source)
                 self._shell.run_cell(source)
         channel.flush()
+        if self._prepared:
+            _settle()
 
     def prepare(self, modules: list[str], private: list[str], readable: list[str]) -> None:
         self.warm(modules)
@@ -66,13 +73,8 @@ class Server:
         packages = (i for i, entry in enumerate(sys.path) if entry.endswith("-packages"))
         sys.path.insert(next(packages, len(sys.path)), "")  # where ipykernel puts it
         sys.dont_write_bytecode = True
-        gc.collect()
-        for thing in gc.get_objects():  # such as fonts: a child would close a reused descriptor
-            if type(thing) is io.FileIO and not thing.closed and thing.fileno() > _CHANNEL:
-                thing.close()
-        gc.freeze()  # a collection in a child would otherwise copy every page
-        gc.set_threshold(50_000)
-        gc.enable()
+        self._prepared = True
+        _settle()
 
     def fork(self, connection: int, output: int, **request: Any) -> int:
         child = os.fork()
@@ -117,7 +119,7 @@ class Server:
             raise
         grader = socket.socket(fileno=_CHANNEL)
         channel.connect(grader)
-        self._probe.seed(seed)
+        self._probe.start(seed)
         channel.queue("ended", "{}")
         channel.flush()
         for line in grader.makefile("rb"):
@@ -136,6 +138,28 @@ class Server:
             os._exit(0)
         channel.queue("ended", self._probe.end())
         channel.flush()
+
+
+def _settle() -> None:
+    """Make this process cheap and safe to fork."""
+    gc.collect()
+    for thing in gc.get_objects():  # such as fonts: a child would close a reused descriptor
+        if type(thing) is io.FileIO and not thing.closed and thing.fileno() > _CHANNEL:
+            thing.close()
+    gc.freeze()  # a collection in a child would otherwise copy every page
+    gc.set_threshold(50_000)
+    gc.enable()
+    _use_huge_pages()
+
+
+def _use_huge_pages() -> None:
+    """Forking and ending a child then take far fewer steps. Older kernels refuse, harmlessly."""
+    for line in Path("/proc/self/maps").read_text().splitlines():
+        addresses, access, _, _, _, *name = line.split()
+        if access == "rw-p" and name in ([], ["[heap]"]):
+            start, stop = (int(address, 16) for address in addresses.split("-"))
+            for page in range(start + -start % _HUGE_PAGE, stop - _HUGE_PAGE + 1, _HUGE_PAGE):
+                libc.madvise(ctypes.c_void_p(page), ctypes.c_size_t(_HUGE_PAGE), _MADV_COLLAPSE)
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ from collections.abc import Iterable
 FORK_SAFE = {
     *("numpy", "pandas", "scipy", "sklearn", "matplotlib", "mpl_toolkits", "seaborn", "sympy"),
     *("statsmodels", "networkx", "PIL", "skimage", "astropy", "xarray", "nltk", "torch", "mpmath"),
-    *("IPython", "nose", "pytest", "tqdm", "bs4", "yaml", "dateutil", "joblib"),
+    *("IPython", "nose", "pytest", "tqdm", "bs4", "yaml", "dateutil", "joblib", "contourpy"),
 }
 _WITH_SIDE_EFFECTS = {"antigravity", "this", "idlelib", "tkinter", "turtle", "turtledemo", "test"}
 
@@ -38,7 +38,8 @@ table.head()
 import numpy as np
 from sklearn.linear_model import LinearRegression, LogisticRegression
 for model in (LinearRegression(), LogisticRegression()):
-    model.fit(np.arange(8.0).reshape(-1, 1), [0, 0, 1, 0, 1, 0, 1, 1]).predict([[1.0]])
+    for _ in range(4):
+        model.fit(np.arange(8.0).reshape(-1, 1), [0, 0, 1, 0, 1, 0, 1, 1]).predict([[1.0]])
 """,
     "pandas sklearn.linear_model sklearn.pipeline sklearn.model_selection": """
 import numpy as np, pandas as pd
@@ -68,7 +69,7 @@ def load(modules: Iterable[str]) -> None:
     for name in modules:
         family = name.partition(".")[0]
         standard = family in sys.stdlib_module_names and family not in _WITH_SIDE_EFFECTS
-        if (standard or family in FORK_SAFE) and "__" not in name:
+        if (standard or family in FORK_SAFE or family in sys.modules) and "__" not in name:
             with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
                 pkgutil.resolve_name(name)
 

@@ -13,7 +13,8 @@ from gradekit.course.files import Files
 from gradekit.course.ipynb import write_notebook
 from gradekit.engine.choose import start_engine
 from gradekit.engine.job import Ending, Engine, Limits, Ran, Step
-from gradekit.engine.libraries import libraries_of
+from gradekit.engine.libraries import libraries_of, without_local
+from gradekit.engine.rewriting import PROBE
 from gradekit.grading.judge import last_value, mismatches, score_of
 from gradekit.grading.meanings import Meanings, asserts, bytecode
 from gradekit.grading.plan import Bench, NotebookPlan, Plan, SealedCheck, TestPlan, unseen
@@ -21,6 +22,7 @@ from gradekit.grading.repair import Placed, as_written
 from gradekit.grading.sealing import first_hidden_line, seal_tests
 
 CHECKS_FILE = "checks.py"
+_ASK_FOR_IMPORTS = f"{PROBE}.report_imports()"
 _CHECKS_SIGNATURE = b'"""gradekit checks:'
 _NOT_THE_CODES_FAULT = {
     *("ImportError", "PermissionError", "FileNotFoundError", "URLError", "ConnectionError"),
@@ -61,6 +63,8 @@ def _prepare_notebook(
     bench = Bench(engine, plan.limits, drafted, files)
 
     def recording(cell: Placed, step: Step) -> Step:
+        if cell.own:
+            return replace(step, guarded=True)
         test = drafted.tests.get(cell.position)
         return unseen(cell, replace(step, source=test.seal.recording) if test else step)
 
@@ -68,7 +72,12 @@ def _prepare_notebook(
     with ThreadPoolExecutor(1) as pool:
         any_sealed = any(test.is_sealed for test in drafted.tests.values())
         second = pool.submit(bench.run, solution, unseen, seed=1) if any_sealed else None
-        reference = bench.run(solution, recording, leaves=leaves)
+        asking = [] if notebook.kernel else [Placed(-1, "code", _ASK_FOR_IMPORTS, own=True)]
+        reference = bench.run([*solution, *asking], recording, leaves=leaves)
+    for _, loaded in reference.pop(len(solution)).values if asking else ():
+        late = without_local(loaded, files)  # libraries import parts of themselves on first use
+        plan.modules += late
+        engine.warm(late)
     repeated = second.result() if second else {}
     _learn(drafted, reference)
     unrepeatable = [

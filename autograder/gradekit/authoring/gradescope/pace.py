@@ -38,6 +38,9 @@ class PacedEngine:
         """All that ran before this was the solution."""
         self._on_the_clock = True
 
+    def warm(self, modules: Sequence[str]) -> None:
+        """One submission would gain nothing."""
+
     def session(self, job: Job) -> Session:
         seconds = min(job.limits.wall_seconds, self.short_limit or job.limits.wall_seconds)
         job = replace(job, limits=replace(job.limits, wall_seconds=seconds))
