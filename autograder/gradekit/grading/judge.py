@@ -50,6 +50,8 @@ def mismatches(test: TestPlan, ran: Ran) -> list[Wrong]:
     for check, sent in zip(test.checks, ran.values, strict=False):
         try:
             site, got = sent[:2]
+            if (site, got) == (check.site, check.want.expected):
+                continue
             _require_sane_shapes(got)
             how = check.want.mismatch(got) if site == check.site else _NOT_DATA
             if how:

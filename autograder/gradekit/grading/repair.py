@@ -18,6 +18,7 @@ from gradekit.grading.theirs import Theirs
 
 _WORDS_OF_AN_ANSWER = 12  # fewer are taken for a note
 _PROMPT_ENDING = 20  # characters
+_PLAINLY_OURS = 3  # cells alike, after which answers need not be parsed for more evidence
 _MOST_HELPERS = 200
 _RELATED = 50  # per cent alike: an edit or an older version, rather than another cell
 
@@ -271,6 +272,8 @@ class _Rebuilder:
                 agreeing += 1
             elif not ours.is_answer:
                 against += 1
+            elif agreeing > _PLAINLY_OURS:
+                agreeing += 1
             elif ours.is_code and names_in(theirs.code).defines & wanted_names(
                 align.notebook, position
             ):
