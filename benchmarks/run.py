@@ -42,6 +42,9 @@ def stock_copy(course, name, students, suffix):
     shutil.copytree(course / "source" / name, copy / "source" / name)
     for student in students:
         shutil.copytree(student / name, copy / "submitted" / student.name / name)
+    # Only so that generate_solution accepts the mark schemes inside model answers.
+    setting = "c.GenerateSolution.NotebookExporter.ClearMarkScheme.enforce_metadata = False"
+    (copy / "nbgrader_config.py").write_text(setting)
     timed(copy, "nbgrader", "generate_assignment", name)
     return copy
 
