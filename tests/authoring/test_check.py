@@ -68,7 +68,7 @@ def test_a_wrong_answer_gets_its_hint_even_with_its_test_deleted(work):
     path = work({"kinetic-energy": WRONG, "kinetic-energy-test": None, "braking": None}, own)
     done = gradekit("check", path, cwd=path.parents[1], check=False)
     assert done.returncode == 1
-    assert "we expected 18. Is the factor of 1/2 missing?" in done.output
+    assert "we expected [0, 18]. Is the factor of 1/2 missing?" in done.output
     assert "restored from the source: kinetic-energy-test" in done.output
     assert "braking was deleted" in done.output
     assert "FileNotFoundError" in done.output

@@ -163,7 +163,7 @@ def test_answers_that_may_lie_elsewhere_are_not_taken_for_identical(root, start)
     gradekit("grade", "ps1", cwd=root)
     tam = start()
     assert {"gus", "hal"} < tam.groups().keys()
-    assert "why is missing" in tam.view("gus")["flags"][0]
+    assert "why is empty" in tam.view("gus")["flags"][0]
 
 
 def test_an_override_needs_a_reason_which_the_student_reads(root, start):
