@@ -6,6 +6,7 @@ It prints the tables of docs/performance.md, and with every section it redraws t
 """
 
 import compileall
+import json
 import shutil
 import subprocess
 import sys
@@ -116,6 +117,14 @@ def section_fit(scratch):
     )
 
 
+def fill_in(release, submitted):
+    typed = {cell["id"]: cell["source"] for cell in json.loads(submitted.read_text())["cells"]}
+    notebook = json.loads(release.read_text())
+    for cell in notebook["cells"]:
+        cell["source"] = typed.get(cell["id"], cell["source"])
+    release.write_text(json.dumps(notebook))
+
+
 def section_course(scratch):
     root = scratch / "course"
     timed(scratch, "gradekit", "init", root)
@@ -138,7 +147,7 @@ def section_course(scratch):
 
         steps = (("generate_assignment", name, "--force"), ("generate_solution", name))
         compare(f"`build {name}`", build, sum(timed(stock, "nbgrader", *s).seconds for s in steps))
-        shutil.copy(notebooks[0], folder := course.release(name))  # a right one
+        fill_in((folder := course.release(name)) / f"{name}.ipynb", notebooks[0])  # a right one
         commands = (("gradekit", "check"), ("nbgrader", "validate"))
         checks = [
             timed(f, *c, folder / f"{name}.ipynb")

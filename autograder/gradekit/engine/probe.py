@@ -123,7 +123,7 @@ class Probe:
             frames = [(self._step["key"], error.lineno or 0)]
         described = {
             "names": [
-                kind.__name__ for kind in type(error).__mro__[:-1] if kind.__name__[0] != "_"
+                kind.__name__ for kind in type(error).__mro__[:-1] if kind.__name__[:1] != "_"
             ],
             "message": _message(error)[:10_000],
             "frames": frames[:10] + frames[10:][-10:],
