@@ -112,3 +112,11 @@ def standings_of(root, name="ps1"):
 
     course = Course.open(root)
     return {s.student.id: s for s in standings(course, load_assignment(course, name))}
+
+
+def feedback_page(course, assignment, student, name):
+    """The page that `feedback` writes for one student and notebook."""
+    from gradekit.reports.feedback import write_feedback
+
+    assert write_feedback(course, assignment, [student]).skipped == {}
+    return (course.feedback(assignment.name, student) / f"{name}.html").read_text("utf-8")

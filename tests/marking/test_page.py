@@ -8,9 +8,7 @@ import psutil
 import pytest
 from browser import chromium, visit
 from small_class import mark_as_formgrader, opened, small_class
-from support import BIN, gradekit, standings_of
-
-from gradekit.reports.feedback import feedback_page
+from support import BIN, feedback_page, gradekit, standings_of
 
 WHY = ("ps1", "why")
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 from small_class import RIGHT, SQUARES, mark_as_formgrader, nbgrader_gradebook, opened, small_class
-from support import filled_in, gradekit, markdown, save, standings_of, submit
+from support import feedback_page, filled_in, gradekit, markdown, save, standings_of, submit
 
 from gradekit.course.deadlines import set_deadline
 from gradekit.course.gradebook import Gradebook
@@ -13,7 +13,6 @@ from gradekit.course.standing import State
 from gradekit.marking.app import create_app
 from gradekit.marking.changes import Marker
 from gradekit.marking.desk import Desk
-from gradekit.reports.feedback import feedback_page
 
 TEST, WHY = 0, 2  # cells, as the page numbers them
 

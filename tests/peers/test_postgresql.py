@@ -15,6 +15,7 @@ from peers.stock import nbgrader_marks, require
 from support import (
     answer,
     autotest,
+    feedback_page,
     filled_in,
     gradekit,
     make_course,
@@ -32,7 +33,6 @@ from gradekit.course.source import load_assignment
 from gradekit.grading.batch import Options, grade_class
 from gradekit.marking.changes import Marker
 from gradekit.marking.sheet import Sheet, version_of
-from gradekit.reports.feedback import feedback_page
 
 CELLS = [answer("x", "x = 2"), autotest("even", "assert x % 2 == 0", 2), written("why", "Because.")]
 

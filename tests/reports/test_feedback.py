@@ -12,6 +12,7 @@ from small_class import RIGHT, SECRETS, mark_as_formgrader, opened
 from support import (
     answer,
     autotest,
+    feedback_page,
     filled_in,
     gradekit,
     locked,
@@ -25,7 +26,7 @@ from support import (
 
 from gradekit.course.deadlines import set_deadline
 from gradekit.errors import GradekitError
-from gradekit.reports.feedback import feedback_page, write_feedback
+from gradekit.reports.feedback import write_feedback
 
 
 def words(page):

@@ -64,11 +64,6 @@ def write_feedback(
     return run
 
 
-def feedback_page(course: Course, assignment: Assignment, student: str, notebook: str) -> str:
-    """One page, by the notebook's name without .ipynb. Refuses if there is no current result."""
-    return _Pages(course, assignment, [student]).page(student, notebook)
-
-
 def _remove_outdated(folder: Path, current: set[str], superseded: set[str]) -> None:
     """Files that someone else put there stay, unless they are pages that our result supersedes."""
     for path in folder.glob("*.html"):
