@@ -105,8 +105,7 @@ def test_a_changed_submission_loses_its_page_and_its_old_hand_mark_is_not_shown(
     run = write_feedback(*opened(root))
     assert list(run.skipped) == ["ada"] and "changed" in run.skipped["ada"]
     assert list(extra.parent.glob("*.html")) == [extra]
-    with pytest.raises(GradekitError, match="changed"):
-        read(root, "ada")
+    assert "changed" in write_feedback(*opened(root), only=["ada"]).skipped["ada"]
 
     gradekit("grade", "ps1", cwd=root)
     ada = read(root, "ada")
