@@ -70,15 +70,13 @@ def handout(assignment: Assignment) -> Files:
 
 def requirements(assignment: Assignment) -> list[str]:
     """With the lower bounds that gradekit itself has, so that every machine writes the same."""
-    helpers = {name: text for name, text in assignment.files.items() if name.endswith(".py")}
     cells = (cell for notebook in assignment.notebooks for cell in notebook.cells if cell.is_code)
     sources = [cell.source if cell.is_answer else cell.released for cell in cells]
-    sources += [text.decode(errors="replace") for text in helpers.values()]
-    local = {name.partition("/")[0].removesuffix(".py") for name in helpers}
-    modules = {name.partition(".")[0] for name in libraries_of(sources, {})} | {"ipykernel"}
+    imported = libraries_of(sources, assignment.files)
+    modules = {name.partition(".")[0] for name in imported} | {"ipykernel"}
     ours = (re.match(r"([\w.-]+)>=[\d.]+", line) for line in metadata.requires("gradekit") or ())
     bounds = {match[1]: match[0] for match in ours if match}
-    names = {_DISTRIBUTIONS.get(m, m) for m in modules - local - sys.stdlib_module_names}
+    names = {_DISTRIBUTIONS.get(m, m) for m in modules - sys.stdlib_module_names}
     installed = metadata.packages_distributions() if names - bounds.keys() else {}  # it is slow
     names = {min(installed.get(name, [name])).lower() for name in names}
     return sorted(bounds.get(name, name) for name in names)

@@ -77,6 +77,11 @@ class Ran:
     cause: str = ""  # of a crash
     seconds: float = 0.0
 
+    @property
+    def finished(self) -> bool:
+        """It ended by itself, with or without an exception."""
+        return self.ending in (Ending.OK, Ending.ERROR)
+
 
 class Session(Protocol):
     """One process with one namespace."""

@@ -31,7 +31,7 @@ def run(engine: Engine, job: Job, collect: Callable[[Path], None] | None = None)
             if session is None or not session.alive:
                 session = _restored(engine, job, history)
             outcomes.append(ran := session.execute(step))
-            history.append([step] if _finished(ran) else _before_the_fault(step))
+            history.append([step] if ran.finished else _before_the_fault(step))
             if step.spare:
                 spare_seconds += ran.seconds
                 spare_restarts += not session.alive
@@ -43,10 +43,6 @@ def run(engine: Engine, job: Job, collect: Callable[[Path], None] | None = None)
         if session:
             session.close()
     return outcomes
-
-
-def _finished(ran: Ran) -> bool:
-    return ran.ending in (Ending.OK, Ending.ERROR)
 
 
 def _before_the_fault(step: Step) -> list[Step]:
@@ -74,7 +70,7 @@ def _replay(session: Session, steps: list[Step]) -> bool:
     """False if a step was stopped this time. It and the rest of its cell are then dropped."""
     for position, step in enumerate(steps):
         ran = session.execute(replace(step, figures=False))
-        if not _finished(ran):
+        if not ran.finished:
             del steps[position:]
             return False
     return True

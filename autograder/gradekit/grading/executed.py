@@ -3,7 +3,7 @@
 from gradekit.course.assignment import Role
 from gradekit.course.ipynb import Json, mapping, text, write_notebook
 from gradekit.course.result import CellResult
-from gradekit.engine.job import Ending, Ran
+from gradekit.engine.job import Ran
 from gradekit.grading.explain import Run, stopped_because
 from gradekit.grading.repair import Placed
 
@@ -36,7 +36,7 @@ def _outputs(run: Run, ran: Ran, result: CellResult | None) -> list[Json]:
         return [*ran.outputs, note] if result.message else ran.outputs
     lines = [result.goal, result.message, result.hint] if result else []
     name, message = "TestFailed", result.message if result else ""
-    if ran.ending not in (Ending.OK, Ending.ERROR):
+    if not ran.finished:
         name, message = "Stopped", f"This cell {stopped_because(ran, run.limits)}."
         lines.append(message)
     elif ran.error:

@@ -133,7 +133,7 @@ class Run:
         pending = test.checks[len(ran.values)] if len(ran.values) < len(test.checks) else None
         if any(trick.endswith(EQUALS_EVERYTHING) for trick in judge.tricks(test, ran)):
             result.message = f"Your answer is {EQUALS_EVERYTHING}, which earns no marks."
-        elif ran.ending not in (Ending.OK, Ending.ERROR):
+        elif not ran.finished:
             self._explain_limit(result, "Your code", ran)
         elif broken and broken.ending is not Ending.ERROR:
             self._explain_limit(result, "Your answer cell", broken)

@@ -133,7 +133,7 @@ def _run(
     if following:
         follow_through(bench, run, tests)
     if discreet or secrecy.may_show_hidden_values(plan, cells):
-        finished = {i for i, ran in run.outcomes.items() if ran.ending in (Ending.OK, Ending.ERROR)}
+        finished = {i for i, ran in run.outcomes.items() if ran.finished}
         for index in run.outcomes.keys() - finished - set(indexes):
             run.outcomes[index].outputs = []
         shown = finished - set(indexes)
@@ -147,7 +147,7 @@ def _limits_hit(run: Run) -> list[str]:
         f"{'An added cell' if cell.own else ours[cell.position].grade_id or 'A cell'} "
         f"{stopped_because(ran, run.limits)}."
         for index, ran in run.outcomes.items()
-        if ran.ending not in (Ending.OK, Ending.ERROR) and (cell := run.cells[index])
+        if not ran.finished and (cell := run.cells[index])
     ]
 
 
