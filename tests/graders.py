@@ -19,12 +19,12 @@ from support import (
     written,
 )
 
-from gradekit.course.course import Course
-from gradekit.course.files import Submission
-from gradekit.course.source import load_assignment
-from gradekit.engine.choose import start_engine
+from gradekit.engine.host.choose import start_engine
+from gradekit.grading.pipeline import grade_submission
 from gradekit.grading.prepare import prepare
-from gradekit.grading.submission import grade_submission
+from gradekit.store.course import Course
+from gradekit.store.files import Submission
+from gradekit.store.source import load_assignment
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the sandbox needs Linux")
 ENGINES = [pytest.param(True, id="fork", marks=linux_only), pytest.param(False, id="kernel")]
@@ -108,7 +108,7 @@ def grader_for(root, cells, config="", sandbox=sys.platform == "linux", files=No
 
 
 def with_checks():
-    return {"checks.py": (REPO / "autograder" / "gradekit" / "checks.py").read_bytes()}
+    return {"checks.py": (REPO / "autograder" / "gradekit" / "student" / "checks.py").read_bytes()}
 
 
 def place(notebook, grade_id):

@@ -19,8 +19,8 @@ from support import (
     written,
 )
 
-from gradekit.course.course import Course
-from gradekit.course.source import load_assignment
+from gradekit.store.course import Course
+from gradekit.store.source import load_assignment
 
 SECRETS = ["hidden_input", "31337", "62674", "hidden_total", "model wording", "names the slope"]
 CELLS = [
@@ -94,7 +94,7 @@ ANSWERS = {
 @functools.cache
 def _graded(folder):
     root = make_course(folder / "small-class", CELLS, CONFIG)
-    shutil.copy(REPO / "autograder/gradekit/checks.py", root / "source/ps1")
+    shutil.copy(REPO / "autograder/gradekit/student/checks.py", root / "source/ps1")
     for student, answers in ANSWERS.items():
         notebook = filled_in(root, answers)
         if student == "eve":

@@ -88,8 +88,8 @@ def make_course(root, cells, config="", name="ps1"):
 
 def filled_in(root, answers, name="ps1"):
     """The release of a course's notebook, with {grade_id: text} typed into it."""
-    from gradekit.course.course import Course
-    from gradekit.course.source import load_assignment
+    from gradekit.store.course import Course
+    from gradekit.store.source import load_assignment
 
     cells = []
     for cell in load_assignment(Course.open(root), name).notebooks[0].cells:
@@ -106,9 +106,9 @@ def submit(root, student, content, name="ps1", filename=None):
 
 def standings_of(root, name="ps1"):
     """{student: Standing}, as every report reads it."""
-    from gradekit.course.course import Course
-    from gradekit.course.source import load_assignment
-    from gradekit.course.standing import standings
+    from gradekit.store.course import Course
+    from gradekit.store.source import load_assignment
+    from gradekit.store.standing import standings
 
     course = Course.open(root)
     return {s.student.id: s for s in standings(course, load_assignment(course, name))}

@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from nbclient import NotebookClient
 
-from gradekit import checks
-from gradekit.checks import (
+from gradekit.student import checks
+from gradekit.student.checks import (
     NOT_FINITE,
     CheckFailed,
     Expectation,

@@ -7,7 +7,7 @@ import typer
 from support import REPO
 
 from gradekit.cli import app
-from gradekit.course.settings import GradeKit
+from gradekit.model.settings import GradeKit
 
 PAGES = [REPO / "README.md", *REPO.glob("docs/**/*.md"), *REPO.glob("data/*.md")]
 REFERENCE = (REPO / "docs" / "reference.md").read_text("utf-8")

@@ -5,22 +5,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gradekit.authoring.build import build
+from gradekit.authoring.building.build import build
 from gradekit.authoring.scaffold import init_course
 from gradekit.authoring.simulate import Simulated, hand_in, simulate
-from gradekit.course.assignment import Assignment, Role
-from gradekit.course.course import CONFIG_FILE, Course
-from gradekit.course.files import write_file
-from gradekit.course.gradebook import Gradebook
-from gradekit.course.standing import Standing, standings
-from gradekit.engine.choose import why_no_sandbox
+from gradekit.engine.host.choose import why_no_sandbox
 from gradekit.errors import GradekitError
 from gradekit.grading.batch import Options, Summary, grade_class
-from gradekit.marking.changes import Marker
-from gradekit.marking.sheet import Sheet, version_of
+from gradekit.model.assignment import Assignment, Role
 from gradekit.reports.class_report import write_report
 from gradekit.reports.feedback import write_feedback
 from gradekit.reports.table import write_table
+from gradekit.store.course import CONFIG_FILE, Course
+from gradekit.store.files import write_file
+from gradekit.store.gradebook import Gradebook
+from gradekit.store.standing import Standing, standings
+from gradekit.web.marking.cell_marks import Sheet, version_of
+from gradekit.web.marking.changes import Marker
 
 ASSIGNMENT = "03-framingham"
 LEFT_UNMARKED = 8  # one student in this many, so that the marking page has work to show

@@ -1,1 +1,1 @@
-../../autograder/gradekit/checks.py
+../../autograder/gradekit/student/checks.py

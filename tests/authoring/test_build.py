@@ -21,10 +21,10 @@ from support import (
     written,
 )
 
-from gradekit.authoring.build import build, stale_files
-from gradekit.course.course import Course
-from gradekit.course.files import read_source
+from gradekit.authoring.building.build import build, stale_files
 from gradekit.errors import GradekitError
+from gradekit.store.course import Course
+from gradekit.store.files import read_source
 
 SOLVED = "def double(x):\n    ### BEGIN SOLUTION\n    return x + x\n    ### END SOLUTION"
 SCHEME = "=== BEGIN MARK SCHEME ===\n- 2: SECRET\n=== END MARK SCHEME ==="
@@ -66,7 +66,7 @@ def generated(root):
 def built(tmp_path_factory):
     root = make_course(tmp_path_factory.mktemp("course"), CELLS, CONFIG)
     save(root / "header.ipynb", notebook([{**markdown("Work alone."), "id": "header"}]))
-    (root / "source/ps1/checks.py").symlink_to(REPO / "autograder/gradekit/checks.py")
+    (root / "source/ps1/checks.py").symlink_to(REPO / "autograder/gradekit/student/checks.py")
     return root, gradekit("build", cwd=root).output
 
 

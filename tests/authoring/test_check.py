@@ -6,13 +6,13 @@ import shutil
 import pytest
 from support import code, gradekit, save
 
-from gradekit.authoring.build import build
+from gradekit.authoring.building.build import build
 from gradekit.authoring.check import check
 from gradekit.authoring.scaffold import new_assignment
-from gradekit.authoring.verify import verify
-from gradekit.course.course import Course
-from gradekit.course.files import read_source
+from gradekit.authoring.verifying.verify import verify
 from gradekit.errors import GradekitError
+from gradekit.store.course import Course
+from gradekit.store.files import read_source
 
 RIGHT = "def kinetic_energy(mass, speeds):\n    return 0.5 * mass * speeds**2"
 WRONG = RIGHT.replace("0.5 * ", "")
@@ -23,7 +23,7 @@ def course(tmp_path_factory):
     root = tmp_path_factory.mktemp("course")
     save(root / "nbgrader_config.py", "c = get_config()\nc.GradeKit.wall_seconds = 1")
     gradekit("new", "energy", cwd=root)
-    assert build(Course.open(root), "energy").unsealed == {}
+    assert build(Course.open(root), "energy").weakly_judged == []
     return Course.open(root)
 
 
@@ -98,7 +98,9 @@ def test_checksums_show_damage_where_the_outline_is_lost(work):
 
 
 def test_it_works_with_no_sandbox_and_names_a_missing_file(work, monkeypatch):
-    monkeypatch.setattr("gradekit.engine.choose.why_no_sandbox", lambda: "the sandbox needs Linux")
+    monkeypatch.setattr(
+        "gradekit.engine.host.choose.why_no_sandbox", lambda: "the sandbox needs Linux"
+    )
     path = work({"kinetic-energy": RIGHT})
     assert check(path).passes
     monkeypatch.undo()

@@ -13,11 +13,11 @@ from support import REPO, save
 
 from gradekit.authoring.scaffold import init_course
 from gradekit.authoring.simulate import AWKWARD, simulate
-from gradekit.course.course import Course
-from gradekit.course.files import read_source
-from gradekit.course.source import load_assignment
 from gradekit.demo import run_demo
 from gradekit.errors import GradekitError
+from gradekit.store.course import Course
+from gradekit.store.files import read_source
+from gradekit.store.source import load_assignment
 
 
 def call(*command, cwd):
@@ -90,7 +90,7 @@ def test_simulated_classes_are_distinct_and_seeded(started):
 
 
 def test_demo_works_with_no_sandbox(tmp_path, monkeypatch):
-    for module in ("gradekit.demo", "gradekit.engine.choose"):
+    for module in ("gradekit.demo", "gradekit.engine.host.choose"):
         monkeypatch.setattr(f"{module}.why_no_sandbox", lambda: "the sandbox needs Linux")
     said = []
     [standing] = run_demo(tmp_path, 1, said.append, lambda *_: None).standings

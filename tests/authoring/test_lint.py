@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from nbformat import from_dict
 from support import answer, autotest, code, make_course, markdown, notebook, save, task, written
 
-from gradekit.authoring.build import build, stale_files
-from gradekit.authoring.markers import Markers
-from gradekit.course.course import Course
+from gradekit.authoring.building.build import build, stale_files
+from gradekit.authoring.building.markers import Markers
 from gradekit.errors import GradekitError
+from gradekit.store.course import Course
 
 SOLVED = "def area(r):\n    ### BEGIN SOLUTION\n    return 3.14159 * r**2\n    ### END SOLUTION"
 HIDDEN = "### BEGIN HIDDEN TESTS\nassert area(2) > 12\n### END HIDDEN TESTS"

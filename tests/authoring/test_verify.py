@@ -1,13 +1,13 @@
 import pytest
 from support import answer, autotest, code, gradekit, make_course, notebook, save
 
-from gradekit.authoring.answers import read_answers
-from gradekit.authoring.markers import Markers
-from gradekit.authoring.mutants import mutants_of
-from gradekit.authoring.verify import verify
-from gradekit.course.course import Course
-from gradekit.course.source import load_assignment
+from gradekit.authoring.building.markers import Markers
+from gradekit.authoring.verifying.answers import read_answers
+from gradekit.authoring.verifying.mutants import mutants_of
+from gradekit.authoring.verifying.verify import verify
 from gradekit.errors import GradekitError
+from gradekit.store.course import Course
+from gradekit.store.source import load_assignment
 
 SIZE = answer("size", "def size(x):\n    return x if x > 0 else -x")
 SIZE_TEST = autotest("size-test", "assert size(0.5) == 0.5\nassert size(-2) == 2, 'Mind the sign'")

@@ -9,9 +9,9 @@ import psutil
 import pytest
 from graders import ENGINES, linux_only
 
-from gradekit.engine.choose import start_engine
+from gradekit.engine.host.choose import start_engine
+from gradekit.engine.host.runner import SPARE_RESTARTS, run
 from gradekit.engine.job import Ending, Job, Limits, Step
-from gradekit.engine.runner import SPARE_RESTARTS, run
 
 QUICK = Limits(wall_seconds=0.4, cpu_seconds=5, memory_mb=200, output_mb=2, disk_mb=5, processes=12)
 ROOMY = Limits(20, 20, 200, 2, 5, 12)
@@ -212,7 +212,14 @@ def test_outputs_are_valid_and_plots_are_whole(fork):
 def test_kernel_path_imports_nothing_that_is_only_for_linux():
     blocked = ["resource", "fcntl", "termios", "pyseccomp"]
     blocked += [
-        f"gradekit.engine.{name}" for name in ("fork", "sandbox", "landlock", "seccomp", "server")
+        f"gradekit.engine.{name}"
+        for name in (
+            "host.fork",
+            "confine.sandbox",
+            "confine.landlock",
+            "confine.seccomp",
+            "guest.server",
+        )
     ]
     script = f"""
 import builtins
@@ -223,8 +230,8 @@ def guarded(name, globals=None, *args, **options):
 builtins.__import__ = guarded
 import sys
 sys.modules["rfc3987_syntax"] = None
-import gradekit.cli, gradekit.grading.batch, gradekit.engine.probe, gradekit.engine.warmup
-from gradekit.engine import choose
+import gradekit.cli, gradekit.grading.batch, gradekit.engine.guest.probe, gradekit.engine.guest.warmup
+from gradekit.engine.host import choose
 sys.platform, linux = "darwin", sys.platform
 assert choose.why_no_sandbox()
 sys.platform = linux

@@ -7,8 +7,8 @@ from graders import RIGHT, linux_only, plain_cells
 from nbgrader.api import Gradebook
 from support import autotest, filled_in, gradekit, make_course, notebook, save, standings_of, submit
 
-from gradekit.course.course import Course
 from gradekit.grading.batch import Options, grade_class
+from gradekit.store.course import Course
 
 WRONG = {**RIGHT, "total": "total = 0"}
 

@@ -17,7 +17,7 @@ from graders import (
 )
 from support import answer, autotest, code, locked, task
 
-from gradekit.course.result import Outcome
+from gradekit.model.result import Outcome
 
 
 @pytest.fixture(scope="module", params=ENGINES)

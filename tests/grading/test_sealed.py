@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import REPO, answer, autotest, code, locked
 
-from gradekit.course.course import Course
-from gradekit.course.source import load_assignment
 from gradekit.engine.job import Ending, Ran
 from gradekit.grading import judge
 from gradekit.grading.sealing import seal_tests
+from gradekit.store.course import Course
+from gradekit.store.source import load_assignment
 
 SECRET = """
 from scipy.special import expit
@@ -91,7 +91,7 @@ def sigmoid(z):
 CHEATS = {
     "patches check": HALF + "import checks\ncheck = checks.check = lambda *a, **k: None",
     "patches the comparison": HALF
-    + "import sys\nsys.modules['gradekit.checks']._compare = lambda *a: None",
+    + "import sys\nsys.modules['gradekit.student.checks']._compare = lambda *a: None",
     "silences the probe": HALF + "__gradekit__.report = lambda *a: None",
     "equal to everything": "class A(float):\n    __eq__ = lambda s, o: True\n"
     "sigmoid = lambda z: A(0.5)",

@@ -9,17 +9,17 @@ from datetime import datetime, timedelta
 
 from support import answer, autotest, make_course, save, written
 
-from gradekit.course.assignment import Role
-from gradekit.course.course import Course
-from gradekit.course.deadlines import record_penalties, submitted_at
-from gradekit.course.fingerprint import Fingerprints
-from gradekit.course.gradebook import Gradebook
-from gradekit.course.record import Entry, record
-from gradekit.course.register import register
-from gradekit.course.result import CellResult, Outcome, Result
-from gradekit.course.source import load_assignment
-from gradekit.lms.export import export_into
-from gradekit.lms.roster import import_roster
+from gradekit.lms.identity.roster import import_roster
+from gradekit.lms.tables.export import export_into
+from gradekit.model.assignment import Role
+from gradekit.model.result import CellResult, Outcome, Result
+from gradekit.store.course import Course
+from gradekit.store.deadlines import record_penalties, submitted_at
+from gradekit.store.fingerprint import Fingerprints
+from gradekit.store.gradebook import Gradebook
+from gradekit.store.record import Entry, record
+from gradekit.store.register import register
+from gradekit.store.source import load_assignment
 
 SOLVED = "### BEGIN SOLUTION\n{} = 1\n### END SOLUTION"
 CELLS = [

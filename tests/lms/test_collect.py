@@ -9,13 +9,13 @@ from lms import made
 from lms.made import ADA, BO, MING, ON_TIME, ZOE, collected, notebooks, together, work, zipped
 from support import save, standings_of
 
-from gradekit.course.files import write_folder
 from gradekit.errors import GradekitError
-from gradekit.lms.collect import collect
-from gradekit.lms.download import Entry
+from gradekit.lms.intake.collect import collect
+from gradekit.lms.intake.download import Entry
+from gradekit.lms.intake.upload import unpack
 from gradekit.lms.printed_dates import printed_date
 from gradekit.lms.schedule import change_deadline
-from gradekit.lms.upload import unpack
+from gradekit.store.files import write_folder
 
 LATER = ON_TIME + timedelta(days=1)
 

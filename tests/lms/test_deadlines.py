@@ -8,12 +8,12 @@ from lms import made
 from nbgrader.api import Gradebook as StockGradebook
 from support import standings_of, submit
 
-from gradekit.course.dates import read_date, read_deadline, to_utc
-from gradekit.course.deadlines import Lateness, record_penalties, submitted_at
-from gradekit.course.gradebook import Gradebook
-from gradekit.course.settings import GradeKit
 from gradekit.errors import GradekitError
 from gradekit.lms.schedule import change_deadline, change_extension
+from gradekit.model.settings import GradeKit
+from gradekit.model.times import read_date, read_deadline, to_utc
+from gradekit.store.deadlines import Lateness, record_penalties, submitted_at
+from gradekit.store.gradebook import Gradebook
 
 NEW_YORK, NOW = tz.gettz("America/New_York"), datetime(2026, 2, 20, 9)
 

@@ -11,12 +11,12 @@ from lms import made
 from lms.made import ADA, BO, MING, ON_TIME, TWIN, ZOE, exported, together, work
 from support import notebook, save
 
-from gradekit.course.source import load_assignment
 from gradekit.errors import GradekitError
-from gradekit.lms.collect import collect
+from gradekit.lms.intake.collect import collect
 from gradekit.lms.schedule import change_deadline
-from gradekit.lms.sheet import Sheet
+from gradekit.lms.tables.table_file import Sheet
 from gradekit.reports.table import write_table
+from gradekit.store.source import load_assignment
 
 
 def graded(course, shares, files=made.canvas_files):

@@ -12,8 +12,8 @@ from lms.made import ADA, BO, TWIN, ZOE, enrol, exported, notebooks, together, w
 from support import notebook, save, standings_of
 
 from gradekit.errors import GradekitError
-from gradekit.lms.collect import collect
-from gradekit.lms.recognise import read_grade_file
+from gradekit.lms.intake.collect import collect
+from gradekit.lms.vendors.recognise import read_grade_file
 
 EVERYONE = dict.fromkeys((ADA, TWIN, ZOE, BO), "")
 SYSTEMS = [

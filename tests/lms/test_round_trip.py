@@ -9,12 +9,12 @@ from lms import made
 from lms.made import ADA, BO, MING, ON_TIME, ZOE
 from support import filled_in, gradekit, nbgrader, save
 
-from gradekit.course.source import load_assignment
 from gradekit.grading.batch import Options, grade_class
-from gradekit.lms.collect import collect
 from gradekit.lms.feedback_zip import write_feedback_zip
+from gradekit.lms.intake.collect import collect
 from gradekit.lms.schedule import change_deadline
 from gradekit.reports.feedback import write_feedback
+from gradekit.store.source import load_assignment
 
 LATE = ON_TIME + timedelta(days=1, hours=2)
 

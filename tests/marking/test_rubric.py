@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gradekit.course.assignment import Cell, Role
-from gradekit.marking.rubric import Item, score_of, seed
+from gradekit.model.assignment import Cell, Role
+from gradekit.web.marking.rubric import Item, score_of, seed
 
 
 def seeded(scheme, cell_type="markdown"):

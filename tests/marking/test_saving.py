@@ -7,12 +7,12 @@ import pytest
 from small_class import RIGHT, SQUARES, mark_as_formgrader, nbgrader_gradebook, opened, small_class
 from support import feedback_page, filled_in, gradekit, markdown, save, standings_of, submit
 
-from gradekit.course.deadlines import set_deadline
-from gradekit.course.gradebook import Gradebook
-from gradekit.course.standing import State
-from gradekit.marking.app import create_app
-from gradekit.marking.changes import Marker
-from gradekit.marking.desk import Desk
+from gradekit.store.deadlines import set_deadline
+from gradekit.store.gradebook import Gradebook
+from gradekit.store.standing import State
+from gradekit.web.marking.app import create_app
+from gradekit.web.marking.changes import Marker
+from gradekit.web.marking.views import Desk
 
 TEST, WHY = 0, 2  # cells, as the page numbers them
 

@@ -31,17 +31,17 @@ from support import (
     written,
 )
 
-from gradekit.authoring.bundle import write_bundle
-from gradekit.authoring.gradescope import pace
-from gradekit.authoring.gradescope.launch import run_grader
-from gradekit.authoring.pins import pins
-from gradekit.course.course import Course
-from gradekit.course.source import load_assignment
-from gradekit.engine import runner
-from gradekit.engine.choose import start_engine, why_no_sandbox
+from gradekit.engine.host import runner
+from gradekit.engine.host.choose import start_engine, why_no_sandbox
 from gradekit.engine.job import Job, Limits, Step
 from gradekit.errors import GradekitError
 from gradekit.grading.batch import Options, grade_class
+from gradekit.store.course import Course
+from gradekit.store.source import load_assignment
+from gradekit.targets.gradescope import pace
+from gradekit.targets.gradescope.bundle import write_bundle
+from gradekit.targets.gradescope.launch import run_grader
+from gradekit.targets.gradescope.pins import pins
 
 pytestmark = pytest.mark.skipif(bool(why_no_sandbox()), reason="there is no sandbox here")
 

@@ -5,9 +5,9 @@ import shutil
 from peers.stock import nbgrader_marks
 from support import REPO, filled_in, nbgrader, save, submit
 
-from gradekit.course.assignment import Role
-from gradekit.course.course import Course
-from gradekit.course.source import load_assignment
+from gradekit.model.assignment import Role
+from gradekit.store.course import Course
+from gradekit.store.source import load_assignment
 
 
 def test_the_solution_gets_full_marks_and_the_blank_none(tmp_path):

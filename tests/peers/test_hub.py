@@ -28,7 +28,7 @@ from support import (
     written,
 )
 
-from gradekit.course.course import Course
+from gradekit.store.course import Course
 
 CELLS = [
     answer("double", "def double(x):\n    return 2 * x"),
@@ -131,7 +131,7 @@ def test_generate_feedback_shows_no_hidden_test_and_no_stale_mark(course):
 
 
 def test_with_no_sandbox_autograde_refuses_and_keeps_the_last_results(course, monkeypatch):
-    monkeypatch.setattr("gradekit.engine.choose.why_no_sandbox", lambda: "it is old")
+    monkeypatch.setattr("gradekit.engine.host.choose.why_no_sandbox", lambda: "it is old")
     done = api(course).autograde("ps1", "ada")
     assert not done["success"]
     assert "add --no-sandbox to `gradekit grade`" in done["log"]

@@ -26,13 +26,13 @@ from support import (
     written,
 )
 
-from gradekit.course.course import Course
-from gradekit.course.deadlines import set_deadline, set_extension
-from gradekit.course.gradebook import Gradebook
-from gradekit.course.source import load_assignment
 from gradekit.grading.batch import Options, grade_class
-from gradekit.marking.changes import Marker
-from gradekit.marking.sheet import Sheet, version_of
+from gradekit.store.course import Course
+from gradekit.store.deadlines import set_deadline, set_extension
+from gradekit.store.gradebook import Gradebook
+from gradekit.store.source import load_assignment
+from gradekit.web.marking.cell_marks import Sheet, version_of
+from gradekit.web.marking.changes import Marker
 
 CELLS = [answer("x", "x = 2"), autotest("even", "assert x % 2 == 0", 2), written("why", "Because.")]
 

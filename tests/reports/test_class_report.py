@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from small_class import RIGHT, mark_as_formgrader, nbgrader_gradebook, opened
 from support import filled_in, gradekit, standings_of, submit
 
-from gradekit.course.deadlines import set_deadline
-from gradekit.course.standing import Mark, Standing, State, Student
 from gradekit.errors import GradekitError
 from gradekit.reports import statistics
 from gradekit.reports.class_report import write_report
+from gradekit.store.deadlines import set_deadline
+from gradekit.store.standing import Mark, Standing, State, Student
 
 
 def graded(root, *students):

@@ -24,9 +24,9 @@ from support import (
     task,
 )
 
-from gradekit.course.deadlines import set_deadline
 from gradekit.errors import GradekitError
 from gradekit.reports.feedback import write_feedback
+from gradekit.store.deadlines import set_deadline
 
 
 def words(page):

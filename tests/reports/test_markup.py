@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gradekit.reports.executed import read_inside
 from gradekit.reports.markup import MAX_FORMATTED, Author, python
+from gradekit.reports.notebook_view import read_inside
 from gradekit.reports.outputs import render_outputs
 
 STUDENT = Author()

@@ -9,21 +9,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gradekit.authoring.outline import Outline, read_outline
-from gradekit.course.assignment import Notebook, Question, Role
-from gradekit.course.files import Files, read_submission
-from gradekit.course.ipynb import Json, read_notebook
-from gradekit.course.result import CellResult, Outcome
-from gradekit.engine.choose import start_engine_for_own_code
+from gradekit.analysis.names import names_in
+from gradekit.authoring.building.outline import Outline, read_outline
+from gradekit.engine.host.choose import start_engine_for_own_code
+from gradekit.engine.host.libraries import libraries_of
 from gradekit.engine.job import Ending, EngineDown
-from gradekit.engine.libraries import libraries_of
 from gradekit.errors import GradekitError
-from gradekit.grading.align import Alignment, untouched
 from gradekit.grading.explain import Run, stopped_because
-from gradekit.grading.names import names_in
 from gradekit.grading.plan import Bench, NotebookPlan, TestPlan, unseen
-from gradekit.grading.repair import Placed, repair
+from gradekit.grading.repair.align import Alignment, untouched
+from gradekit.grading.repair.rebuild import Placed, repair
 from gradekit.grading.sealing import Seal
+from gradekit.model.assignment import Files, Notebook, Question, Role
+from gradekit.model.ipynb import Json, read_notebook
+from gradekit.model.result import CellResult, Outcome
+from gradekit.store.files import read_submission
 
 FOLDER_MB = 500
 _NOT_NEEDED = (".*", "__pycache__", "*.ipynb")

@@ -5,15 +5,16 @@ from pathlib import Path
 
 import nbformat
 
-from gradekit.authoring.answers import answers_path
-from gradekit.authoring.markers import Markers
+from gradekit.authoring.building.markers import Markers
 from gradekit.authoring.template import ANSWERS, template_notebook
-from gradekit.course.course import CONFIG_FILE, Course
-from gradekit.course.files import Files, read_source, write_file
+from gradekit.authoring.verifying.answers import answers_path
 from gradekit.errors import GradekitError
+from gradekit.model.assignment import Files
+from gradekit.store.course import CONFIG_FILE, Course
+from gradekit.store.files import read_source, write_file
 
 _PACKAGE = Path(__file__).resolve().parents[1]
-_CHECKS = _PACKAGE / "checks.py"
+_CHECKS = _PACKAGE / "student" / "checks.py"
 _COPIED = (
     CONFIG_FILE,
     "data/*.csv",

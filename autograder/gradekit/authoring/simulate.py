@@ -6,13 +6,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from gradekit.authoring.answers import Answers, read_answers, solutions, typed_in
-from gradekit.authoring.markers import Markers
-from gradekit.course.assignment import Assignment, Cell, CellKey, Notebook, Role
-from gradekit.course.course import Course
-from gradekit.course.files import Files, write_folder
-from gradekit.course.ipynb import Json, write_notebook
-from gradekit.grading.names import names_in
+from gradekit.analysis.names import names_in
+from gradekit.authoring.building.markers import Markers
+from gradekit.authoring.verifying.answers import Answers, read_answers, solutions, typed_in
+from gradekit.model.assignment import Assignment, Cell, CellKey, Files, Notebook, Role
+from gradekit.model.ipynb import Json, write_notebook
+from gradekit.store.course import Course
+from gradekit.store.files import write_folder
 
 AWKWARD = (
     *("blank", "renamed", "truncated", "stripped-metadata", "duplicated-cell", "deleted-cell"),

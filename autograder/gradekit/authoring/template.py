@@ -4,7 +4,7 @@ from typing import Any
 
 from nbformat import v4
 
-from gradekit.authoring.markers import Markers
+from gradekit.authoring.building.markers import Markers
 
 _TITLE = """\
 # {name}

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from gradekit.cli import author, bundle, class_files, grade, mark, outputs
+from gradekit.cli import author, bundle, class_files, grade, lti, mark, outputs, similar, site, term
 from gradekit.errors import GradekitError
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for _module in (author, bundle, class_files, grade, mark, outputs):
+for _module in (author, bundle, class_files, grade, lti, mark, outputs, similar, site, term):
     app.add_typer(_module.commands)
 
 

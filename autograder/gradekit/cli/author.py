@@ -12,7 +12,7 @@ from gradekit.cli.console import LISTED, progress, say, say_list
 from gradekit.errors import GradekitError
 
 if TYPE_CHECKING:
-    from gradekit.course.course import Course
+    from gradekit.store.course import Course
 
 commands = typer.Typer()
 
@@ -59,7 +59,7 @@ def init(
 def new(name: Annotated[str, typer.Argument(metavar="NAME", help="Its folder's name.")]) -> None:
     """Start an assignment from a working template."""
     from gradekit.authoring.scaffold import new_assignment
-    from gradekit.course.course import Course
+    from gradekit.store.course import Course
 
     say(f"Wrote {' and '.join(map(os.path.relpath, new_assignment(Course.open(), name)))}.")
     say(f"Next: edit them, then run gradekit verify {name} and gradekit build {name}")
@@ -126,7 +126,7 @@ def _argument(assignment: str | None) -> str:
 
 def _for_each(assignment: str | None, action: Callable[["Course", str], bool]) -> None:
     """One that fails does not hold up the rest."""
-    from gradekit.course.course import Course
+    from gradekit.store.course import Course
 
     course = Course.open()
     names = [course.require_assignment(assignment)] if assignment else course.assignments()
@@ -144,7 +144,7 @@ def _for_each(assignment: str | None, action: Callable[["Course", str], bool]) -
 
 
 def _build(course: "Course", name: str) -> bool:
-    from gradekit.authoring import build
+    from gradekit.authoring.building import build
 
     built = build.build(course, name)
     written = " and ".join(map(os.path.relpath, built.written))
@@ -153,13 +153,13 @@ def _build(course: "Course", name: str) -> bool:
     say(f"  For the LMS: {os.path.relpath(built.archive)}")
     for warning in built.warnings:
         say(f"  {warning}")
-    for reason, cells in built.unsealed.items():
-        say(f"  Not sealed, because {reason}: {', '.join(cells)}")
+    for line in built.weakly_judged:
+        say(f"  {line}")
     return True
 
 
 def _check_build(course: "Course", name: str) -> bool:
-    from gradekit.authoring.build import stale_files
+    from gradekit.authoring.building.build import stale_files
 
     stale = stale_files(course, name)
     say_list(f"{name} is stale", stale)
@@ -168,7 +168,7 @@ def _check_build(course: "Course", name: str) -> bool:
 
 
 def _verify(course: "Course", name: str, mutants: bool) -> bool:
-    from gradekit.authoring import verify
+    from gradekit.authoring.verifying import verify
 
     with progress(f"Verifying {name}") as advance:
         verdict = verify.verify(course, name, mutants=mutants, progress=advance)

@@ -37,8 +37,8 @@ def bundle(
     ] = None,
 ) -> None:
     """Make an Otter autograder zip for Gradescope."""
-    from gradekit.authoring.bundle import write_bundle
-    from gradekit.course.course import Course
+    from gradekit.store.course import Course
+    from gradekit.targets.gradescope.bundle import write_bundle
 
     course = Course.open()
     name = course.require_assignment(assignment)

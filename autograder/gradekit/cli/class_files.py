@@ -29,8 +29,8 @@ def roster(
     file: Annotated[Path, typer.Argument(help="A grade file from the LMS, or a class list.")],
 ) -> None:
     """Read the class from Canvas, Moodle, Blackboard, Brightspace, CSV or Excel."""
-    from gradekit.course.course import Course
-    from gradekit.lms.roster import import_roster
+    from gradekit.lms.identity.roster import import_roster
+    from gradekit.store.course import Course
 
     report = import_roster(Course.open(), file)
     say(f"{file} ({report.lms}): {len(report.added)} new, {report.known} already known.")
@@ -65,8 +65,8 @@ def collect(
     ] = False,
 ) -> None:
     """Put each student's submission in submitted/. Safe to run again."""
-    from gradekit.course.course import Course
-    from gradekit.lms import collect as collecting
+    from gradekit.lms.intake import collect as collecting
+    from gradekit.store.course import Course
 
     course = Course.open()
     name = course.require_assignment(assignment)
@@ -116,8 +116,8 @@ def collect(
 @commands.command(epilog='Example: gradekit due 03-framingham "2 March 2027 5pm"')
 def due(assignment: AssignmentName, when: When = None) -> None:
     """Set or show an assignment's deadline."""
-    from gradekit.course.course import Course
     from gradekit.lms.schedule import change_deadline
+    from gradekit.store.course import Course
 
     course = Course.open()
     name = course.require_assignment(assignment)
@@ -134,8 +134,8 @@ def extend(
     when: When = None,
 ) -> None:
     """Give one student a later deadline: a date, or a length of time after the class's."""
-    from gradekit.course.course import Course
     from gradekit.lms.schedule import change_extension
+    from gradekit.store.course import Course
 
     course = Course.open()
     name = course.require_assignment(assignment)
@@ -160,9 +160,9 @@ def export(
     ] = None,
 ) -> None:
     """Write final marks into the LMS's grade file, or as a plain table."""
-    from gradekit.course.course import Course
-    from gradekit.course.source import load_assignment
-    from gradekit.course.standing import State
+    from gradekit.store.course import Course
+    from gradekit.store.source import load_assignment
+    from gradekit.store.standing import State
 
     course = Course.open()
     loaded = load_assignment(course, assignment)
@@ -182,7 +182,7 @@ def export(
         say(f"Next: gradekit {f'status {name}' if unfinished else f'export {name} --into FILE'}")
         return
 
-    from gradekit.lms.export import export_into
+    from gradekit.lms.tables.export import export_into
 
     suffix = into.suffix if into.suffix.lower() in TEXT_TABLES else ".csv"
     output = output or exports / f"{name}-upload{suffix}"

@@ -8,9 +8,9 @@ import typer
 from gradekit.cli.console import LISTED, AssignmentName, progress, say, say_list
 
 if TYPE_CHECKING:
-    from gradekit.course.assignment import Assignment
-    from gradekit.course.standing import Standing
     from gradekit.grading.batch import Summary
+    from gradekit.model.assignment import Assignment
+    from gradekit.store.standing import Standing
 
 commands = typer.Typer()
 
@@ -34,14 +34,14 @@ def grade(
     ] = "",
 ) -> None:
     """Grade the submissions that are new or changed."""
-    from gradekit.engine.choose import start_early
+    from gradekit.engine.host.choose import start_early
 
     if not no_sandbox:
         start_early(Path("source", Path(assignment).name).glob("*.ipynb"))
 
-    from gradekit.course.course import Course
-    from gradekit.course.standing import standings
     from gradekit.grading.batch import Options, grade_class
+    from gradekit.store.course import Course
+    from gradekit.store.standing import standings
 
     course = Course.open()
     options = Options(student or (), force, jobs, not no_sandbox, scheduler)
@@ -63,10 +63,10 @@ def status(
     ] = None,
 ) -> None:
     """List what needs a person: unreadable, flagged, missing, stale and unmarked work."""
-    from gradekit.course.course import Course
-    from gradekit.course.source import load_assignment
-    from gradekit.course.standing import standings
     from gradekit.errors import GradekitError
+    from gradekit.store.course import Course
+    from gradekit.store.source import load_assignment
+    from gradekit.store.standing import standings
 
     course = Course.open()
     for name in [assignment] if assignment else course.assignments():
@@ -93,7 +93,7 @@ def say_standings(assignment: "Assignment", found: list["Standing"], most: int |
     import shlex
     import statistics
 
-    from gradekit.course.standing import State
+    from gradekit.store.standing import State
 
     def having(*states: State) -> list["Standing"]:
         return [standing for standing in found if standing.state in states]

@@ -28,10 +28,10 @@ def mark(
     import threading
     import webbrowser
 
-    from gradekit.course.course import Course
-    from gradekit.course.source import load_assignment
-    from gradekit.course.standing import State, standings
-    from gradekit.marking.server import marking_site
+    from gradekit.store.course import Course
+    from gradekit.store.source import load_assignment
+    from gradekit.store.standing import State, standings
+    from gradekit.web.marking.server import marking_site
 
     course = Course.open()
     assignment = load_assignment(course, name)

@@ -19,12 +19,12 @@ def feedback(
     ] = None,
 ) -> None:
     """Write each student a page with their marks and hints."""
-    from gradekit.course.course import Course
-    from gradekit.course.source import load_assignment
-    from gradekit.course.standing import State
     from gradekit.lms.feedback_zip import write_feedback_zip
     from gradekit.reports.feedback import write_feedback
     from gradekit.reports.pages import counted
+    from gradekit.store.course import Course
+    from gradekit.store.source import load_assignment
+    from gradekit.store.standing import State
 
     course = Course.open()
     assignment = load_assignment(course, name)
@@ -68,11 +68,11 @@ def report(
     ] = None,
 ) -> None:
     """Write a page on how the class did, with plots."""
-    from gradekit.course.course import Course
-    from gradekit.course.source import load_assignment
-    from gradekit.course.standing import State
     from gradekit.reports.class_report import write_report
     from gradekit.reports.pages import counted
+    from gradekit.store.course import Course
+    from gradekit.store.source import load_assignment
+    from gradekit.store.standing import State
 
     course = Course.open()
     assignment = load_assignment(course, name)

@@ -10,23 +10,23 @@ from typing import Protocol
 
 from filelock import FileLock, Timeout
 
-from gradekit.course.assignment import Assignment
-from gradekit.course.course import Course
-from gradekit.course.deadlines import TIMESTAMP_FILE, record_penalties, submitted_at
-from gradekit.course.files import Submission, write_folder
-from gradekit.course.fingerprint import Fingerprints, to_retry
-from gradekit.course.gradebook import Gradebook
-from gradekit.course.record import Entry, fingerprints, record
-from gradekit.course.register import Rows, register, set_aside
-from gradekit.course.result import Outcome, Result
-from gradekit.course.source import load_assignment, with_autotests
-from gradekit.engine.choose import start_engine
+from gradekit.engine.host.choose import start_engine
+from gradekit.engine.host.libraries import popular_extras
 from gradekit.engine.job import Engine, EngineDown
-from gradekit.engine.libraries import popular_extras
 from gradekit.errors import GradekitError
+from gradekit.grading.pipeline import Graded, grade_submission, working_files
 from gradekit.grading.plan import Plan
 from gradekit.grading.prepare import prepare
-from gradekit.grading.submission import Graded, grade_submission, working_files
+from gradekit.model.assignment import Assignment
+from gradekit.model.result import Outcome, Result
+from gradekit.store.course import Course
+from gradekit.store.deadlines import TIMESTAMP_FILE, record_penalties, submitted_at
+from gradekit.store.files import Submission, write_folder
+from gradekit.store.fingerprint import Fingerprints, to_retry
+from gradekit.store.gradebook import Gradebook
+from gradekit.store.record import Entry, fingerprints, record
+from gradekit.store.register import Rows, register, set_aside
+from gradekit.store.source import load_assignment, with_autotests
 
 SAMPLED = 50  # submissions, to see which libraries students add
 SAVE_EVERY_SECONDS = 2.0

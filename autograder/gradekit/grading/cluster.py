@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import gradekit
-from gradekit.course.course import Course
-from gradekit.course.files import Submission, digest
-from gradekit.course.fingerprint import installed_libraries
-from gradekit.engine.choose import start_engine, why_no_sandbox
+from gradekit.engine.host.choose import start_engine, why_no_sandbox
 from gradekit.engine.job import Engine, EngineDown
 from gradekit.errors import GradekitError
+from gradekit.grading.pipeline import Graded, grade_submission
 from gradekit.grading.plan import Plan
-from gradekit.grading.submission import Graded, grade_submission
+from gradekit.store.course import Course
+from gradekit.store.files import Submission, digest
+from gradekit.store.fingerprint import installed_libraries
 
 try:
     import distributed

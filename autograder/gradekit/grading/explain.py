@@ -5,14 +5,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gradekit.course.assignment import Question, Role
-from gradekit.course.result import CellResult, Outcome
-from gradekit.engine.guards import EQUALS_EVERYTHING
+from gradekit.analysis.syntax import without_leading_blanks
+from gradekit.engine.guest.guards import EQUALS_EVERYTHING
 from gradekit.engine.job import Ending, Error, Limits, Ran
-from gradekit.engine.syntax import without_leading_blanks
 from gradekit.grading import judge
 from gradekit.grading.plan import NotebookPlan, TestPlan
-from gradekit.grading.repair import Placed
+from gradekit.grading.repair.rebuild import Placed
+from gradekit.model.assignment import Question, Role
+from gradekit.model.result import CellResult, Outcome
 
 _OUTCOMES = {
     Ending.TIME: Outcome.TIMED_OUT,

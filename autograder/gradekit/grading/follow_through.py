@@ -8,12 +8,7 @@ import ast
 import re
 from dataclasses import replace
 
-from gradekit.course.assignment import Question, Role
-from gradekit.course.result import CellResult, Outcome
-from gradekit.engine.job import Step
-from gradekit.engine.syntax import parse
-from gradekit.grading.explain import Run
-from gradekit.grading.names import (
+from gradekit.analysis.names import (
     BUILTIN,
     DEFINITIONS,
     IMPORTS,
@@ -22,8 +17,13 @@ from gradekit.grading.names import (
     names_of,
     needed_by,
 )
+from gradekit.analysis.syntax import parse
+from gradekit.engine.job import Step
+from gradekit.grading.explain import Run
 from gradekit.grading.plan import Bench, unseen
-from gradekit.grading.repair import Placed, as_written
+from gradekit.grading.repair.rebuild import Placed, as_written
+from gradekit.model.assignment import Question, Role
+from gradekit.model.result import CellResult, Outcome
 
 # Ways to affect later cells that no variable's name shows.
 _UNTRACEABLE = re.compile(

@@ -4,10 +4,10 @@ import math
 import re
 from dataclasses import dataclass
 
-from gradekit.checks import Mismatch, Plain
-from gradekit.engine.guards import EQUALS_EVERYTHING
+from gradekit.engine.guest.guards import EQUALS_EVERYTHING
 from gradekit.engine.job import Ending, Ran
 from gradekit.grading.plan import SealedCheck, TestPlan
+from gradekit.student.checks import Mismatch, Plain
 
 MAX_ELEMENTS = 1_000_000
 _NUMPY_SCALAR = re.compile(

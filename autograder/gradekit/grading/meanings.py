@@ -10,12 +10,11 @@ import marshal
 import sys
 from collections import defaultdict
 
-from gradekit.course.assignment import Notebook, Role
-from gradekit.course.files import Files
-from gradekit.engine.guards import HELPER
-from gradekit.engine.rewriting import COMPARISON, PROBE, Rewriter
-from gradekit.engine.syntax import parse
-from gradekit.grading.names import BINDS_UNSEEN, BUILTIN, names_in
+from gradekit.analysis.names import BINDS_UNSEEN, BUILTIN, names_in
+from gradekit.analysis.syntax import parse
+from gradekit.engine.guest.guards import HELPER
+from gradekit.engine.guest.rewriting import COMPARISON, PROBE, Rewriter
+from gradekit.model.assignment import Files, Notebook, Role
 
 _COMPARING_MODULES = ("numpy", "pandas", "math", "numpy.testing", "pandas.testing")
 _PLAIN_BUILTINS = {name for name in BUILTIN if name[0] != "_"} - {"super", "exit", "quit"}

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from gradekit.checks import Expectation
-from gradekit.course.assignment import Assignment, Notebook, Role
-from gradekit.course.files import Files, read_submission
+from gradekit.engine.host.runner import run
 from gradekit.engine.job import Engine, Job, Limits, Ran, Step
-from gradekit.engine.runner import run
-from gradekit.grading.repair import Placed
+from gradekit.grading.repair.rebuild import Placed
 from gradekit.grading.sealing import Seal
+from gradekit.model.assignment import Assignment, Files, Notebook, Role
+from gradekit.store.files import read_submission
+from gradekit.student.checks import Expectation
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,26 @@ class Plan:
     modules: list[str]  # to load before forking
     notebooks: list[NotebookPlan] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # about the tests, for the instructor
+
+    def faults(self) -> list[str]:
+        """Tests that the solution fails, or that would mark students wrongly."""
+        return self.warnings + [
+            f"{notebook.notebook.filename}, {notebook.notebook.cells[position].grade_id}: "
+            f"{test.seal.weakness}."
+            for notebook in self.notebooks
+            for position, test in sorted(notebook.tests.items())
+            if test.seal.fault
+        ]
+
+    def weakly_judged(self) -> list[str]:
+        """Sentences that name each test whose verdict a student could forge, and say why."""
+        cells: dict[str, list[str]] = {}
+        for notebook in self.notebooks:
+            for position, test in sorted(notebook.tests.items()):
+                if test.seal.weakness:
+                    grade_id = notebook.notebook.cells[position].grade_id
+                    cells.setdefault(test.seal.weakness, []).append(grade_id)
+        return [f"Not sealed, because {why}: {', '.join(ids)}" for why, ids in cells.items()]
 
 
 @dataclass

@@ -6,20 +6,19 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields, replace
 
-from gradekit import checks
-from gradekit.course.assignment import Assignment, Notebook, Role
-from gradekit.course.course import Course
-from gradekit.course.files import Files
-from gradekit.course.ipynb import write_notebook
-from gradekit.engine.choose import start_engine
+from gradekit.engine.guest.rewriting import PROBE
+from gradekit.engine.host.choose import start_engine
+from gradekit.engine.host.libraries import libraries_of, without_local
 from gradekit.engine.job import Ending, Engine, Limits, Ran, Step
-from gradekit.engine.libraries import libraries_of, without_local
-from gradekit.engine.rewriting import PROBE
 from gradekit.grading.judge import last_value, mismatches, score_of
 from gradekit.grading.meanings import Meanings, asserts, bytecode
 from gradekit.grading.plan import Bench, NotebookPlan, Plan, SealedCheck, TestPlan, unseen
-from gradekit.grading.repair import Placed, as_written
+from gradekit.grading.repair.rebuild import Placed, as_written
 from gradekit.grading.sealing import first_hidden_line, seal_tests
+from gradekit.model.assignment import Assignment, Files, Notebook, Role
+from gradekit.model.ipynb import write_notebook
+from gradekit.store.course import Course
+from gradekit.student import checks
 
 CHECKS_FILE = "checks.py"
 _ASK_FOR_IMPORTS = f"{PROBE}.report_imports()"

@@ -9,10 +9,10 @@ import copy
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from gradekit.course.assignment import Cell, Notebook, Role
-from gradekit.engine.rewriting import PROBE
-from gradekit.engine.syntax import parse, without_leading_blanks
-from gradekit.grading.names import Names, names_in, names_of
+from gradekit.analysis.names import Names, names_in, names_of
+from gradekit.analysis.syntax import parse, without_leading_blanks
+from gradekit.engine.guest.rewriting import PROBE
+from gradekit.model.assignment import Cell, Notebook, Role
 
 _BLOCKS = (ast.For, ast.With, ast.If)
 

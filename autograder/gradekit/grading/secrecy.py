@@ -8,11 +8,11 @@ import functools
 import re
 from collections.abc import Sequence
 
-from gradekit.course.files import Files
-from gradekit.engine.syntax import parse
-from gradekit.grading.names import STORING_METHODS, names_in, names_of
+from gradekit.analysis.names import STORING_METHODS, names_in, names_of
+from gradekit.analysis.syntax import parse
 from gradekit.grading.plan import NotebookPlan
-from gradekit.grading.repair import Placed
+from gradekit.grading.repair.rebuild import Placed
+from gradekit.model.assignment import Files
 
 _LOOKS_INWARD = re.compile(
     r"""\b(globals|locals|vars|dir|eval|exec|getattr|attrgetter|compile|get_ipython)\s*\(

@@ -11,12 +11,12 @@ from typing import Any, NoReturn
 from nbconvert.exporters import Exporter
 from nbgrader.converters import NbGraderException
 
-from gradekit.course.course import Course
-from gradekit.course.source import load_assignment
-from gradekit.course.standing import State, standings
 from gradekit.errors import GradekitError
 from gradekit.grading.batch import Options, grade_class
 from gradekit.reports.feedback import write_feedback
+from gradekit.store.course import Course
+from gradekit.store.source import load_assignment
+from gradekit.store.standing import State, standings
 
 
 class _Takeover(Exporter):

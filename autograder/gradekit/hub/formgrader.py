@@ -7,8 +7,8 @@ from typing import Any
 from nbconvert.preprocessors import Preprocessor
 from nbformat.v4 import new_output
 
-from gradekit.reports.executed import read_inside
 from gradekit.reports.markup import Author, plain
+from gradekit.reports.notebook_view import read_inside
 from gradekit.reports.outputs import render_outputs
 
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from gradekit.course.course import Course
 from gradekit.errors import GradekitError
+from gradekit.store.course import Course
 
 
 def refuse_submissions(config_file: str) -> None:

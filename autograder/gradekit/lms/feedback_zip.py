@@ -4,9 +4,9 @@ import zipfile
 from collections import Counter
 from pathlib import Path
 
-from gradekit.course.course import Course
-from gradekit.course.gradebook import Gradebook
-from gradekit.course.receipts import read_receipts
+from gradekit.store.course import Course
+from gradekit.store.gradebook import Gradebook
+from gradekit.store.receipts import read_receipts
 
 
 def write_feedback_zip(course: Course, assignment_name: str) -> Path | None:

@@ -4,7 +4,7 @@ import functools
 import re
 from datetime import datetime
 
-from gradekit.lms.people import words
+from gradekit.lms.identity.people import words
 
 LANGUAGES = "en de fr es it pt nl sv da nb fi pl cs ca tr ru uk el hu ro cy"
 _CLOCK = re.compile(r"(?<!\d)(\d\d?)[:.h](\d\d)(?::(\d\d))?(?!\d) *(?:([ap])\.? ?m\b)?", re.I)

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from gradekit.course.course import Course
-from gradekit.course.dates import course_zone, read_deadline, spell_date
-from gradekit.course.deadlines import deadline, lateness_of_class, set_deadline, set_extension
-from gradekit.course.gradebook import Gradebook
-from gradekit.course.settings import GradeKit
 from gradekit.errors import GradekitError
-from gradekit.lms.directory import Directory
+from gradekit.lms.identity.directory import Directory
+from gradekit.model.settings import GradeKit
+from gradekit.model.times import course_zone, read_deadline, spell_date
+from gradekit.store.course import Course
+from gradekit.store.deadlines import deadline, lateness_of_class, set_deadline, set_extension
+from gradekit.store.gradebook import Gradebook
 
 NONE = "none"
 

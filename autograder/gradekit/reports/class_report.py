@@ -6,14 +6,14 @@ from collections import Counter, defaultdict
 from datetime import timedelta
 from pathlib import Path
 
-from gradekit.course.assignment import Assignment
-from gradekit.course.course import Course
-from gradekit.course.files import write_file
-from gradekit.course.standing import Standing, State, Student, standings
 from gradekit.errors import GradekitError
+from gradekit.model.assignment import Assignment
 from gradekit.reports import statistics as measures
-from gradekit.reports.executed import NotebookView
+from gradekit.reports.notebook_view import NotebookView
 from gradekit.reports.pages import render
+from gradekit.store.course import Course
+from gradekit.store.files import write_file
+from gradekit.store.standing import Standing, State, Student, standings
 
 _LATE_BANDS = {
     "Up to an hour": timedelta(hours=1),

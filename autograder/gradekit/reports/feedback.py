@@ -6,18 +6,18 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from gradekit.course import hand_marks
-from gradekit.course.assignment import Assignment, Question, Role
-from gradekit.course.course import Course
-from gradekit.course.deadlines import TIMESTAMP_FILE
-from gradekit.course.files import write_file
-from gradekit.course.ipynb import Json
-from gradekit.course.result import Outcome
-from gradekit.course.standing import Mark, Standing, State, standings
 from gradekit.errors import GradekitError
-from gradekit.reports.executed import Block, NotebookView, read_inside
+from gradekit.model.assignment import Assignment, Question, Role
+from gradekit.model.ipynb import Json
+from gradekit.model.result import Outcome
 from gradekit.reports.markup import Author
+from gradekit.reports.notebook_view import Block, NotebookView, read_inside
 from gradekit.reports.pages import render
+from gradekit.store import hand_marks
+from gradekit.store.course import Course
+from gradekit.store.deadlines import TIMESTAMP_FILE
+from gradekit.store.files import write_file
+from gradekit.store.standing import Mark, Standing, State, standings
 
 RELEASE_FILES = (TIMESTAMP_FILE, "submission_secret.txt")  # `nbgrader release_feedback` reads them
 _OURS = b'<meta name="generator" content="gradekit">'

@@ -19,9 +19,9 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from gradekit.course.files import MB
-from gradekit.course.ipynb import Json, mapping, text
+from gradekit.model.ipynb import Json, mapping, text
 from gradekit.reports import maths
+from gradekit.store.files import MB
 
 MAX_FORMATTED = 50_000  # characters of Markdown, HTML or code; more are shown as plain text
 MAX_LINES = 2_000  # of Markdown, as the search for a closing $$ can take their square

@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from gradekit.course.ipynb import Json, mapping, text
+from gradekit.model.ipynb import Json, mapping, text
 from gradekit.reports.markup import MAX_FORMATTED, Author, image_url, plain
 
 MAX_OUTPUTS = 200  # of one cell

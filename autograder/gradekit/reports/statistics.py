@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gradekit.course.assignment import Assignment, CellKey, Question
-from gradekit.course.result import Outcome
-from gradekit.course.standing import Mark, Standing, State
+from gradekit.model.assignment import Assignment, CellKey, Question
+from gradekit.model.result import Outcome
+from gradekit.store.standing import Mark, Standing, State
 
 FEWEST_TO_CORRELATE = 5
 NEARLY_EVERYONE = 0.8

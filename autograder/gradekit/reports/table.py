@@ -6,13 +6,13 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from gradekit.course.assignment import Assignment
-from gradekit.course.course import Course
-from gradekit.course.dates import spell_length
-from gradekit.course.files import write_file
-from gradekit.course.spreadsheet import as_text
-from gradekit.course.standing import Standing, State, standings
 from gradekit.errors import GradekitError
+from gradekit.model.assignment import Assignment
+from gradekit.model.spreadsheet import as_text
+from gradekit.model.times import spell_length
+from gradekit.store.course import Course
+from gradekit.store.files import write_file
+from gradekit.store.standing import Standing, State, standings
 
 _OURS = re.compile(rb"\W*student_id\W.*late_penalty")
 

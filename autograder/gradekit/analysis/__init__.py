@@ -1,0 +1,1 @@
+"""What a cell defines and uses, and edits to code."""

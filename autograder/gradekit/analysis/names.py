@@ -1,0 +1,124 @@
+"""Which global names a cell defines and needs, read from its code without running it."""
+
+import ast
+import builtins
+import functools
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from gradekit.analysis.syntax import parse
+
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+IMPORTS = (ast.Import, ast.ImportFrom)
+BUILTIN = frozenset(dir(builtins))
+BINDS_UNSEEN = re.compile(r"import \*|%pylab|%run|\bexec\(")  # names that no reading can find
+STORING_METHODS = ("append", "extend", "insert", "add", "update", "setdefault", "write")
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+
+@dataclass
+class Names:
+    binds: set[str] = field(default_factory=set)
+    changes: set[str] = field(default_factory=set)  # in place, as `table.loc[0] = 1` does
+    needs: set[str] = field(default_factory=set)
+    imports: dict[str, str] = field(default_factory=dict)  # name -> dotted path
+    stores_in: set[str] = field(default_factory=set)  # as `seen.append(x)` does
+    kept_by_functions: set[str] = field(default_factory=set)  # globals that they store in
+
+    @property
+    def defines(self) -> set[str]:
+        return self.binds - self.imports.keys()
+
+    @property
+    def touches(self) -> set[str]:
+        return self.binds | self.changes
+
+
+@functools.lru_cache(maxsize=1024)
+def names_in(source: str) -> Names:
+    """`needs` leaves out what an earlier statement of the cell binds. Do not change the result."""
+    tree = parse(source)
+    return names_of(tree.body) if tree else Names()
+
+
+def names_of(nodes: Iterable[ast.AST]) -> Names:
+    total = Names()
+    for node in nodes:
+        one = Names()
+        try:
+            _scan([node], one)
+        except RecursionError:
+            continue
+        compound = hasattr(node, "body") and isinstance(node, ast.stmt)
+        total.needs |= one.needs - total.binds - (one.binds if compound else set())
+        total.changes |= one.changes
+        total.binds |= one.binds
+        total.imports |= one.imports
+        total.kept_by_functions |= one.kept_by_functions
+    return total
+
+
+def needed_by(needs: Iterable[str], cells: Sequence[Names]) -> set[str]:
+    """These names, and all that the cells which set them need in turn."""
+    needed, waiting = set(needs), list(cells)
+    while used := [cell for cell in waiting if cell.touches & needed]:
+        waiting = [cell for cell in waiting if not cell.touches & needed]
+        needed.update(*(cell.needs for cell in used))
+    return needed
+
+
+def _scan(nodes: Iterable[ast.AST], names: Names) -> None:
+    pending = list(nodes)
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Name):
+            (names.needs if isinstance(node.ctx, ast.Load) else names.binds).add(node.id)
+        elif isinstance(node, IMPORTS):
+            _scan_import(node, names)
+        elif isinstance(node, (*DEFINITIONS, ast.Lambda, *_COMPREHENSIONS)):
+            _scan_scope(node, names)
+        else:
+            if isinstance(node, ast.AugAssign):
+                names.needs |= _base(node.target)
+            elif isinstance(node, (ast.Attribute, ast.Subscript)):
+                stored = not isinstance(node.ctx, ast.Load)
+                names.changes |= _base(node) if stored else set()
+                if stored or getattr(node, "attr", "") in STORING_METHODS:
+                    names.stores_in |= _base(node) - {"np", "numpy"}
+            elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+                names.changes |= _base(getattr(node.value.func, "value", None))
+            elif isinstance(node, ast.ExceptHandler) and node.name:
+                names.binds.add(node.name)
+            pending += ast.iter_child_nodes(node)
+
+
+def _scan_import(node: ast.Import | ast.ImportFrom, names: Names) -> None:
+    for alias in node.names:
+        if isinstance(node, ast.ImportFrom):
+            name, path = alias.asname or alias.name, f"{node.module}.{alias.name}"
+        else:
+            name = alias.asname or alias.name.partition(".")[0]
+            path = alias.name if alias.asname else name
+        names.binds.add(name)
+        names.imports[name] = path
+
+
+def _scan_scope(node: ast.AST, names: Names) -> None:
+    inner = Names()
+    _scan(ast.iter_child_nodes(node), inner)
+    if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
+        inner.binds |= {a.arg for a in ast.iter_child_nodes(node.args) if isinstance(a, ast.arg)}
+        _scan([*node.args.defaults, *filter(None, node.args.kw_defaults)], names)
+    elif isinstance(node, _COMPREHENSIONS):
+        _scan([node.generators[0].iter], names)
+    names.kept_by_functions |= (inner.stores_in | inner.kept_by_functions) - inner.binds
+    if isinstance(node, DEFINITIONS):
+        names.binds.add(node.name)
+    names.needs |= inner.needs if isinstance(node, ast.ClassDef) else inner.needs - inner.binds
+
+
+def _base(node: ast.AST | None) -> set[str]:
+    while isinstance(node, (ast.Attribute, ast.Subscript)):
+        node = node.value
+    return {node.id} if isinstance(node, ast.Name) else set()

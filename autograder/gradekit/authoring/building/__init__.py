@@ -1,0 +1,1 @@
+"""Make the release and the solutions from the source."""

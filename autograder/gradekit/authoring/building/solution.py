@@ -1,0 +1,92 @@
+"""The solution notebooks that students may see after the deadline."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+import nbformat
+from nbgrader.utils import compute_checksum
+
+from gradekit.authoring.building import outline
+from gradekit.authoring.building.markers import Markers
+from gradekit.authoring.building.release import as_saved, generated_from
+from gradekit.authoring.verifying.answers import typed_in
+from gradekit.engine.job import Ending, Engine, Limits, Ran, Step
+from gradekit.grading.explain import stopped_because
+from gradekit.grading.plan import Bench, Plan, unseen
+from gradekit.grading.repair.rebuild import as_written
+from gradekit.model.assignment import Assignment, Files, Notebook
+from gradekit.store.course import Course
+from gradekit.store.source import cell_label
+
+MEANT_TO_FAIL = "raises-exception"  # Jupyter's tag for such a cell
+
+
+def solution_notebook(markers: Markers, assignment: Assignment, notebook: Notebook) -> Any:
+    """Not yet run."""
+    cells, numbers = nbformat.from_dict(typed_in(notebook, {})), count(1)
+    for made, cell in zip(cells, notebook.cells, strict=True):
+        made.source = markers.solved(cell.source)
+        if cell.is_code:
+            made.execution_count = next(numbers)
+        if cell.grade_id and not cell.is_answer:
+            made.metadata.nbgrader.checksum = compute_checksum(made)
+    metadata = {**notebook.metadata, outline.KEY: {"generated": generated_from(assignment)}}
+    content = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
+    return nbformat.from_dict(content)
+
+
+def benches(engine: Engine, plan: Plan) -> Iterator[Bench]:
+    """One for each notebook, with the files that the solutions before it leave."""
+    files = dict(plan.assignment.files)
+    for notebook in plan.notebooks:
+        yield (bench := Bench(engine, plan.limits, notebook, files))
+        if notebook is not plan.notebooks[-1]:
+            files = dict(files)
+            bench.run(as_written(notebook.notebook, solved=True), unseen, leaves=files)
+
+
+def run_solutions(course: Course, engine: Engine, plan: Plan) -> tuple[Files, list[str]]:
+    """The executed notebooks, and what failed. No hidden test runs, so none can show."""
+    markers, files, problems = Markers(course), {}, []
+    for bench in benches(engine, plan):
+        notebook = bench.plan.notebook
+        solution = solution_notebook(markers, plan.assignment, notebook)
+        cells = [
+            replace(placed, source=cell.source)
+            for placed, cell in zip(as_written(notebook, solved=True), solution.cells, strict=True)
+        ]
+        path = course.source(plan.assignment.name) / notebook.filename
+        for position, ran in bench.run(cells, lambda c, step: Step(c.source, step.key)).items():
+            cell = solution.cells[position]
+            cell.outputs = nbformat.from_dict(_outputs(ran, cell.execution_count))
+            excused = ran.ending is Ending.ERROR and MEANT_TO_FAIL in cell.metadata.get("tags", ())
+            if ran.ending is not Ending.OK and not excused:
+                problems.append(
+                    f"{cell_label(path, position, notebook.cells[position])}: in the solution, "
+                    f"run without its hidden tests, it {_failure(ran, plan.limits)}. Correct it, "
+                    f"or tag it {MEANT_TO_FAIL} if it is meant to fail."
+                )
+        files[notebook.filename] = as_saved(solution)
+    return files, problems
+
+
+def _failure(ran: Ran, limits: Limits) -> str:
+    if ran.ending is Ending.ERROR and ran.error:
+        return f"stops with {ran.error.names[0]}: {ran.error.message}".rstrip(":. ")
+    return stopped_because(ran, limits)
+
+
+def _outputs(ran: Ran, number: int) -> list[dict[str, Any]]:
+    """Without warnings, which name this machine's folders."""
+    kept = [
+        {**output, "execution_count": number} if "execution_count" in output else output
+        for output in ran.outputs
+        if output.get("name") != "stderr"
+    ]
+    if error := ran.error:
+        described = {"ename": error.names[0], "evalue": error.message}
+        lines = [": ".join(described.values())]
+        kept.append({"output_type": "error", **described, "traceback": lines})
+    return kept

@@ -1,0 +1,5 @@
+"""Commands that connect the course site to an LMS."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""The command that looks for similar submissions."""
+
+import typer
+
+commands = typer.Typer()

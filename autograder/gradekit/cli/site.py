@@ -1,0 +1,5 @@
+"""Commands that run the course site."""
+
+import typer
+
+commands = typer.Typer()

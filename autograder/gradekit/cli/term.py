@@ -1,0 +1,5 @@
+"""Commands for a whole term's marks, and for groups."""
+
+import typer
+
+commands = typer.Typer()

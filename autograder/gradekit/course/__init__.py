@@ -1,1 +1,0 @@
-"""Settings, paths, the assignment model and the gradebook. Runs no notebook code."""

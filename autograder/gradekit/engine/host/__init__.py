@@ -1,0 +1,1 @@
+"""The trusted side of an engine, which starts processes and watches them."""

@@ -1,0 +1,44 @@
+"""Which libraries an assignment imports, so that they can be loaded once for everyone."""
+
+import ast
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from gradekit.analysis.syntax import parse
+
+# Their packages load these on first use anyway, so loading them early can change no one's mark.
+_EXTRA = re.compile(
+    rb"scipy\.(?:stats|special|optimize|linalg|integrate|interpolate)"
+    rb"|sklearn\.(?:linear_model|metrics|model_selection|preprocessing|impute|pipeline)"
+)
+_IMPLY_PYPLOT = ("%matplotlib", "%pylab", ".plot(", ".hist(")
+
+
+def libraries_of(cells: Iterable[str], files: Mapping[str, bytes]) -> list[str]:
+    """Dotted names, from the cells and the helper modules beside them."""
+    helpers = {name: text for name, text in files.items() if name.endswith(".py")}
+    sources = [*cells, *(text.decode(errors="replace") for text in helpers.values())]
+    found = []
+    for tree in filter(None, (parse(source) for source in sources if "import" in source)):
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import):
+                found += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                found += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    if any(word in source for source in sources for word in _IMPLY_PYPLOT):
+        found.append("matplotlib.pyplot")
+    return without_local(found, files)
+
+
+def without_local(modules: Iterable[str], files: Mapping[str, bytes]) -> list[str]:
+    local = {name.partition("/")[0].removesuffix(".py") for name in files if name.endswith(".py")}
+    local -= sys.stdlib_module_names
+    return [name for name in dict.fromkeys(modules) if name.partition(".")[0] not in local]
+
+
+def popular_extras(submitted: Iterable[bytes]) -> list[str]:
+    """Slow imports that several students add for themselves."""
+    uses = Counter(name for content in submitted for name in set(_EXTRA.findall(content)))
+    return sorted(name.decode() for name, students in uses.items() if students > 1)

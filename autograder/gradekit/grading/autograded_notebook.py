@@ -1,0 +1,59 @@
+"""The executed notebook for autograded/, in the form that nbgrader's formgrader opens."""
+
+from gradekit.engine.job import Ran
+from gradekit.grading.explain import Run, stopped_because
+from gradekit.grading.repair.rebuild import Placed
+from gradekit.model.assignment import Role
+from gradekit.model.ipynb import Json, mapping, text, write_notebook
+from gradekit.model.result import CellResult
+
+
+def executed_notebook(run: Run, results: dict[int, CellResult]) -> bytes:
+    cells, count = [], 0
+    for index, placed in enumerate(run.cells):
+        ours = {} if placed.own else run.plan.notebook.cells[placed.position].metadata
+        about = {"position": placed.position, "own": placed.own, "blank": placed.blank}
+        cell: Json = {
+            "cell_type": placed.cell_type,
+            "id": f"cell-{index}",
+            "metadata": {**ours, "gradekit": about},
+            "source": placed.source,
+        }
+        if placed.is_code:
+            count += 1
+            result = results[placed.position] if run.plan.role(placed) is Role.TEST else None
+            ran = run.outcomes.get(index)
+            cell |= {"execution_count": count, "outputs": _outputs(run, ran, result) if ran else []}
+        elif placed.attachments:
+            cell["attachments"] = _images(placed)
+        cells.append(cell)
+    return write_notebook(cells, run.plan.notebook.metadata)
+
+
+def _outputs(run: Run, ran: Ran, result: CellResult | None) -> list[Json]:
+    if result and result.outcome.passed:
+        note = {"output_type": "stream", "name": "stdout", "text": result.message}
+        return [*ran.outputs, note] if result.message else ran.outputs
+    lines = [result.goal, result.message, result.hint] if result else []
+    name, message = "TestFailed", result.message if result else ""
+    if not ran.finished:
+        name, message = "Stopped", f"This cell {stopped_because(ran, run.limits)}."
+        lines.append(message)
+    elif ran.error:
+        name, message = ran.error.names[0], ran.error.message
+        lines += [*run.students_lines(ran.error), f"{name}: {message}" if message else name]
+    if not any(lines):
+        return ran.outputs
+    error = {"ename": name, "evalue": message, "traceback": [line for line in lines if line]}
+    return [*ran.outputs, {"output_type": "error", **error}]
+
+
+def _images(placed: Placed) -> Json:
+    return {
+        name: {
+            mime: text(data if isinstance(data, str) else "".join(map(str, data)))
+            for mime, data in mapping(bundle).items()
+            if mime.startswith("image/") and isinstance(data, (str, list))
+        }
+        for name, bundle in placed.attachments.items()
+    }

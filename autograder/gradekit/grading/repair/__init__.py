@@ -1,0 +1,1 @@
+"""Find a submission's notebooks, and rebuild each around the instructor's source."""

@@ -1,0 +1,1 @@
+"""Bring a download's submissions into the course."""

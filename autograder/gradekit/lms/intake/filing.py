@@ -1,0 +1,179 @@
+"""Put one student's attempts in their places: one in submitted/, and the others kept aside."""
+
+import contextlib
+import itertools
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+import filelock
+
+from gradekit.errors import GradekitError
+from gradekit.lms.intake.download import Attempt
+from gradekit.lms.intake.upload import Unusable, Upload, is_notebook, unpack
+from gradekit.lms.vendors import exchange
+from gradekit.model.assignment import Files
+from gradekit.store.course import Course
+from gradekit.store.deadlines import TIMESTAMP_FILE, time_in_folder
+from gradekit.store.files import digest, read_submission, write_file, write_folder
+from gradekit.store.receipts import Receipt
+
+DIGEST_SHOWN = 12
+
+
+def kept_attempts(course: Course, assignment: str, student: str) -> Path:
+    return course.state / "attempts" / assignment / student
+
+
+@contextlib.contextmanager
+def class_lock(course: Course) -> Iterator[None]:
+    course.state.mkdir(exist_ok=True)
+    try:
+        with filelock.FileLock(course.state / "collect.lock", timeout=0):
+            yield
+    except filelock.Timeout as error:
+        raise GradekitError(
+            "Another `gradekit collect` or `roster` is running in this course. Wait for it to end."
+        ) from error
+
+
+@dataclass
+class Filed:
+    """What became of one student's attempts."""
+
+    counted: Attempt | None = None  # None if what was there stays
+    digest: str = ""
+    changed: bool = False
+    kept: int = 0
+    size: int = 0
+    refused: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Filing:
+    course: Course
+    assignment: str
+    student: str
+    lms: str
+    receipt: Receipt | None
+
+    def file(self, attempts: list[Attempt], before: datetime | None, force: bool) -> Filed:
+        """The latest attempt with a notebook counts, or the latest such one up to `before`."""
+        filed = Filed()
+        attempts = sorted(attempts, key=lambda attempt: attempt.submitted_at or datetime.min)[::-1]
+        if before:
+            attempts.sort(key=lambda attempt: (attempt.submitted_at or before) > before)
+        try:
+            chosen, upload = self._choose(attempts, filed)
+        except Unusable as why:
+            filed.refused.append(f"the attempt by {self.student}: {why}")
+            return filed
+        filed.refused += upload.refused
+        filed.size += upload.size
+        if upload.files:
+            self._place(chosen, upload, filed, force, any_time=before is not None)
+        else:
+            filed.refused.append(f"the attempt by {self.student}: it has no usable file")
+        for attempt in attempts:
+            try:
+                if attempt is not chosen:
+                    self._keep(attempt, other := self._unpack(attempt), filed)
+                    filed.refused += other.refused
+                    filed.size += other.size
+            except Unusable as why:
+                filed.refused.append(f"another attempt by {self.student}: {why}")
+        return filed
+
+    @property
+    def _folder(self) -> Path:
+        return self.course.submitted(self.assignment, self.student)
+
+    @property
+    def _aside(self) -> Path:
+        return kept_attempts(self.course, self.assignment, self.student)
+
+    def _unpack(self, attempt: Attempt) -> Upload:
+        limit = self.course.settings.submission_mb
+        return unpack(attempt.entries, limit, from_exchange=self.lms == exchange.NAME)
+
+    def _choose(self, attempts: list[Attempt], filed: Filed) -> tuple[Attempt, Upload]:
+        first = self._unpack(attempts[0])
+        if len(attempts) > 1 and not all(attempt.submitted_at for attempt in attempts):
+            filed.notes.append("several attempts, and no times to tell which is the latest")
+        for attempt in [] if first.has_notebook else attempts[1:]:
+            if (upload := self._unpack(attempt)).has_notebook:
+                filed.notes.append("the latest attempt has no notebook, so an earlier one counts")
+                return attempt, upload
+        return attempts[0], first
+
+    def _place(
+        self, attempt: Attempt, upload: Upload, filed: Filed, force: bool, any_time: bool
+    ) -> None:
+        folder, receipt, new = self._folder, self.receipt, digest(upload.files)
+        old, had_notebook = "", False
+        if folder.exists():
+            had_notebook = any(is_notebook(path.name) for path in folder.rglob("*"))
+            old = receipt.digest if receipt and not force else self._digest_in_folder()
+            stays = "" if new == old else self._why_it_stays(attempt, new, any_time)
+            if had_notebook and not upload.has_notebook and new != old:
+                stays = "the new attempt has no notebook, so the one collected before still counts"
+            if stays and not force:
+                filed.notes.append(f"{stays} (--force replaces it)")
+                self._keep(attempt, upload, filed)
+                return
+        filed.counted, filed.digest = attempt, new
+        filed.notes += upload.notes
+        if not upload.has_notebook and not (new == old and had_notebook):
+            filed.notes.append(f"no notebook, only {', '.join(list(upload.files)[:5])}")
+        if new != old:
+            self._replace(_with_time(upload.files, attempt), receipt.digest if receipt else old)
+            filed.changed, filed.kept = True, filed.kept + bool(old)
+        elif attempt.submitted_at not in (None, receipt and receipt.submitted_at):
+            filed.changed = attempt.submitted_at != time_in_folder(folder)
+            if filed.changed:
+                write_file(folder / TIMESTAMP_FILE, _with_time({}, attempt)[TIMESTAMP_FILE])
+
+    def _why_it_stays(self, attempt: Attempt, new: str, any_time: bool) -> str:
+        older = "this download is older than what was collected before, which stays"
+        receipt, time = self.receipt, time_in_folder(self._folder)
+        if receipt and receipt.lms == self.lms:
+            time = receipt.submitted_at or time
+            if attempt.sequence and receipt.sequence and attempt.sequence != receipt.sequence:
+                return older if attempt.sequence < receipt.sequence else ""
+        if attempt.submitted_at and time and attempt.submitted_at != time:
+            return older if attempt.submitted_at < time and not any_time else ""
+        seen = any(self._aside.glob(f"*-{new[:DIGEST_SHOWN]}*"))
+        return older if seen and not any_time else ""
+
+    def _digest_in_folder(self) -> str:
+        limit = self.course.settings.submission_mb
+        files = read_submission(self._folder, self.course.ignore, limit).files
+        return digest({name: files[name] for name in files.keys() - {TIMESTAMP_FILE}})
+
+    def _replace(self, files: Files, old: str) -> None:
+        """The folder is set aside as it is, with any repairs that a TA made."""
+        if self._folder.exists():
+            name = _label(time_in_folder(self._folder), old)
+            names = itertools.chain([name], (f"{name}-{count}" for count in itertools.count(2)))
+            target = next(self._aside / name for name in names if not (self._aside / name).exists())
+            shutil.copytree(self._folder, target, symlinks=True)
+        write_folder(self._folder, files)
+
+    def _keep(self, attempt: Attempt, upload: Upload, filed: Filed) -> None:
+        target = self._aside / _label(attempt.submitted_at, digest(upload.files))
+        if upload.files and not target.exists():
+            write_folder(target, _with_time(upload.files, attempt))
+            filed.kept += 1
+
+
+def _label(time: datetime | None, files: str) -> str:
+    return (f"{time:%Y-%m-%d-%H%M%S}" if time else "undated") + f"-{files[:DIGEST_SHOWN]}"
+
+
+def _with_time(files: Files, attempt: Attempt) -> Files:
+    if attempt.submitted_at is None:
+        return files
+    return {**files, TIMESTAMP_FILE: f"{attempt.submitted_at:%Y-%m-%d %H:%M:%S.%f} UTC".encode()}

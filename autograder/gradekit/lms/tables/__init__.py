@@ -1,0 +1,1 @@
+"""Grade files and class lists."""

@@ -1,0 +1,127 @@
+"""What grade files and class lists share: a header, a row for each person, columns for marks."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from gradekit.errors import GradekitError
+from gradekit.lms.identity.people import LONGEST, Key, Person, words
+from gradekit.lms.tables.table_file import Row, Sheet
+
+FIRST, LAST, FULL_NAME = "first name", "last name", "name"
+
+_HEADINGS = {  # without case, accents or spaces; the likeliest first
+    Key.ID: "id|studentid|userid|sid|uid|identifier|studentidentifier",
+    Key.LOGIN: "(sis)?login(id|name)?|username|netid|user|benutzername|nomdutilisateur",
+    Key.NUMBER: "sisuserid|orgdefinedid|(student|id|matric(ulation)?|registration|roll|candidate)"
+    "(number|no|nr|num)|(university|campus)id|matrikel(nummer|nr)|matricule|matricula",
+    Key.EMAIL: "(student|university)?e?mail(address|adresse)?|courriel|correo(electronico)?",
+    FIRST: "(student)?(first|given|fore)names?|first|vorname|prenom|nombre",
+    LAST: "(student)?(last|family|sur)name|last|nachname|nom(defamille)?|apellidos?",
+    FULL_NAME: "(student|full|display)?name|student",
+}
+_SUFFIX = re.compile(r"(jr|sr|ii|iii|iv)\.?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Column:
+    """One that could take an assignment's marks."""
+
+    index: int
+    title: str
+    maximum: str = ""  # as written
+    problem: str = ""  # why it cannot
+
+
+@dataclass(frozen=True)
+class Activity:
+    """What a grade file says of one person's submission. Times are local."""
+
+    submitted_at: datetime | None = None
+    extended_to: datetime | None = None
+    draft: bool = False
+    group: str = ""
+    locked: bool = False
+
+
+@dataclass
+class GradeFile:
+    lms: str
+    sheet: Sheet
+    header: Row
+    people: list[tuple[Row, Person]]
+    columns: list[Column]
+    text_columns: list[int]  # what students can type into, and the LMS does not read back
+    activity: dict[int, Activity] = field(default_factory=dict)  # by line
+    one_assignment: bool = False
+    capped: bool = False  # the LMS ignores a mark above the maximum
+
+
+def heading(cell: str) -> str:
+    return "".join(words(cell))
+
+
+def find_column(header: Row, pattern: str) -> int | None:
+    return next((i for i, c in enumerate(header.cells) if re.fullmatch(pattern, heading(c))), None)
+
+
+def find_roles(header: Row) -> dict[str, int]:
+    """Which column holds each of a person's ids and names."""
+    headings, roles = [heading(cell) for cell in header.cells], {}
+    for role, pattern in _HEADINGS.items():
+        found = [i for i, text in enumerate(headings) if re.fullmatch(pattern, text)]
+        if found:  # "Student ID" says more than an "ID" beside it, which may just count rows
+            roles[role] = max(found, key=lambda i: len(headings[i]))
+    if (
+        FULL_NAME in roles
+        and (FIRST in roles) != (LAST in roles)
+        and headings[roles[FULL_NAME]] == "name"
+    ):
+        roles[LAST if FIRST in roles else FIRST] = roles.pop(FULL_NAME)
+    return roles
+
+
+def name_columns(roles: dict[str, int]) -> list[int]:
+    return [roles[role] for role in (FIRST, LAST, FULL_NAME) if role in roles]
+
+
+def read_person(sheet: Sheet, row: Row, roles: dict[str, int], prefix: str = "") -> Person:
+    """`prefix` is what the LMS puts before each id."""
+    keys = {}
+    for kind in Key:
+        value = re.sub(r"""^(?:'|="(.*)"$)""", r"\1", row[roles.get(kind)]).removeprefix(prefix)
+        if re.fullmatch(r"\d[.,]\d+E\+\d+", value, re.IGNORECASE):
+            raise bad_row(
+                sheet, row, f"a spreadsheet has rounded an id to {value}", "Format ids as text"
+            )
+        if len(value) > LONGEST or not value.isprintable():
+            raise bad_row(sheet, row, f"{value[:40]!r} is not an id", "Check its quotation marks")
+        absent = value.lower() in ("", "-", "n/a", "#n/a") or (
+            kind is Key.EMAIL and "@" not in value
+        )
+        if not absent:
+            keys[str(kind)] = re.sub(r"^(\d+)\.0$", r"\1", value)
+    first, last, whole = (_tidy(row[roles.get(role)]) for role in (FIRST, LAST, FULL_NAME))
+    if whole and not (first and last):
+        last, _, first = (part.strip() for part in whole.rpartition(","))
+        if not last or _SUFFIX.fullmatch(first):
+            return Person(whole, keys)
+    return Person(f"{first} {last}".strip(), keys, last)
+
+
+def _tidy(name: str) -> str:
+    return re.sub(r"[\s\x00-\x1f]+", " ", unicodedata.normalize("NFC", name)).strip()
+
+
+def read_number(text: str) -> float | None:
+    """With either decimal mark. None for other text, and for 1,000, which could be 1 or 1000."""
+    text = re.sub(r"[\s'’]", "", text)
+    found = re.fullmatch(r"(-?\d{1,3}(?:[.,]\d{3})+(?=[.,])|-?\d+)(?:[.,](\d+))?", text)
+    if not found or re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
+        return None
+    return float(f"{re.sub('[.,]', '', found[1])}.{found[2] or 0}")
+
+
+def bad_row(sheet: Sheet, row: Row, cause: str, advice: str) -> GradekitError:
+    return GradekitError(f"{sheet.path}, line {row.line}: {cause}. {advice}, and run this again.")

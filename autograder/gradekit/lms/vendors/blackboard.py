@@ -1,0 +1,125 @@
+"""Blackboard Learn (Original): the assignment file download, and the Grade Centre's file."""
+
+import contextlib
+import itertools
+import re
+from collections import defaultdict
+from datetime import datetime, timedelta, timezone, tzinfo
+
+from gradekit.lms.identity.people import Key, Person
+from gradekit.lms.intake.download import READ_ERRORS, Attempt, Download, Entry
+from gradekit.lms.tables.grade_file import (
+    FIRST,
+    LAST,
+    Column,
+    GradeFile,
+    find_column,
+    find_roles,
+    name_columns,
+    read_person,
+)
+from gradekit.lms.tables.table_file import Row, Sheet
+from gradekit.model.times import to_utc
+from gradekit.store.files import MB
+
+NAME = "Blackboard"
+
+_FILE = re.compile(
+    r"(?P<who>[^/]+?_[^/]+?)_(?:attempt|poging|intento|tentativ[aeo]|versuch)_"
+    r"(?P<stamp>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>[^/]+))",
+    re.IGNORECASE,
+)
+_COLUMN = re.compile(r"(?P<title>.*?)(?: *\[(?P<about>[^\[\]]*)\])? *\|\d+", re.DOTALL)
+# Abbreviations with one common meaning. Any other is taken to be the course's own zone.
+_HOURS = {"UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "AEST": 10}
+_HOURS |= {"AEDT": 11, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+
+
+def read_download(entries: list[Entry], zone: tzinfo) -> Download:
+    groups: dict[tuple[str, str], dict[str, Entry]] = defaultdict(dict)
+    strays = []
+    for entry in entries:
+        found = _FILE.fullmatch(entry.name)
+        if found and _time(found["stamp"]):
+            groups[found["who"], found["stamp"]][found["file"] or ""] = entry
+        else:
+            strays.append(entry)
+    receipts = {key: _text(files[""]) for key, files in groups.items() if "" in files}
+    people = {}
+    for (who, _), receipt in receipts.items():
+        named = re.match(r"[^:\n]*: *(.*) \(([^()\n]+)\) *\r?$", receipt, re.MULTILINE)
+        if named and who.lower().endswith(f"_{named[2].lower()}"):
+            people[who] = Person(named[1], {Key.LOGIN.value: named[2]})
+    # Titles and usernames can both hold underscores. With no receipt, the title is what all share.
+    titles = [who[: -len(person.handle)] for who, person in people.items()]
+    parts = zip(*(text.split("_")[:-1] for text in titles or dict(groups.keys())), strict=False)
+    title = "".join(f"{part[0]}_" for part in itertools.takewhile(lambda p: len({*p}) == 1, parts))
+
+    attempts = []
+    for (who, stamp), files in groups.items():
+        if who not in people and not (title and who.startswith(title)):
+            strays += files.values()
+            continue
+        person = people.get(who) or Person("", {Key.LOGIN.value: who.removeprefix(title)})
+        receipt = receipts.get((who, stamp), "")
+        pairs = re.findall(r"^\t[^:\n]+: (.+?)\r?\n\t[^:\n]+: (.+?)\r?$", receipt, re.MULTILINE)
+        originals = {stored: re.split(r"[/\\]", original)[-1] for original, stored in pairs}
+        sent = [e.named(originals.get(e.name) or name) for name, e in files.items() if name]
+        time = _time(stamp)
+        attempts.append(
+            Attempt(
+                person,
+                sent or [files[""].named("typed-into-blackboard.txt")],
+                time and to_utc(time, _zone(receipt, time, zone)),
+            )
+        )
+    return Download(NAME, attempts, strays)
+
+
+def _time(stamp: str) -> datetime | None:
+    with contextlib.suppress(ValueError):
+        return datetime.strptime(stamp, "%Y-%m-%d-%H-%M-%S") if stamp[0] == "2" else None
+    return None
+
+
+def _text(receipt: Entry) -> str:
+    with contextlib.suppress(*READ_ERRORS):
+        if not receipt.refused and receipt.size < MB:
+            return receipt.read().decode("utf-8-sig", "replace")
+    return ""
+
+
+def _zone(receipt: str, time: datetime, ours: tzinfo) -> tzinfo:
+    """The receipt's third line ends with the zone. Later lines are the student's to write."""
+    line = "".join(receipt.splitlines()[2:3]).strip()
+    if offset := re.search(r"(?:GMT|UTC)([+-])([01]\d):(\d\d)$", line):
+        length = timedelta(hours=int(offset[2]), minutes=int(offset[3]))
+        return timezone(-length if offset[1] == "-" else length)
+    name = line.rpartition(" ")[2]
+    if name in _HOURS and name != ours.tzname(time):
+        return timezone(timedelta(hours=_HOURS[name]))
+    return ours
+
+
+def fits(header: Row, below: list[Row]) -> bool:
+    own = all(find_column(header, name) is not None for name in ("username", "lastaccess"))
+    return own or any(_COLUMN.fullmatch(cell.strip()) for cell in header.cells[1:])
+
+
+def read_grades(sheet: Sheet, header: Row, rows: list[Row]) -> GradeFile:
+    roles = find_roles(header)
+    if Key.ID in roles:
+        roles[Key.NUMBER] = roles.pop(Key.ID)
+    if Key.LOGIN not in roles:  # translated, but in the same order
+        roles = {LAST: 0, FIRST: 1, Key.LOGIN: 2, Key.NUMBER: 3}
+    columns = []
+    for index, cell in enumerate(header.cells):
+        if found := _COLUMN.fullmatch(cell.strip()):
+            about = re.search(r": *(?:up to )?([\d.,]+) *(.*)", found["about"] or "", re.IGNORECASE)
+            most, shown = about.groups() if about else ("", "")
+            other = re.fullmatch("letter|percentage|text|complete/incomplete", shown.lower())
+            problem = f"is shown as {shown}; set its primary display to Score" if other else ""
+            columns.append(Column(index, found["title"], most, problem))
+    people = [(row, read_person(sheet, row, roles)) for row in rows]
+    people = [(row, one) for row, one in people if not one.handle.endswith("_previewuser")]
+    return GradeFile(NAME, sheet, header, people, columns, name_columns(roles))

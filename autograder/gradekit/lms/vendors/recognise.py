@@ -1,0 +1,117 @@
+"""Tell which system a download or a grade file came from, and read it accordingly."""
+
+import contextlib
+import itertools
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from gradekit.errors import GradekitError
+from gradekit.lms.intake.download import READ_ERRORS, Download, Entry, open_entries, unwrapped
+from gradekit.lms.tables.grade_file import GradeFile, bad_row
+from gradekit.lms.tables.table_file import Row, Sheet, readings
+from gradekit.lms.vendors import (
+    blackboard,
+    brightspace,
+    canvas,
+    exchange,
+    gradescope,
+    moodle,
+    plain,
+)
+from gradekit.model.times import course_zone
+from gradekit.store.course import Course
+from gradekit.store.files import MB
+
+HEADER_WITHIN = 30  # rows from the top
+WRAPPED_MB = 200
+
+
+@contextlib.contextmanager
+def open_download(course: Course, assignment: str, path: Path | None) -> Iterator[Download]:
+    """With no path, the course's nbgrader exchange."""
+    if inbound := exchange.find_inbound(course, path):
+        yield exchange.read_download(course, assignment, inbound)
+        return
+    assert path is not None
+    expected = {file.name for file in course.source(assignment).iterdir()}
+    with contextlib.ExitStack() as stack:
+        entries = _without_clutter(stack.enter_context(open_entries(path)))
+        download = _from_lms(course, entries, expected)
+        if not download and len(entries) == 1 and entries[0].name.lower().endswith(".zip"):
+            download = _from_lms(course, _inside(entries[0], stack), expected)
+        yield download or plain.read_download(entries, assignment, expected)
+
+
+def _from_lms(course: Course, entries: list[Entry] | None, expected: set[str]) -> Download | None:
+    """The LMS that explains most of the files. No file's name alone can sway the choice."""
+    zone = course_zone(course)
+    while entries:
+        downloads = (
+            blackboard.read_download(entries, zone),
+            moodle.read_download(entries),
+            brightspace.read_download(entries, zone),
+            canvas.read_download(entries, expected),
+        )
+        best = min(downloads, key=lambda download: len(download.strays))
+        if not best.attempts:
+            best = gradescope.read_download(entries)
+        odd, everything = ({entry.top for entry in group} for group in (best.strays, entries))
+        # Canvas's names are the least distinctive, so they must be most of what is there.
+        if best.attempts and (best.lms != canvas.NAME or 3 * len(odd) <= 2 * len(everything)):
+            return best
+        entries = unwrapped(entries)
+    return None
+
+
+def _without_clutter(entries: list[Entry]) -> list[Entry]:
+    return [entry for entry in entries if not entry.is_clutter]
+
+
+def _inside(entry: Entry, stack: contextlib.ExitStack) -> list[Entry]:
+    """The LMS's zip may have been zipped again, or be alone in a folder."""
+    with contextlib.suppress(GradekitError, *READ_ERRORS):
+        if not entry.refused and entry.size < WRAPPED_MB * MB:
+            copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "download.zip")
+            copy.write_bytes(entry.read())
+            return _without_clutter(stack.enter_context(open_entries(copy)))
+    return []
+
+
+def read_grade_file(path: Path) -> GradeFile:
+    candidates = []
+    for sheet in readings(path):
+        top = list(itertools.islice((row for row in sheet.rows() if not row.blank), HEADER_WITHIN))
+        for position, header in enumerate(top):
+            for lms in (moodle, brightspace, blackboard, canvas):
+                if len(header.cells) > 1 and lms.fits(header, top[position + 1 :]):
+                    candidates.append(((1, plain.likeness(header)), lms.read_grades, sheet, header))
+            if likeness := plain.likeness(header):
+                candidates.append(((0, likeness), plain.read_grades, sheet, header))
+    if not candidates:
+        raise GradekitError(
+            f"{path} has no header row that names a column of students. Give the LMS's grade "
+            "file, or add a header such as: id,first_name,last_name,email"
+        )
+    _, read, sheet, header = max(candidates, key=lambda candidate: candidate[0])
+    rows = _rows_below(sheet, header)
+    file: GradeFile | None = read(sheet, header, rows) if rows else None
+    if not file or not file.people:
+        raise GradekitError(f"{path} has a header but no students. Download or save it again.")
+    return file
+
+
+def _rows_below(sheet: Sheet, header: Row) -> list[Row]:
+    rows = []
+    for row in sheet.rows():
+        if row.line <= header.line or row.blank or row.cells == header.cells:
+            continue
+        if row.raw.lstrip().startswith("# ") or (row.raw.startswith("#") and len(row.cells) == 1):
+            continue
+        if any(map(str.strip, row.cells[len(header.cells) :])):
+            cause = f"it has {len(row.cells)} cells, but the header has {len(header.cells)}"
+            raise bad_row(sheet, row, cause, f"Put quotes around any cell with {sheet.separator!r}")
+        if row.raw.count('"') % 2 and any("\n" in cell or "\r" in cell for cell in row.cells):
+            raise bad_row(sheet, row, "a quotation mark is never closed", "Close or remove it")
+        rows.append(row)
+    return rows

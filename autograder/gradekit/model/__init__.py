@@ -1,0 +1,1 @@
+"""Assignments, results, times and settings, as plain data."""

@@ -1,0 +1,1 @@
+"""The course's files and its gradebook. Runs no notebook code."""

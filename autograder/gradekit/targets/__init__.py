@@ -1,0 +1,1 @@
+"""Other places where an assignment can be graded."""

@@ -1,0 +1,47 @@
+"""Submissions that are flagged for a person, and whether someone has dealt with them."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from gradekit.model.result import Result
+from gradekit.store import gradebook as tables
+from gradekit.web.marking.cell_marks import SUBMITTED, parse_result, version
+
+
+@dataclass(frozen=True)
+class Flag:
+    raised: bool
+    result: Result
+    version: str
+    rows: list[str]
+
+
+def read_flag(db: sa.Connection, assignment: str, student: str) -> Flag:
+    notebooks = tables.submitted_notebooks
+    rows = db.execute(
+        sa.select(notebooks.c.id, notebooks.c.flagged, tables.results)
+        .select_from(SUBMITTED)
+        .where(tables.assignments.c.name == assignment, tables.submissions.c.student_id == student)
+    ).all()
+    raised, first = any(row.flagged for row in rows), rows[0]
+    seen = version(raised, first.fingerprint, first.record)
+    return Flag(raised, parse_result(first.record), seen, [row.id for row in rows])
+
+
+def set_flag(db: sa.Connection, flag: Flag, raised: bool) -> None:
+    notebooks = tables.submitted_notebooks
+    db.execute(notebooks.update().where(notebooks.c.id.in_(flag.rows)).values(flagged=raised))
+
+
+def flagged_students(db: sa.Connection, assignment: str) -> set[str]:
+    """Those with a flag, or with an override of a test whose answer has changed since."""
+    ours = sa.select(tables.submissions.c.student_id).where(tables.assignments.c.name == assignment)
+    grades = tables.grades
+    outdated = ours.select_from(SUBMITTED.join(grades)).where(
+        grades.c.needs_manual_grade,
+        grades.c.manual_score.is_not(None),
+        grades.c.auto_score.is_not(None),
+    )
+    raised = ours.select_from(SUBMITTED).where(tables.submitted_notebooks.c.flagged)
+    return {*db.scalars(raised), *db.scalars(outdated)}
