@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gradekit.model.assignment import Cell, Role
-from gradekit.web.marking.rubric import Item, score_of, seed
+from gradekit.store.marking.rubric import RubricItem, score_of, seed
 
 
 def seeded(scheme, cell_type="markdown"):
@@ -55,5 +55,5 @@ def test_any_scheme_gives_a_way_to_award_marks(scheme):
 
 @given(st.lists(st.floats(-3, 3), min_size=1))
 def test_a_score_stays_within_the_question(points):
-    score = score_of([Item("", each, "") for each in points], 3.0)
+    score = score_of([RubricItem("", each, "") for each in points], 3.0)
     assert score == pytest.approx(sorted([0, sum(points), 3])[1], abs=1e-6)

@@ -11,8 +11,7 @@ from gradekit.store.deadlines import set_deadline
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.standing import State
 from gradekit.web.marking.app import create_app
-from gradekit.web.marking.changes import Marker
-from gradekit.web.marking.views import Desk
+from gradekit.web.marking.views import MarkingViews
 
 TEST, WHY = 0, 2  # cells, as the page numbers them
 
@@ -23,9 +22,8 @@ class Session:
     def __init__(self, root, name, stack):
         course, assignment = opened(root)
         gradebook = stack.enter_context(Gradebook(course))
-        self.desk = Desk(course, assignment, gradebook)
-        marker = Marker(name, course, gradebook, "ps1")
-        self.client = create_app(self.desk, marker, "token", "ticket").test_client()
+        self.desk = MarkingViews(course, assignment, gradebook)
+        self.client = create_app(course, gradebook, "ps1", name, "token", "ticket").test_client()
 
     def post(self, path, status=200, **body):
         reply = self.client.post(f"/token/api/{path}", json=body)
@@ -213,8 +211,8 @@ def test_only_the_holder_of_the_address_gets_in(start):
         {"Host": "site.invalid"},
         {"Origin": "http://localhost:1"},
         {"Origin": "null"},
-        {"Sec-Fetch-Site": "cross-site"},
-        {"Sec-Fetch-Site": "same-site"},
+        {"Sec-Fetch-MarkingServer": "cross-site"},
+        {"Sec-Fetch-MarkingServer": "same-site"},
     ):
         assert client.get("/token/api/overview", headers=headers).status_code == 403
     assert client.post("/token/api/undo", data={"change": 1}).status_code == 415

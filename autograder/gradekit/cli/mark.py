@@ -31,20 +31,22 @@ def mark(
     from gradekit.store.course import Course
     from gradekit.store.source import load_assignment
     from gradekit.store.standing import State, standings
-    from gradekit.web.marking.server import marking_site
+    from gradekit.web.marking.server import marking_server
 
     course = Course.open()
     assignment = load_assignment(course, name)
     marker = marker or getpass.getuser()
-    with marking_site(course, assignment, marker, port) as site:
+    with marking_server(course, assignment, marker, port) as server:
         waiting = (State.STALE, State.UNGRADED)
         behind = [s.student.id for s in standings(course, assignment) if s.state in waiting]
         say_list(f"New or changed, so run `gradekit grade {assignment.name}` for", behind)
-        say(f"Marking {assignment.name} as {marker}. Keep this address private:\n\n  {site.url}\n")
+        say(
+            f"Marking {assignment.name} as {marker}. Keep this address private:\n\n  {server.url}\n"
+        )
         say("Each change is saved at once. Press Ctrl-C to stop.")
         if not no_browser:  # a browser may not return until it is closed
             threading.Thread(
-                target=webbrowser.open, args=[site.single_use_url], daemon=True
+                target=webbrowser.open, args=[server.single_use_url], daemon=True
             ).start()
-        site.serve()
+        server.serve()
     say(f"\nNext: gradekit feedback {assignment.name}")

@@ -14,19 +14,19 @@ from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.record import fingerprints
 from gradekit.web.marking.app import create_app
-from gradekit.web.marking.changes import Marker
-from gradekit.web.marking.views import Desk
 
 
 @dataclass(frozen=True)
-class Site:
+class MarkingServer:
     url: str
     single_use_url: str  # for a browser's command line, which other users of the machine can read
     serve: Callable[[], None]  # until Ctrl-C
 
 
 @contextlib.contextmanager
-def marking_site(course: Course, assignment: Assignment, marker: str, port: int) -> Iterator[Site]:
+def marking_server(
+    course: Course, assignment: Assignment, marker: str, port: int
+) -> Iterator[MarkingServer]:
     """Port 0 is any free port."""
     with Gradebook(course) as gradebook:
         if not fingerprints(gradebook, assignment.name):
@@ -35,8 +35,7 @@ def marking_site(course: Course, assignment: Assignment, marker: str, port: int)
                 f"Run `gradekit grade {assignment.name}` first."
             )
         token, ticket = secrets.token_hex(20), secrets.token_hex(20)
-        desk = Desk(course, assignment, gradebook)
-        app = create_app(desk, Marker(marker, course, gradebook, assignment.name), token, ticket)
+        app = create_app(course, gradebook, assignment.name, marker, token, ticket)
         try:
             listener = socket.create_server(("127.0.0.1", port))
         except OSError as error:
@@ -46,4 +45,4 @@ def marking_site(course: Course, assignment: Assignment, marker: str, port: int)
         with listener:
             server = waitress.create_server(app, sockets=[listener], threads=8)
             root = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            yield Site(f"{root}/{token}/", f"{root}/{ticket}/", server.run)
+            yield MarkingServer(f"{root}/{token}/", f"{root}/{ticket}/", server.run)

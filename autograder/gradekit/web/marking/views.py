@@ -19,30 +19,30 @@ from gradekit.reports.notebook_view import Block, NotebookView
 from gradekit.store import gradebook as tables
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.standing import Student
-from gradekit.web.marking.cell_marks import (
+from gradekit.store.marking.cell_marks import (
     SUBMITTED,
-    Sheet,
-    Slot,
+    MarkedCell,
+    MarkRow,
     parse_result,
     version,
     version_of,
 )
-from gradekit.web.marking.flags import flagged_students, read_flag
+from gradekit.store.marking.flags import flagged_students, read_flag
+from gradekit.store.marking.rubric import RubricItem
+from gradekit.store.standing import Student
 from gradekit.web.marking.pages import render
-from gradekit.web.marking.rubric import Item
 
 _MARKER_LINE = re.compile(r"^.*\b(BEGIN|END) (SOLUTION|MARK SCHEME)\b.*\n?", re.MULTILINE)
 
 
-class Desk:
+class MarkingViews:
     """The page knows cells by their number in `sheets`, and students by an alias."""
 
     def __init__(self, course: Course, assignment: Assignment, gradebook: Gradebook) -> None:
         self._course, self._assignment, self._gradebook = course, assignment, gradebook
         self._views = {nb.name: NotebookView(course, assignment, nb) for nb in assignment.notebooks}
         self.sheets = [
-            Sheet(assignment.name, key[0], cell) for key, cell in assignment.marked_cells()
+            MarkedCell(assignment.name, key[0], cell) for key, cell in assignment.marked_cells()
         ]
         self._students: dict[str, str] = {}  # by alias
         self._looks: dict[tuple[int, str], tuple[int, str]] = {}
@@ -148,7 +148,7 @@ class Desk:
             "names": people,
         }
 
-    def state(self, slots: Mapping[str, Slot]) -> Json:
+    def state(self, slots: Mapping[str, MarkRow]) -> Json:
         first = next(iter(slots.values()))
         return {"mark": vars(first.mark), "extra": first.extra_credit, "version": version_of(slots)}
 
@@ -196,7 +196,7 @@ class Desk:
                 ]
         return Markup(render("notebooks.html", notebooks=shown))
 
-    def _to_mark(self, slots: Mapping[str, Slot]) -> dict[str, Slot]:
+    def _to_mark(self, slots: Mapping[str, MarkRow]) -> dict[str, MarkRow]:
         """Leaves out blank answers, and unreadable ones, unless they have a hand mark."""
         return {
             student: slot
@@ -206,7 +206,7 @@ class Desk:
             and (slot.auto is None or slot.mark.score is not None)
         }
 
-    def _identical(self, number: int, slots: Mapping[str, Slot]) -> list[list[str]]:
+    def _identical(self, number: int, slots: Mapping[str, MarkRow]) -> list[list[str]]:
         """The same text is not enough, for it may draw another plot or show another photograph."""
         if self.sheets[number].cell.role is Role.TASK:  # its work may be anywhere
             return [[student] for student in slots]
@@ -219,7 +219,7 @@ class Desk:
                 groups[answer, look].append(student)
         return list(groups.values())
 
-    def _look(self, number: int, student: str, slot: Slot) -> str:
+    def _look(self, number: int, student: str, slot: MarkRow) -> str:
         """A digest of the answer as it is shown, kept until it is graded again."""
         if parse_result(slot.record).flags:  # such as an answer that lies in some other cell
             return student
@@ -232,14 +232,14 @@ class Desk:
             self._looks[number, student] = graded, version("".join(work.split()))
         return self._looks[number, student][1]
 
-    def _work(self, sheet: Sheet, student: str) -> str:
+    def _work(self, sheet: MarkedCell, student: str) -> str:
         view, (_, question) = self._views[sheet.notebook], self._place(sheet)
         blocks = view.blocks(student, view.read(student), question.span)
         with_outputs = sheet.cell.is_code or sheet.cell.role is Role.TASK
         theirs = [b for b in blocks if b.kind != "given" or (with_outputs and b.outputs)]
         return render("answer.html", blocks=theirs)
 
-    def _brief(self, sheet: Sheet) -> str:
+    def _brief(self, sheet: MarkedCell) -> str:
         view, cell, (position, question) = (
             self._views[sheet.notebook],
             sheet.cell,
@@ -256,16 +256,16 @@ class Desk:
             model=cell.role is Role.WRITTEN and model and show(model),
         )
 
-    def _place(self, sheet: Sheet) -> tuple[int, Question]:
+    def _place(self, sheet: MarkedCell) -> tuple[int, Question]:
         notebook = self._views[sheet.notebook].notebook
         position = [cell.grade_id for cell in notebook.cells].index(sheet.cell.grade_id)
         return position, next(q for q in notebook.questions if position in q.span)
 
-    def _title(self, sheet: Sheet) -> Markup:
+    def _title(self, sheet: MarkedCell) -> Markup:
         title = self._views[sheet.notebook].titles[self._place(sheet)[1].id]
         return Markup("{}: {}").format(sheet.notebook, title) if len(self._views) > 1 else title
 
-    def _item(self, item: Item) -> Json:
+    def _item(self, item: RubricItem) -> Json:
         return {**asdict(item), "html": self._item_html(item.text)}
 
     def _graded(self, db: sa.Connection) -> set[str]:
@@ -278,7 +278,7 @@ class Desk:
         return [Student(**row) for row in db.execute(query).mappings()]
 
 
-def _marked_alike(students: list[str], slots: Mapping[str, Slot]) -> list[list[str]]:
+def _marked_alike(students: list[str], slots: Mapping[str, MarkRow]) -> list[list[str]]:
     """Identical answers with different marks are kept apart, so that none is overwritten."""
     sets = defaultdict(list)
     for student in students:

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gradekit.model.assignment import Cell
-from gradekit.reports.pages import number
 
 
 @dataclass(frozen=True)
-class Item:
+class RubricItem:
     id: str
     points: float
     text: str
@@ -30,7 +29,7 @@ _POINTS = [
 ]
 
 
-def seed(cell: Cell) -> list[Item]:
+def seed(cell: Cell) -> list[RubricItem]:
     """An item for each line of the scheme that is a bullet or names its points."""
     lines = _entries(cell.mark_scheme, cell.is_code)
     found = [
@@ -44,19 +43,19 @@ def seed(cell: Cell) -> list[Item]:
         partly = [] if items else [(cell.points / 2, "Partly right")]
         items = [(cell.points, "Right"), *partly, *items]
     return [
-        Item(f"seed-{i}", points, text[0].upper() + text[1:] if _is_word(text) else text)
+        RubricItem(f"seed-{i}", points, text[0].upper() + text[1:] if _is_word(text) else text)
         for i, (points, text) in enumerate(items, start=1)
     ]
 
 
-def score_of(items: Sequence[Item], most: float) -> float | None:
+def score_of(items: Sequence[RubricItem], most: float) -> float | None:
     return min(max(0.0, round(sum(item.points for item in items), 6)), most) if items else None
 
 
-def comment_of(items: Sequence[Item], note: str, *, with_points: bool) -> str:
+def comment_of(items: Sequence[RubricItem], note: str, *, with_points: bool) -> str:
     """What the student reads."""
     lines = [
-        f"{item.text} ({'+' if item.points > 0 else '−'}{number(abs(item.points))})"
+        f"{item.text} ({'+' if item.points > 0 else '−'}{round(abs(item.points), 2):g})"
         if with_points and item.points
         else item.text
         for item in items

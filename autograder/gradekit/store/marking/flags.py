@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from gradekit.model.result import Result
 from gradekit.store import gradebook as tables
-from gradekit.web.marking.cell_marks import SUBMITTED, parse_result, version
+from gradekit.store.marking.cell_marks import SUBMITTED, parse_result, version
 
 
 @dataclass(frozen=True)
