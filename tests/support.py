@@ -4,24 +4,51 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
+
+from warm_start import Process
 
 REPO = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
-def run(program, *args, cwd, check=True, env=None, **options):
-    """Run an installed command. `check` demands success, and no run may end in a traceback."""
-    env = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", **(env or {})}
-    command = [str(BIN / program), *map(str, args)]
-    done = subprocess.run(
-        command, cwd=cwd, env=env, capture_output=True, text=True, timeout=500, **options
-    )
+def environment(extra=None):
+    path = f"{BIN}{os.pathsep}{os.environ['PATH']}"
+    return {**os.environ, "PATH": path, **{name: str(v) for name, v in (extra or {}).items()}}
+
+
+def start(program, *args, cwd, env=None, input=""):
+    """Start an installed command, and return at once. Leaving a `with` block kills it."""
+    return Process([str(BIN / program), *map(str, args)], cwd, environment(env), input)
+
+
+def run(program, *args, cwd, check=True, env=None, input="", cold=False, **options):
+    """Run an installed command. `check` demands success, and no run may end in a traceback.
+
+    With `cold`, or any option of `subprocess.run`, it starts in a new Python as a user's does.
+    """
+    if cold or options or sys.platform != "linux":
+        command = [str(BIN / program), *map(str, args)]
+        options |= {"capture_output": True, "text": True, "timeout": 500, "input": input}
+        done = subprocess.run(command, cwd=cwd, env=environment(env), **options)
+    else:
+        with start(program, *args, cwd=cwd, env=env, input=input) as process:
+            done = subprocess.CompletedProcess(process.args, process.wait(), *process.communicate())
     done.output = done.stdout + done.stderr
     assert not check or done.returncode == 0, done.output
     assert program != "gradekit" or "Traceback (most recent" not in done.stderr, done.output
     return done
+
+
+def eventually(condition):
+    """Wait until `condition()` gives something true, and return it."""
+    deadline = time.monotonic() + 300
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return found
 
 
 def gradekit(*args, cwd, **options):

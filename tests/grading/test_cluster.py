@@ -1,42 +1,23 @@
 """A real Dask scheduler and real workers, on loopback."""
 
-import contextlib
 import json
-import os
-import subprocess
-import time
 
 import pytest
 from graders import RIGHT, linux_only, plain_cells
-from support import BIN, filled_in, gradekit, make_course, save, standings_of, submit
+from support import eventually, filled_in, gradekit, make_course, save, standings_of, start, submit
 
 pytestmark = linux_only
 
 
-@contextlib.contextmanager
 def dask(*arguments, folder, site=""):
     save(folder / "site" / "sitecustomize.py", site)
-    env = {**os.environ, "TMPDIR": str(folder), "PYTHONPATH": str(folder / "site")}
+    env = {"TMPDIR": folder, "PYTHONPATH": folder / "site"}
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    with subprocess.Popen(
-        [BIN / "dask", *arguments, *local], cwd=folder, env=env, stderr=-3
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
+    return start("dask", *arguments, *local, cwd=folder, env=env)
 
 
 def worker(address, folder, site=""):
     return dask("worker", address, "--nthreads", "1", "--no-nanny", folder=folder, site=site)
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 120
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return found
 
 
 @pytest.fixture
@@ -65,8 +46,7 @@ def test_marks_equal_local_ones_though_a_worker_is_killed(course, address, tmp_p
     gradekit("grade", "ps1", cwd=course)
     local = {student: s.result for student, s in standings_of(course).items()}
     with worker(address, tmp_path / "doomed") as doomed, worker(address, tmp_path / "survivor"):
-        command = [BIN / "gradekit", "grade", "ps1", "--force", "--scheduler", address]
-        grading = subprocess.Popen(command, cwd=course, stdout=subprocess.PIPE, text=True)
+        grading = start("gradekit", "grade", "ps1", "--force", "--scheduler", address, cwd=course)
         eventually(lambda: list(tmp_path.glob("doomed/*/*/work/running")))
         doomed.kill()
         assert "Graded 12" in grading.communicate(timeout=200)[0]
@@ -76,7 +56,7 @@ def test_marks_equal_local_ones_though_a_worker_is_killed(course, address, tmp_p
 
 @pytest.mark.parametrize("fault", ["numpy-1.0", "no sandbox"])
 def test_unfit_worker_is_refused(course, address, tmp_path, fault):
-    site = "from gradekit.engine import landlock\nlandlock.abi_version = lambda: 0"
+    site = "from gradekit.engine.confine import landlock\nlandlock.abi_version = lambda: 0"
     if fault != "no sandbox":
         site = ""
         save(tmp_path / "unfit/site/numpy-1.0.dist-info/METADATA", "Name: other\nVersion: 1.0")

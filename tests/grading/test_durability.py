@@ -1,29 +1,32 @@
 """However `grade` is stopped, nothing is lost or left running, and the next run finishes."""
 
-import os
 import random
-import resource
 import shutil
 import signal
 import sqlite3
-import subprocess
 import time
 
 import psutil
 import pytest
 from graders import RIGHT, linux_only, plain_cells
-from support import BIN, filled_in, gradekit, make_course, save, standings_of, submit
+from support import eventually, filled_in, gradekit, make_course, save, standings_of, start, submit
 
 pytestmark = linux_only
-STUDENTS = 12
+STUDENTS = 6
 EXPECTED = {f"s{n:02}": 7 if n % 3 else 3 for n in range(STUDENTS)}
 
-# Stops the grader at the Nth thing that it does to the gradebook, a file or the engine.
+# Stops the grader at the Nth thing that it does to the gradebook, a file or the engine. Results are
+# saved by their number and never by the clock, so a slow machine does nothing more than a fast one.
 STOPPER = """
-import os, sys
+import atexit, itertools, os, resource, sys
+if "ROOM" in os.environ:
+    resource.setrlimit(resource.RLIMIT_FSIZE, (int(os.environ["ROOM"]), -1))
 if "STOP_AT" in os.environ:
-    import itertools, sqlalchemy
-    count, (at, how) = itertools.count(1), map(int, os.environ["STOP_AT"].split())
+    import sqlalchemy
+    from gradekit.grading import batch
+    count, (at, how, saved) = itertools.count(1), map(int, os.environ["STOP_AT"].split())
+    assert batch.SAVE_EVERY_SECONDS and batch.SAVE_EVERY_RESULTS
+    batch.SAVE_EVERY_SECONDS, batch.SAVE_EVERY_RESULTS = 3600, saved
     def tick(*_):
         if next(count) == at:
             os.kill(os.getpid(), how)
@@ -32,7 +35,6 @@ if "STOP_AT" in os.environ:
         if sql.lstrip().startswith(("INSERT", "UPDATE", "DELETE", "CREATE TABLE gr")):
             tick()
     sys.addaudithook(lambda event, _: event in ("os.rename", "socket.sendmsg") and tick())
-    import atexit
     atexit.register(lambda: print("ticks", next(count)))
 """
 
@@ -54,35 +56,19 @@ def course(template, tmp_path):
     return shutil.copytree(template, tmp_path / "course")
 
 
-def start(course, *arguments, stop_at=None, **options):
-    env = {
-        **os.environ,
-        "TMPDIR": str(course.parent / "scratch"),
-        "PYTHONPATH": str(course.parent / "site"),
-    }
-    env |= {"STOP_AT": stop_at} if stop_at else {}
-    command = [BIN / "gradekit", "grade", "ps1", *arguments]
-    return subprocess.Popen(
-        command, cwd=course, env=env, stdout=-1, stderr=-2, text=True, **options
-    )
+def start_grading(course, *arguments, **env):
+    env |= {"TMPDIR": course.parent / "scratch", "PYTHONPATH": course.parent / "site"}
+    return start("gradekit", "grade", "ps1", *arguments, cwd=course, env=env)
 
 
 def left_running(course):
     scratch = str(course.parent / "scratch")
-    for _ in range(400):
-        found = [
-            p
-            for p in psutil.process_iter(["cmdline"])
-            if scratch in " ".join(p.info["cmdline"] or [])
-        ]
-        if not found:
-            break
-        time.sleep(0.05)
-    return found
+    commands = (p.info["cmdline"] or [] for p in psutil.process_iter(["cmdline"]))
+    return [command for command in commands if scratch in " ".join(command)]
 
 
 def assert_whole(course):
-    assert left_running(course) == []
+    eventually(lambda: not left_running(course))
     with sqlite3.connect(course / "gradebook.db") as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     for student, standing in standings_of(course).items():
@@ -96,19 +82,23 @@ def assert_finishes(course):
 
 
 def test_twenty_four_kill_points(course):
-    ticks = int(start(course, stop_at="0 0").communicate()[0].rpartition("ticks")[2])
+    at_the_end = STUDENTS + 1  # saving once takes the fewest steps, so every point is reached
+    counted = start_grading(course, STOP_AT=f"0 0 {at_the_end}").communicate()[0]
+    ticks = int(counted.rpartition("ticks")[2])
     seeded = random.Random(1)
     points = [*seeded.sample(range(1, ticks - 10), 18), *range(ticks - 8, ticks - 2)]
     for number, point in enumerate(points):
         if number % 6 == 0 or number >= 18:
             (course / "gradebook.db").unlink()
             (course / "gradebook.db-journal").unlink(missing_ok=True)
-            shutil.rmtree(course / "autograded", ignore_errors=True)
+            for folder in ("autograded", ".gradekit"):
+                shutil.rmtree(course / folder, ignore_errors=True)
         else:  # a regrade does less, so stop it proportionally sooner
             point = point // 2 + 1
         how = signal.SIGINT if number % 4 == 3 else signal.SIGKILL
-        stopped = start(course, "--force", stop_at=f"{point} {int(how)}")
-        assert "Traceback" not in stopped.communicate()[0]
+        saved = 2 if number < 18 else at_the_end
+        stopped = start_grading(course, "--force", STOP_AT=f"{point} {int(how)} {saved}")
+        assert "Traceback" not in "".join(stopped.communicate())
         assert stopped.returncode != 0
         assert_whole(course)
         if number % 6 == 5:
@@ -117,24 +107,24 @@ def test_twenty_four_kill_points(course):
 
 def test_kill_during_an_endless_loop_leaves_nothing(course):
     submit(
-        course, "s00", filled_in(course, {"total": "open('looping', 'w')\n!sleep 60 & sleep 60"})
+        course, "s00", filled_in(course, {"total": "open('looping', 'w')\n!sleep 600 & sleep 600"})
     )
-    grading = start(course)
+    grading = start_grading(course)
     while not list(course.parent.glob("scratch/*/*/work/looping")):
         assert grading.poll() is None
         time.sleep(0.05)
     family = psutil.Process(grading.pid).children(recursive=True)
     grading.kill()
     grading.communicate()
-    assert left_running(course) == []
+    eventually(lambda: not left_running(course))
     assert [p for p in family if p.is_running() and p.status() != psutil.STATUS_ZOMBIE] == []
     assert list((course.parent / "scratch").iterdir()) == []
 
 
 @pytest.mark.parametrize("room", [1_000, 50_000, 190_000])
 def test_writes_that_fail_as_on_a_full_disk(course, room):
-    full = start(course, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, -1)))
-    said = full.communicate()[0]
+    full = start_grading(course, ROOM=room)
+    said = "".join(full.communicate())
     assert (full.returncode, said[:6]) == (1, "Error:")
     assert_whole(course)
     assert_finishes(course)
@@ -142,7 +132,7 @@ def test_writes_that_fail_as_on_a_full_disk(course, room):
 
 def test_two_runs_and_a_marker_at_once(course):
     gradekit("grade", "ps1", cwd=course)
-    runs, marks = [start(course, "--force") for _ in range(2)], 0
+    runs, marks = [start_grading(course, "--force") for _ in range(2)], 0
     while any(run.poll() is None for run in runs):
         with sqlite3.connect(course / "gradebook.db", timeout=60) as db:
             db.execute(

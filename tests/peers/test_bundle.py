@@ -121,7 +121,7 @@ def test_the_zip_stands_alone(course):
         files = {name: archive.read(name) for name in archive.namelist()}
         assert archive.getinfo("run_autograder").external_attr >> 16 & 0o111
     assert files["assignment/files/data/total.txt"] == b"5"
-    assert {"setup.sh", "gradekit/engine/fork.py"} <= files.keys()
+    assert {"setup.sh", "gradekit/engine/host/fork.py"} <= files.keys()
     assert not [name for name in files if name.endswith((".ipynb", ".csv"))]
     assert not [name for name in files if b"ANOTHER_ASSIGNMENT" in files[name]]
     assert [name for name in files if b"4321" in files[name]] == ["assignment/model.pickle"]
