@@ -42,6 +42,7 @@ class Demo:
     summary: Summary
     standings: list[Standing]
     to_open: dict[str, Path]
+    site: list[str]  # lines that say how to open the course site
 
 
 def run_demo(
@@ -72,7 +73,7 @@ def run_demo(
         "What students get": course.release(ASSIGNMENT) / notebook.filename,
     }
     shown = {what: folder / path.relative_to(course.root) for what, path in to_open.items()}
-    return Demo(summary, standings(course, assignment), shown)
+    return Demo(summary, standings(course, assignment), shown, [])
 
 
 def _fresh_course(folder: Path, seconds: int) -> Course:
