@@ -16,23 +16,13 @@ from gradekit.model.settings import GradeKit
 from gradekit.store import gradebook as tables
 from gradekit.store import receipts
 from gradekit.store.course import Course
-from gradekit.store.gradebook import OWN_TABLES, Gradebook
+from gradekit.store.gradebook import Gradebook
+from gradekit.store.schema import term
 
 TIMESTAMP_FILE = "timestamp.txt"
 TIMESTAMP_BYTES = 200
 
-# nbgrader keeps an extension as a length of time, on a submission that has been graded. Ours is a
-# date, and needs no submission. `copied` is what we last wrote into nbgrader's column for
-# `submission_id`: anything else there was granted through nbgrader since, and replaces ours.
-extensions = sa.Table(
-    "gradekit_extension",
-    OWN_TABLES,
-    sa.Column("assignment", sa.String(128), primary_key=True),
-    sa.Column("student_id", sa.String(128), primary_key=True),
-    sa.Column("due", sa.DateTime, nullable=False),
-    sa.Column("submission_id", sa.String(32)),
-    sa.Column("copied", sa.Interval),
-)
+extensions = term.extensions
 
 
 @dataclass(frozen=True)

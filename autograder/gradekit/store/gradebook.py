@@ -1,21 +1,19 @@
-"""The connection to nbgrader's gradebook, and the tables that gradekit adds to it.
+"""The connection to nbgrader's gradebook.
 
 We use nbgrader's table definitions but not its `Gradebook` class, which commits after every row.
-Our tables have no foreign keys into nbgrader's, so its own commands work as if they were absent.
 """
 
 import contextlib
 from collections.abc import Iterator
-from pathlib import Path
 
-import nbgrader
 import sqlalchemy as sa
 from nbgrader.api import Base
 
 from gradekit.errors import GradekitError
+from gradekit.store import schema
 from gradekit.store.course import Course
+from gradekit.store.schema import migrate
 
-FORMAT = 1
 BUSY_SECONDS = 120
 
 _NBGRADER: dict[str, sa.Table] = Base.metadata.tables
@@ -35,25 +33,9 @@ CELL_TABLES = {
     "TaskCell": _NBGRADER["task_cells"],
 }
 
-OWN_TABLES = sa.MetaData()  # a table defined on this is created when a gradebook is opened
-formats = sa.Table("gradekit_format", OWN_TABLES, sa.Column("version", sa.Integer, nullable=False))
-results = sa.Table(
-    "gradekit_result",
-    OWN_TABLES,
-    sa.Column("submission_id", sa.String(32), primary_key=True),
-    sa.Column("fingerprint", sa.String(64), nullable=False),
-    sa.Column("record", sa.Text, nullable=False),
-)
-retired = sa.Table(  # hand marks and comments of cells that the source no longer has
-    "gradekit_retired",
-    OWN_TABLES,
-    sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("submission_id", sa.String(32), nullable=False, index=True),
-    sa.Column("notebook", sa.String(128), nullable=False),
-    sa.Column("grade_id", sa.String(128), nullable=False),
-    sa.Column("kind", sa.String(16), nullable=False),
-    sa.Column("fields", sa.JSON, nullable=False),
-)
+results = schema.grading.results
+retired = schema.grading.retired
+OWN_TABLES = sa.MetaData()  # unused: declare tables in store/schema
 
 
 class Gradebook:
@@ -69,7 +51,7 @@ class Gradebook:
             self._name = str(url.database) if self._sqlite else url.render_as_string()
             options = {"timeout": BUSY_SECONDS} if self._sqlite else {}
             self._engine = sa.create_engine(url, connect_args=options)
-        self._prepare()
+        self._prepare(course)
 
     def __enter__(self) -> "Gradebook":
         return self
@@ -105,20 +87,12 @@ class Gradebook:
             db.execute(courses.insert().values(id=self.course_id))
         return insert(db, assignments, name=name, course_id=self.course_id)
 
-    def _prepare(self) -> None:
+    def _prepare(self, course: Course) -> None:
         with self.reading() as db:
-            present = set(sa.inspect(db).get_table_names())
-            version = db.scalar(sa.select(formats.c.version)) if formats.name in present else None
-        if version and version > FORMAT:
-            raise GradekitError(f"{self._name} was written by a newer gradekit. Upgrade gradekit.")
-        if present >= OWN_TABLES.tables.keys():
-            return
-        with self.writing() as db:
-            if not sa.inspect(db).get_table_names():
-                _create_as_nbgrader_does(db)
-            OWN_TABLES.create_all(db)
-            if not db.scalar(sa.select(formats.c.version)):
-                db.execute(formats.insert().values(version=FORMAT))
+            revision = migrate.revision_of(db)
+        if revision != migrate.HEAD:
+            with self.writing() as db:
+                migrate.bring_up_to_date(course, db, self._name)
 
     @staticmethod
     @contextlib.contextmanager
@@ -137,14 +111,3 @@ class Gradebook:
 def insert(db: sa.Connection, table: sa.Table, **values: object) -> str:
     """Add a row, and return its id."""
     return str(db.execute(table.insert(), values).inserted_primary_key[0])  # type: ignore[index]
-
-
-def _create_as_nbgrader_does(db: sa.Connection) -> None:
-    from alembic.script import ScriptDirectory  # slow to import, and needed once a course
-
-    Base.metadata.create_all(db)
-    migrations = ScriptDirectory(str(Path(nbgrader.__file__).parent / "alembic"))
-    column = sa.Column("version_num", sa.String(32), nullable=False)
-    versions = sa.Table("alembic_version", sa.MetaData(), column)
-    versions.create(db)
-    db.execute(versions.insert().values(version_num=migrations.get_current_head()))

@@ -10,40 +10,10 @@ import sqlalchemy as sa
 
 from gradekit.model.assignment import CellKey
 from gradekit.store.course import Course
-from gradekit.store.gradebook import OWN_TABLES, Gradebook
+from gradekit.store.gradebook import Gradebook
+from gradekit.store.schema.marking import changes, hand_marks, rubrics
 
-
-def _named(*names: str) -> list[sa.Column[str]]:
-    return [sa.Column(name, sa.String(128), primary_key=True) for name in names]
-
-
-rubrics = sa.Table(
-    "gradekit_rubric",
-    OWN_TABLES,
-    *_named("assignment", "notebook", "grade_id"),
-    sa.Column("items", sa.JSON, nullable=False),  # [{"id": ..., "points": ..., "text": ...}]
-)
-hand_marks = sa.Table(
-    "gradekit_hand_mark",
-    OWN_TABLES,
-    *_named("assignment", "notebook", "grade_id", "student"),
-    sa.Column("ticked", sa.JSON, nullable=False),  # ids of rubric items
-    sa.Column("direct", sa.Double),  # a score given in place of the items' sum
-    sa.Column("note", sa.Text, nullable=False),  # the free comment, or an override's reason
-    sa.Column("marker", sa.Text, nullable=False),
-    sa.Column("at", sa.String(32), nullable=False),  # ISO 8601, UTC
-    sa.Column("score", sa.Double),  # as written to manual_score
-    sa.Column("comment", sa.Text, nullable=False),  # as written to manual_comment
-)
-changes = sa.Table(  # every change made on the marking page, with what it replaced
-    "gradekit_mark_change",
-    OWN_TABLES,
-    sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("assignment", sa.String(128), nullable=False),
-    sa.Column("marker", sa.Text, nullable=False),
-    sa.Column("at", sa.String(32), nullable=False),
-    sa.Column("record", sa.JSON, nullable=False),
-)
+__all__ = ["changes", "hand_marks", "reasons", "rubrics"]
 
 Reasons = dict[tuple[CellKey, float], str]
 

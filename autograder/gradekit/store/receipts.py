@@ -6,23 +6,9 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from gradekit.store.gradebook import OWN_TABLES
+from gradekit.store.schema import lms
 
-table = sa.Table(
-    "gradekit_receipt",
-    OWN_TABLES,
-    sa.Column("assignment", sa.String(128), primary_key=True),
-    sa.Column("student_id", sa.String(128), primary_key=True),
-    sa.Column("lms", sa.String(32), nullable=False),
-    sa.Column("sender_name", sa.Text, nullable=False),
-    sa.Column("sender_keys", sa.JSON, nullable=False),
-    sa.Column("certain", sa.Boolean, nullable=False),
-    sa.Column("digest", sa.String(64), nullable=False),
-    sa.Column("submitted_at", sa.DateTime),
-    sa.Column("sequence", sa.BigInteger),
-    sa.Column("marked_late", sa.Boolean, nullable=False),
-    sa.Column("reply_prefix", sa.Text, nullable=False),
-)
+table = lms.receipts
 
 
 @dataclass(frozen=True)

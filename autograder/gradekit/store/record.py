@@ -19,6 +19,7 @@ from gradekit.model.result import CellResult, Result
 from gradekit.store import gradebook as tables
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.register import HAND_FIELDS, Rows
+from gradekit.store.stored_result import VERSION, dump_result, load_result
 
 NO_RESPONSE = "No response."  # nbgrader's wording
 
@@ -32,15 +33,16 @@ class Entry:
     submitted_at: datetime | None  # UTC
     result: Result
     unanswered: frozenset[CellKey]
+    retry: bool = False  # it is current, but a fault of ours spoilt it, so `grade` tries again
 
 
 def fingerprints(gradebook: Gradebook, assignment: str) -> dict[str, str]:
-    """The fingerprint of each student's stored result."""
+    """The fingerprint of each student's stored result, unless it is to be tried again."""
     query = (
         sa.select(tables.submissions.c.student_id, tables.results.c.fingerprint)
         .join_from(tables.submissions, tables.assignments)
         .join(tables.results, tables.results.c.submission_id == tables.submissions.c.id)
-        .where(tables.assignments.c.name == assignment)
+        .where(tables.assignments.c.name == assignment, ~tables.results.c.retry)
     )
     with gradebook.reading() as db:
         return {student: fingerprint for student, fingerprint in db.execute(query)}  # noqa: C416
@@ -73,7 +75,9 @@ class _Batch:
         }
         ids = list(self._submissions.values())
         stored = self._having(tables.results.c.submission_id, ids)
-        self._results = {row["submission_id"]: Result.from_json(row["record"]) for row in stored}
+        self._results = {
+            row["submission_id"]: load_result(row["record"], row["version"]) for row in stored
+        }
         db.execute(tables.results.delete().where(tables.results.c.submission_id.in_(ids)))
         self._retired = {
             (row["submission_id"], (row["notebook"], row["grade_id"]), row["kind"]): row
@@ -102,7 +106,9 @@ class _Batch:
             {
                 "submission_id": submission,
                 "fingerprint": entry.fingerprint,
-                "record": result.to_json(),
+                "record": dump_result(result),
+                "version": VERSION,
+                "retry": entry.retry,
             }
         )
         notebooks = self._put_notebooks(submission, result, previous)

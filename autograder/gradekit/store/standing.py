@@ -17,6 +17,7 @@ from gradekit.store.course import Course
 from gradekit.store.deadlines import Lateness, lateness_of_class
 from gradekit.store.fingerprint import Fingerprints, to_retry
 from gradekit.store.gradebook import Gradebook
+from gradekit.store.stored_result import load_result
 
 
 class State(StrEnum):
@@ -172,7 +173,7 @@ def _read_results(
     fingerprints, cells = {}, {}
     for row in rows(submissions.c.timestamp, tables.results, joining=with_results):
         standing = found[row.student_id]
-        standing.result, standing.submitted_at = Result.from_json(row.record), row.timestamp
+        standing.result, standing.submitted_at = load_result(row.record, row.version), row.timestamp
         fingerprints[row.student_id] = row.fingerprint
         cells[row.student_id] = {cell.key: cell for cell in standing.result.cells}
     for student, flagged in rows(notebooks.c.flagged, joining=ours.join(notebooks)):

@@ -1,0 +1,1 @@
+"""Alembic's revisions. Each is frozen once released, and imports nothing of gradekit."""

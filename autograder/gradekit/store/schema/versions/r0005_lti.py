@@ -1,0 +1,8 @@
+"""The LTI tool, and additions for the LMS."""
+
+revision = "0005"
+down_revision = "0004"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,49 @@
+"""A result as the gradebook keeps it: JSON, beside the version of its form.
+
+A field that has a default may be added to `Result` or `CellResult` under the same version. Any
+other change needs a new version, and a step in `load_result` that reads the old one.
+
+Version 1 was written by 0.1.0. Its digests of answers leave out the files that they show.
+"""
+
+import dataclasses
+import functools
+import json
+import typing
+from collections.abc import Callable
+from enum import Enum
+from typing import Any
+
+from gradekit.errors import GradekitError
+from gradekit.model.result import Result
+
+VERSION = 2
+
+
+def dump_result(result: Result) -> str:
+    return json.dumps(result, default=vars)
+
+
+def load_result(record: str, version: int = VERSION) -> Result:
+    if version > VERSION:
+        raise GradekitError("The gradebook holds results from a newer gradekit. Upgrade gradekit.")
+    result: Result = _reader(Result)(json.loads(record))
+    return result
+
+
+@functools.cache
+def _reader(kind: Any) -> Callable[[Any], Any]:
+    """A function that makes a value of this type from its JSON. Unknown fields are left out."""
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+        fields = {name: _reader(hint) for name, hint in typing.get_type_hints(kind).items()}
+        return lambda stored: kind(**{k: fields[k](v) for k, v in stored.items() if k in fields})
+    if isinstance(kind, type) and issubclass(kind, Enum):
+        return kind
+    container, inside = typing.get_origin(kind), typing.get_args(kind)
+    if container in (list, tuple):
+        item = _reader(inside[0])
+        return lambda stored: container(map(item, stored))
+    if type(None) in inside:
+        present = _reader(inside[0])
+        return lambda stored: None if stored is None else present(stored)
+    return lambda stored: stored
