@@ -14,7 +14,8 @@ from support import notebook, save
 from gradekit.errors import GradekitError
 from gradekit.lms.intake.collect import collect
 from gradekit.lms.schedule import change_deadline
-from gradekit.lms.tables.table_file import Sheet
+from gradekit.lms.tables.export import export_marks
+from gradekit.lms.tables.table_file import TextTable
 from gradekit.reports.table import write_table
 from gradekit.store.source import load_assignment
 
@@ -164,9 +165,9 @@ CELL = st.text('a ,;"\n\r\té', max_size=5).map(str.lstrip)
 )
 def test_changing_a_cell_changes_nothing_else(rows, separator, quoting, column, new):
     text = made.table(rows, delimiter=separator, quoting=quoting).decode()
-    sheet = Sheet(Path("t.csv"), text, "utf_8", separator)
-    assert sheet.rewritten({}) == text.encode()
-    changed = sheet.rewritten({1: {column: new}}).decode()
+    table = TextTable(Path("t.csv"), text, "utf_8", separator)
+    assert table.rewritten({}) == text.encode()
+    changed = table.rewritten({1: {column: new}}).decode()
     rows[0] += [""] * (column + 1 - len(rows[0]))
     rows[0][column] = new
     assert list(csv.reader(io.StringIO(changed, newline=""), delimiter=separator)) == rows
@@ -219,3 +220,11 @@ def test_the_plain_table_replaces_only_its_own_kind(marked):
     with pytest.raises(GradekitError, match="use --into"):
         write_table(marked, load_assignment(marked, "ps1"), theirs)
     assert theirs.read_bytes() == grades
+
+
+def test_any_marks_can_be_written(marked):
+    source = save(marked.root / "term.csv", made.canvas_grades({ADA: "", ZOE: "3", BO: "1"}, "20"))
+    marks, target = {"alee": 62.5, "zoe_ob": None, "gone": 1}, marked.root / "term-upload.csv"
+    report = export_marks(marked, marks, source, target, title="term", column_title="PS 1")
+    assert target.read_bytes() == made.canvas_grades({ADA: "12.50", ZOE: "3", BO: "1"}, "20")
+    assert (len(report.held), len(report.nothing), report.no_row) == (1, 1, ["gone"])

@@ -150,7 +150,7 @@ def export(
         Path | None, typer.Option(metavar="LMS_FILE", help="The LMS's grade file, to fill in.")
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Where to write. Default: in exports/.")
+        Path | None, typer.Option("--output", "-o", help="A .csv or .json file. Default: in exports/.")
     ] = None,
     column: Annotated[
         str | None, typer.Option(metavar="TITLE", help="Which column of LMS_FILE to fill.")
@@ -159,7 +159,7 @@ def export(
         float | None, typer.Option(help="That column's maximum, if LMS_FILE does not give it.")
     ] = None,
 ) -> None:
-    """Write final marks into the LMS's grade file, or as a plain table."""
+    """Write final marks into the LMS's grade file, as a plain table, or as JSON."""
     from gradekit.store.course import Course
     from gradekit.store.source import load_assignment
     from gradekit.store.standing import State
@@ -167,15 +167,18 @@ def export(
     course = Course.open()
     loaded = load_assignment(course, assignment)
     name, exports = loaded.name, Path(os.path.relpath(course.root / "exports"))
-    if output and (output.is_dir() or output.suffix.lower() not in TEXT_TABLES):
-        raise GradekitError(f"-o {output}: marks are written as a text table. Name a .csv file.")
+    as_json = output is not None and into is None and output.suffix.lower() == ".json"
+    if output and (output.is_dir() or not (as_json or output.suffix.lower() in TEXT_TABLES)):
+        kinds = ".csv" if into else ".csv or .json"
+        raise GradekitError(f"-o {output}: marks cannot be written there. Name a {kinds} file.")
     if into is None:
+        from gradekit.reports.json_export import write_json
         from gradekit.reports.table import write_table
 
         if column or out_of is not None:
             raise GradekitError("--column and --out-of describe the LMS's file. Add --into FILE.")
         output = output or exports / f"{name}.csv"
-        states = write_table(course, loaded, output)
+        states = (write_json if as_json else write_table)(course, loaded, output)
         counts = ", ".join(f"{states[state]} {state}" for state in State if states[state])
         say(f"Wrote {output}: {counts or 'no students yet'}. Only final marks have a total.")
         unfinished = states.keys() - {State.FINAL, State.MISSING}

@@ -3,6 +3,7 @@
 import functools
 import re
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -28,8 +29,13 @@ OFFICIAL = (Key.ID, Key.LOGIN, Key.NUMBER, Key.EMAIL)  # these mean the same in 
 @dataclass(frozen=True)
 class Person:
     name: str = ""
-    keys: dict[str, str] = field(default_factory=dict)
+    keys: dict[Key, str] = field(default_factory=dict)
     last_name: str = ""  # where the file gives it apart; `name` ends with it
+
+    @classmethod
+    def stored(cls, name: str, keys: Mapping[str, str]) -> "Person":
+        """As a receipt records a sender."""
+        return cls(name, {Key(kind): value for kind, value in keys.items()})
 
     @property
     def handle(self) -> str:

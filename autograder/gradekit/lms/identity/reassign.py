@@ -56,7 +56,7 @@ def _misfiled(db: sa.Connection, directory: Directory, collecting: str) -> Moves
     for row in db.execute(receipts.table.select()).all():
         if row.certain and Key.MOODLE in row.sender_keys and row.assignment != collecting:
             continue  # a later worksheet says nothing about this assignment's participants
-        match = directory.by_key(Person(row.sender_name, row.sender_keys))
+        match = directory.by_key(Person.stored(row.sender_name, row.sender_keys))
         if match.student and match.student != row.student_id:
             moves[row.assignment, row.student_id] = match.student
         if match.certain and not row.certain:

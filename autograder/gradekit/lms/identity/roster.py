@@ -9,6 +9,7 @@ from gradekit.lms.identity.directory import Directory, Source
 from gradekit.lms.identity.people import OFFICIAL, Key, Person, names_agree, words
 from gradekit.lms.identity.reassign import reassign
 from gradekit.lms.intake.filing import class_lock
+from gradekit.lms.system import System
 from gradekit.lms.tables.grade_file import GradeFile, bad_row
 from gradekit.lms.tables.table_file import Row
 from gradekit.lms.vendors import moodle
@@ -23,7 +24,7 @@ _FOOTER = re.compile(r"(totals?|sum|average|mean|median|count)$|.* ", re.IGNOREC
 
 @dataclass
 class RosterReport:
-    lms: str
+    lms: System
     added: list[str] = field(default_factory=list)
     known: int = 0
     by_name: list[str] = field(default_factory=list)
@@ -45,12 +46,12 @@ def import_roster(course: Course, path: Path) -> RosterReport:
         for (row, person), match in zip(rows, matches, strict=True):
             if match.student in seen:
                 cause = f"this row and line {seen[match.student].line} are both {match.student}"
-                raise bad_row(file.sheet, row, cause, "Correct one of them")
+                raise bad_row(file.table, row, cause, "Correct one of them")
             holder = directory.holder(Key.ID, person.keys.get(Key.ID, ""))
             if holder and not match.student:
                 cause = f"the id of {person} already belongs to {directory.describe(holder)}"
                 advice = f"Correct it, or rename them with `nbgrader db student add {holder}`"
-                raise bad_row(file.sheet, row, cause, advice)
+                raise bad_row(file.table, row, cause, advice)
             if any(map(directory.is_listed, match.rivals)) and not person.keys.keys() & OFFICIAL:
                 rivals = " or ".join(match.rivals)
                 report.skipped.append(f"line {row.line}: {person} could be {rivals}")
@@ -65,7 +66,7 @@ def import_roster(course: Course, path: Path) -> RosterReport:
             elif not (match.certain or by_id or person.keys.keys() & {Key.CANVAS, Key.MOODLE}):
                 report.by_name.append(f"{person} is {student}")
         report.known = len(seen) - len(report.added)
-        if file.lms == moodle.NAME:
+        if file.lms is System.MOODLE:
             moodle.save_worksheet(db, file, course_zone(course))
         report.moved = reassign(course, db, directory)
         groups = {tuple(sorted(directory.namesakes(directory.names[s]))) for s in seen}
@@ -91,12 +92,12 @@ def _distinct_people(file: GradeFile, skipped: list[str]) -> list[tuple[Row, Per
         differ = any(ours[kind] != theirs[kind] for kind in ours.keys() & theirs.keys())
         if differ or not names_agree(first.name, person.name):
             cause = f"{person} has the id of {first} on line {first_row.line}, but other details"
-            raise bad_row(file.sheet, row, cause, "Give each person one id of their own")
+            raise bad_row(file.table, row, cause, "Give each person one id of their own")
     users = defaultdict(list)
     for _, person in firsts.values():
         for key in person.identity:
             users[key].append(person)
     for (kind, _), sharing in users.items():
         for person in sharing if len(sharing) > 1 else ():
-            del person.keys[kind]
+            del person.keys[Key(kind)]
     return list(firsts.values())

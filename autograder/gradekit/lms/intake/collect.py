@@ -15,7 +15,8 @@ from gradekit.lms.identity.reassign import reassign
 from gradekit.lms.intake.download import MAX_GB, Attempt, Download
 from gradekit.lms.intake.filing import Filed, Filing, class_lock
 from gradekit.lms.intake.upload import is_notebook
-from gradekit.lms.vendors import moodle, plain
+from gradekit.lms.system import System
+from gradekit.lms.vendors import moodle
 from gradekit.lms.vendors.recognise import open_download
 from gradekit.model.times import spell_length
 from gradekit.store import gradebook as tables
@@ -34,7 +35,7 @@ from gradekit.store.receipts import Receipt, read_receipts, save_receipts
 
 @dataclass
 class CollectReport:
-    lms: str
+    lms: System
     new: list[str] = field(default_factory=list)
     updated: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
@@ -116,7 +117,7 @@ class _Collection:
 
     def identify(self, db: sa.Connection, told: Mapping[str, str]) -> None:
         download, report = self._download, self.report
-        extended = moodle.add_worksheet(db, download) if download.lms == moodle.NAME else {}
+        extended = moodle.add_worksheet(db, download) if download.lms is System.MOODLE else {}
         report.notes += dict.fromkeys(download.notes)
         self._directory = directory = Directory(self._course, db)
         senders: dict[object, list[Attempt]] = defaultdict(list)
@@ -137,8 +138,8 @@ class _Collection:
         occupied = {s for s, receipt in receipts.items() if Key.MOODLE in receipt.sender_keys}
         # Canvas keeps an attachment's number when anonymous marking ends.
         anonymous = {r.sequence: r for r in receipts.values() if r.sequence and not r.sender_name}
-        matches = directory.identify(people, occupied if download.lms == moodle.NAME else ())
-        before = {str(Person(r.sender_name, r.sender_keys)): s for s, r in receipts.items()}
+        matches = directory.identify(people, occupied if download.lms is System.MOODLE else ())
+        before = {str(Person.stored(r.sender_name, r.sender_keys)): s for s, r in receipts.items()}
         for person, attempts, match in zip(people, senders.values(), matches, strict=True):
             if Key.MOODLE in person.keys and before.get(str(person)) in directory.names:
                 match.student = match.student or before[str(person)]
@@ -149,7 +150,7 @@ class _Collection:
                 continue
             student = directory.enrol(person, match.student, Source.DOWNLOAD)
             if person.name and (earlier := anonymous.get(attempts[0].sequence or 0)):
-                directory.enrol(Person("", earlier.sender_keys), student, Source.DOWNLOAD)
+                directory.enrol(Person.stored("", earlier.sender_keys), student, Source.DOWNLOAD)
             if others := self._attempts[student]:
                 report.notes.append(
                     f"{student}: is taken to be both {others[0].person} and {person}; if they are "
@@ -171,7 +172,7 @@ class _Collection:
         """Why a sender can be given neither to a student nor a new place in the class."""
         if match.student:
             return ""
-        from_folder = self._download.lms == plain.FOLDER
+        from_folder = self._download.lms is System.FOLDER
         if (from_folder and match.rivals) or (
             any(map(self._directory.is_listed, match.rivals)) and not person.keys.keys() & OFFICIAL
         ):
@@ -258,7 +259,7 @@ class _Collection:
             student_id=student,
             lms=self.report.lms,
             sender_name=attempt.person.name,
-            sender_keys=attempt.person.keys,
+            sender_keys={str(kind): value for kind, value in attempt.person.keys.items()},
             certain=student in self._certain,
             digest=filed.digest,
             submitted_at=attempt.submitted_at,

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from gradekit.errors import GradekitError
 from gradekit.lms.identity.people import Person
+from gradekit.lms.system import System
 from gradekit.store.files import MAX_DEPTH, MB
 
 MAX_ENTRIES = 200_000
@@ -67,7 +68,7 @@ class Attempt:
 
 @dataclass
 class Download:
-    lms: str
+    lms: System
     attempts: list[Attempt]
     strays: list[Entry] = field(default_factory=list)  # which name nobody
     notes: list[str] = field(default_factory=list)

@@ -13,7 +13,7 @@ import filelock
 from gradekit.errors import GradekitError
 from gradekit.lms.intake.download import Attempt
 from gradekit.lms.intake.upload import Unusable, Upload, is_notebook, unpack
-from gradekit.lms.vendors import exchange
+from gradekit.lms.system import System
 from gradekit.model.assignment import Files
 from gradekit.store.course import Course
 from gradekit.store.deadlines import TIMESTAMP_FILE, time_in_folder
@@ -57,7 +57,7 @@ class Filing:
     course: Course
     assignment: str
     student: str
-    lms: str
+    lms: System
     receipt: Receipt | None
 
     def file(self, attempts: list[Attempt], before: datetime | None, force: bool) -> Filed:
@@ -97,7 +97,7 @@ class Filing:
 
     def _unpack(self, attempt: Attempt) -> Upload:
         limit = self.course.settings.submission_mb
-        return unpack(attempt.entries, limit, from_exchange=self.lms == exchange.NAME)
+        return unpack(attempt.entries, limit, from_exchange=self.lms is System.EXCHANGE)
 
     def _choose(self, attempts: list[Attempt], filed: Filed) -> tuple[Attempt, Upload]:
         first = self._unpack(attempts[0])

@@ -1,47 +1,30 @@
-"""Fill one assignment's final marks into the LMS's own grade file."""
+"""Fill final marks into the LMS's own grade file."""
 
-import re
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
 
 from gradekit.errors import GradekitError
 from gradekit.lms.identity.directory import Directory
 from gradekit.lms.identity.people import OFFICIAL, Key, Person, fold, names_agree, spellings
-from gradekit.lms.tables.grade_file import Activity, Column, GradeFile, read_number
-from gradekit.lms.tables.mark_column import choices, choose_column, decimal_mark
+from gradekit.lms.tables.fill_in import ColumnFiller, ExportReport
+from gradekit.lms.tables.grade_file import Activity, GradeFile
 from gradekit.lms.vendors.recognise import read_grade_file
 from gradekit.model.assignment import Assignment
-from gradekit.model.spreadsheet import as_text
 from gradekit.model.times import course_zone, to_utc
 from gradekit.store.course import Course
 from gradekit.store.deadlines import Lateness, record_penalties
-from gradekit.store.files import write_file
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.receipts import Receipt, read_receipts
 from gradekit.store.standing import Standing, State, standings
 
-_EXCUSED = re.compile(r"ex|excused|exempt(ed)?|n/a", re.IGNORECASE)
 _HELD = {
     State.UNGRADED: "not graded yet: run `gradekit grade`",
     State.STALE: "changed since grading: run `gradekit grade`",
     State.UNREADABLE: "could not be graded: see `gradekit status`",
     State.UNMARKED: "hand marking is unfinished: run `gradekit mark`",
 }
-
-
-@dataclass
-class ExportReport:
-    lms: str
-    column: str
-    maximum: float | None  # None if the file does not say, and so marks are not scaled
-    filled: int = 0
-    nothing: list[str] = field(default_factory=list)  # submitted nothing
-    held: list[str] = field(default_factory=list)
-    replaced: list[str] = field(default_factory=list)
-    no_row: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
 
 
 def export_into(
@@ -53,73 +36,71 @@ def export_into(
     column_title: str | None = None,
     out_of: float | None = None,
 ) -> ExportReport:
-    if target.exists() and target.samefile(source):
-        raise GradekitError(f"{target} is the LMS's file, which is kept. Give -o another name.")
-    file = read_grade_file(source)
-    column, sure = choose_column(file, assignment.name, course.assignments(), column_title)
-    report = ExportReport(file.lms, column.title, _maximum(file, column, assignment, out_of))
-    with Gradebook(course) as gradebook, gradebook.writing() as db:
-        record_penalties(course, db, assignment.name)  # the late policy may have changed
-        receipts = read_receipts(db, assignment.name)
-        owners = _owners(file, Directory(course, db), receipts)
-    everyone = {standing.student.id: standing for standing in standings(course, assignment)}
-
-    changes: dict[int, dict[int, str]] = defaultdict(dict)
-    for row in file.sheet.rows():
-        for index in file.text_columns if row.line > file.header.line else ():
-            if as_text(row[index]) != row[index]:
-                changes[row.line][index] = as_text(row[index])
-    mark, scale = decimal_mark(file), (report.maximum or assignment.points) / assignment.points
-    for (row, person), owner in zip(file.people, owners, strict=True):
-        standing, old = everyone.get(owner or ""), row[column.index]
-        if standing is None or standing.state is State.MISSING:
-            report.nothing.append(str(person))
-            continue
-        activity = file.activity.get(row.line, Activity())
-        if why := _reason_to_hold(course, standing, old, activity):
-            report.held.append(f"{person}: {why}")
-            continue
-        value = round((standing.total or 0) * scale, 2)
-        if file.capped and report.maximum and not 0 <= value <= report.maximum:
-            report.notes.append(
-                f"{person}: {value:g} is outside what {file.lms} takes, so is capped"
-            )
-            value = min(max(value, 0), report.maximum)
-        new = f"{value:.2f}".replace(".", mark)
-        if read_number(old) != value:
-            changes[row.line][column.index] = new
-            if old and old != "-" and not re.match("needs |in progress", old, re.IGNORECASE):
-                report.replaced.append(f"{person}: {old} becomes {new}")
-        report.filled += 1
-        report.notes += [f"{person}: {note}" for note in _caveats(standing)]
-
-    if report.replaced and not sure:
-        raise GradekitError(
-            f"{source}: {column.title!r} already holds other marks, and its title does not say "
-            f"that it is {assignment.name}. {choices(file)}"
-        )
-    placed = set(owners)
-    report.no_row = [
-        f"{student} ({standing.student.name})"
-        for student, standing in everyone.items()
-        if standing.state is not State.MISSING and student not in placed
-    ]
-    write_file(target, file.sheet.rewritten(changes))
-    return report
-
-
-def _maximum(
-    file: GradeFile, column: Column, assignment: Assignment, out_of: float | None
-) -> float | None:
+    """Write one assignment's final marks."""
+    name, file = assignment.name, read_grade_file(source)
     if not assignment.points:
-        raise GradekitError(f"{assignment.name} has no points to export. Give its tests some.")
-    maximum = read_number(column.maximum) if out_of is None else out_of
-    if (column.maximum or out_of is not None) and not 0 < (maximum or 0) < 1e9:
-        raise GradekitError(
-            f"{file.sheet.path}: marks cannot be scaled to {column.title!r} out of "
-            f"{column.maximum if out_of is None else out_of}. Give its maximum with --out-of."
-        )
-    return maximum
+        raise GradekitError(f"{name} has no points to export. Give its tests some.")
+    filler = ColumnFiller(file, name, assignment.points, course.assignments(), column_title, out_of)
+    with Gradebook(course) as gradebook, gradebook.writing() as db:
+        record_penalties(course, db, name)  # the late policy may have changed
+        receipts = read_receipts(db, name)
+        owners = _owners(file, Directory(course, db), receipts)
+    submitted = {
+        s.student.id: s for s in standings(course, assignment) if s.state is not State.MISSING
+    }
+
+    report = filler.report
+    for (row, person), owner in zip(file.people, owners, strict=True):
+        activity = file.activity.get(row.line, Activity())
+        if not owner or not (standing := submitted.get(owner)):
+            report.nothing.append(str(person))
+        elif (
+            why := filler.refusal(row)
+            or reason_to_hold(standing)
+            or _newer_activity(course, standing, receipts.get(owner), activity)
+        ):
+            report.held.append(f"{person}: {why}")
+        else:
+            filler.fill(row, person, standing.total or 0)
+            report.notes += [f"{person}: {note}" for note in _caveats(standing)]
+    unplaced = sorted(submitted.keys() - set(owners))
+    report.no_row = [f"{student} ({submitted[student].student.name})" for student in unplaced]
+    return filler.write(target)
+
+
+def export_marks(
+    course: Course,
+    marks: Mapping[str, float | None],
+    source: Path,
+    target: Path,
+    *,
+    title: str,
+    points: float = 100,
+    column_title: str | None = None,
+    out_of: float | None = None,
+) -> ExportReport:
+    """Write any marks, by student and out of `points`. For None, the cell stays as it was."""
+    file = read_grade_file(source)
+    filler = ColumnFiller(file, title, points, course.assignments(), column_title, out_of)
+    with Gradebook(course) as gradebook, gradebook.reading() as db:
+        directory = Directory(course, db)
+    owners = [match.student for match in directory.identify([who for _, who in file.people])]
+
+    report = filler.report
+    for (row, person), owner in zip(file.people, owners, strict=True):
+        if not owner or owner not in marks:
+            report.nothing.append(str(person))
+        elif (mark := marks[owner]) is None or filler.refusal(row):
+            report.held.append(f"{person}: {filler.refusal(row) or 'the mark is not final'}")
+        else:
+            filler.fill(row, person, mark)
+    report.no_row = [directory.describe(student) for student in sorted(marks.keys() - set(owners))]
+    return filler.write(target)
+
+
+def reason_to_hold(standing: Standing) -> str:
+    """Why a student who submitted has no mark that may go to the LMS."""
+    return "" if standing.state is State.FINAL else _HELD[standing.state]
 
 
 def _owners(
@@ -127,12 +108,12 @@ def _owners(
 ) -> list[str | None]:
     """Whose marks each row takes. The LMS's own id on the submission outweighs all else."""
     people = [person for _, person in file.people]
-    senders = {s: Person(r.sender_name, r.sender_keys) for s, r in receipts.items()}
+    senders = {s: Person.stored(r.sender_name, r.sender_keys) for s, r in receipts.items()}
     sent = {key: student for student, sender in senders.items() for key in sender.identity}
     numbers = {(Key.MOODLE, p.keys[Key.MOODLE]) for p in people if Key.MOODLE in p.keys}
     if numbers and any(kind == Key.MOODLE for kind, _ in sent) and not numbers & sent.keys():
         raise GradekitError(
-            f"{file.sheet.path} has none of the participant numbers that were collected. Download "
+            f"{file.table.path} has none of the participant numbers that were collected. Download "
             "the worksheet of this assignment. If it was done in groups, give that to "
             "`gradekit roster`, and collect again."
         )
@@ -155,25 +136,18 @@ def _owners(
     return owners
 
 
-def _reason_to_hold(course: Course, standing: Standing, cell: str, activity: Activity) -> str:
-    if _EXCUSED.fullmatch(cell):
-        return f"excused or not assigned ({cell})"
-    if activity.locked:
-        return "the grade is locked in the LMS"
-    if standing.state is not State.FINAL:
-        return _HELD[standing.state]
-    if activity.submitted_at:
-        time, due = to_utc(activity.submitted_at, course_zone(course)), standing.lateness.due
-        if standing.submitted_at and time > standing.submitted_at + timedelta(minutes=1):
-            return (
-                "changed in the LMS since collecting: download again, then `roster` and `collect`"
-            )
-        if (
-            due
-            and not standing.submitted_at
-            and Lateness(due, time - due).penalty(course.settings, 1)
-        ):
-            return "late by this file's time: give it to `gradekit roster`, then collect and grade"
+def _newer_activity(
+    course: Course, standing: Standing, receipt: Receipt | None, activity: Activity
+) -> str:
+    """What the grade file knows of a submission that we did not know when we collected it."""
+    if not activity.submitted_at:
+        return ""
+    time, due = to_utc(activity.submitted_at, course_zone(course)), standing.lateness.due
+    known = [seen for seen in (standing.submitted_at, receipt and receipt.submitted_at) if seen]
+    if known and time > max(known) + timedelta(minutes=1):
+        return "changed in the LMS since collecting: download again, then `roster` and `collect`"
+    if due and not known and Lateness(due, time - due).penalty(course.settings, 1):
+        return "late by this file's time: give it to `gradekit roster`, then collect and grade"
     return ""
 
 

@@ -4,22 +4,31 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import Enum, auto
 
 from gradekit.errors import GradekitError
 from gradekit.lms.identity.people import LONGEST, Key, Person, words
-from gradekit.lms.tables.table_file import Row, Sheet
+from gradekit.lms.system import System
+from gradekit.lms.tables.table_file import Row, TextTable
 
-FIRST, LAST, FULL_NAME = "first name", "last name", "name"
 
-_HEADINGS = {  # without case, accents or spaces; the likeliest first
+class Name(Enum):
+    FIRST = auto()
+    LAST = auto()
+    FULL = auto()
+
+
+Roles = dict[Key | Name, int]  # the column that holds each of a person's ids and names
+
+_HEADINGS: dict[Key | Name, str] = {  # without case, accents or spaces; the likeliest first
     Key.ID: "id|studentid|userid|sid|uid|identifier|studentidentifier",
     Key.LOGIN: "(sis)?login(id|name)?|username|netid|user|benutzername|nomdutilisateur",
     Key.NUMBER: "sisuserid|orgdefinedid|(student|id|matric(ulation)?|registration|roll|candidate)"
     "(number|no|nr|num)|(university|campus)id|matrikel(nummer|nr)|matricule|matricula",
     Key.EMAIL: "(student|university)?e?mail(address|adresse)?|courriel|correo(electronico)?",
-    FIRST: "(student)?(first|given|fore)names?|first|vorname|prenom|nombre",
-    LAST: "(student)?(last|family|sur)name|last|nachname|nom(defamille)?|apellidos?",
-    FULL_NAME: "(student|full|display)?name|student",
+    Name.FIRST: "(student)?(first|given|fore)names?|first|vorname|prenom|nombre",
+    Name.LAST: "(student)?(last|family|sur)name|last|nachname|nom(defamille)?|apellidos?",
+    Name.FULL: "(student|full|display)?name|student",
 }
 _SUFFIX = re.compile(r"(jr|sr|ii|iii|iv)\.?", re.IGNORECASE)
 
@@ -47,8 +56,8 @@ class Activity:
 
 @dataclass
 class GradeFile:
-    lms: str
-    sheet: Sheet
+    lms: System
+    table: TextTable
     header: Row
     people: list[tuple[Row, Person]]
     columns: list[Column]
@@ -66,43 +75,44 @@ def find_column(header: Row, pattern: str) -> int | None:
     return next((i for i, c in enumerate(header.cells) if re.fullmatch(pattern, heading(c))), None)
 
 
-def find_roles(header: Row) -> dict[str, int]:
-    """Which column holds each of a person's ids and names."""
+def find_roles(header: Row) -> Roles:
     headings, roles = [heading(cell) for cell in header.cells], {}
     for role, pattern in _HEADINGS.items():
         found = [i for i, text in enumerate(headings) if re.fullmatch(pattern, text)]
         if found:  # "Student ID" says more than an "ID" beside it, which may just count rows
             roles[role] = max(found, key=lambda i: len(headings[i]))
     if (
-        FULL_NAME in roles
-        and (FIRST in roles) != (LAST in roles)
-        and headings[roles[FULL_NAME]] == "name"
+        Name.FULL in roles
+        and (Name.FIRST in roles) != (Name.LAST in roles)
+        and headings[roles[Name.FULL]] == "name"
     ):
-        roles[LAST if FIRST in roles else FIRST] = roles.pop(FULL_NAME)
+        roles[Name.LAST if Name.FIRST in roles else Name.FIRST] = roles.pop(Name.FULL)
     return roles
 
 
-def name_columns(roles: dict[str, int]) -> list[int]:
-    return [roles[role] for role in (FIRST, LAST, FULL_NAME) if role in roles]
+def name_columns(roles: Roles) -> list[int]:
+    return [roles[role] for role in (Name.FIRST, Name.LAST, Name.FULL) if role in roles]
 
 
-def read_person(sheet: Sheet, row: Row, roles: dict[str, int], prefix: str = "") -> Person:
+def read_person(table: TextTable, row: Row, roles: Roles, prefix: str = "") -> Person:
     """`prefix` is what the LMS puts before each id."""
     keys = {}
     for kind in Key:
         value = re.sub(r"""^(?:'|="(.*)"$)""", r"\1", row[roles.get(kind)]).removeprefix(prefix)
         if re.fullmatch(r"\d[.,]\d+E\+\d+", value, re.IGNORECASE):
             raise bad_row(
-                sheet, row, f"a spreadsheet has rounded an id to {value}", "Format ids as text"
+                table, row, f"a spreadsheet has rounded an id to {value}", "Format ids as text"
             )
         if len(value) > LONGEST or not value.isprintable():
-            raise bad_row(sheet, row, f"{value[:40]!r} is not an id", "Check its quotation marks")
+            raise bad_row(table, row, f"{value[:40]!r} is not an id", "Check its quotation marks")
         absent = value.lower() in ("", "-", "n/a", "#n/a") or (
             kind is Key.EMAIL and "@" not in value
         )
         if not absent:
-            keys[str(kind)] = re.sub(r"^(\d+)\.0$", r"\1", value)
-    first, last, whole = (_tidy(row[roles.get(role)]) for role in (FIRST, LAST, FULL_NAME))
+            keys[kind] = re.sub(r"^(\d+)\.0$", r"\1", value)
+    first, last, whole = (
+        _tidy(row[roles.get(role)]) for role in (Name.FIRST, Name.LAST, Name.FULL)
+    )
     if whole and not (first and last):
         last, _, first = (part.strip() for part in whole.rpartition(","))
         if not last or _SUFFIX.fullmatch(first):
@@ -123,5 +133,5 @@ def read_number(text: str) -> float | None:
     return float(f"{re.sub('[.,]', '', found[1])}.{found[2] or 0}")
 
 
-def bad_row(sheet: Sheet, row: Row, cause: str, advice: str) -> GradekitError:
-    return GradekitError(f"{sheet.path}, line {row.line}: {cause}. {advice}, and run this again.")
+def bad_row(table: TextTable, row: Row, cause: str, advice: str) -> GradekitError:
+    return GradekitError(f"{table.path}, line {row.line}: {cause}. {advice}, and run this again.")

@@ -29,10 +29,10 @@ def choose_column(
         sure = best >= _SURE
     if len(found) != 1:
         cause = f"{len(found)} columns fit" if found else "no column fits"
-        raise GradekitError(f"{file.sheet.path}: {cause} {typed or assignment}. {choices(file)}")
+        raise GradekitError(f"{file.table.path}: {cause} {typed or assignment}. {choices(file)}")
     if found[0].problem:
         raise GradekitError(
-            f"{file.sheet.path}: the column {found[0].title!r} {found[0].problem}. "
+            f"{file.table.path}: the column {found[0].title!r} {found[0].problem}. "
             f"Change that in {file.lms}, and download the file again."
         )
     return found[0], sure
@@ -53,7 +53,7 @@ def decimal_mark(file: GradeFile) -> str:
         for text in group:
             if (mark := re.search(r"([.,])\d+$", text)) and read_number(text) is not None:
                 return mark[1]
-    return "," if file.sheet.separator == ";" else "."
+    return "," if file.table.separator == ";" else "."
 
 
 def _terms(title: str) -> str:

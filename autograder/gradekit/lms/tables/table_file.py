@@ -43,7 +43,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class TextTable:
     path: Path
     text: str  # with any byte-order mark
     encoding: str
@@ -78,13 +78,13 @@ class Sheet:
         return self.separator.join(fields) + row.raw[len(body) :]
 
 
-def readings(path: Path) -> list[Sheet]:
+def readings(path: Path) -> list[TextTable]:
     """The ways to read a file: one for each separator, or for each sheet of a workbook."""
     if path.stat().st_size > MAX_MB * MB:
         raise _too_large(path)
     content = path.read_bytes()
     if content.startswith(b"PK\x03\x04"):
-        return [Sheet(path, BOM + text, "utf_8", ",") for text in _workbook(path, content)]
+        return [TextTable(path, BOM + text, "utf_8", ",") for text in _workbook(path, content)]
     if not content.strip():
         raise GradekitError(f"{path} is empty. Download or save it again.")
     found = UnicodeDammit(content, user_encodings=[json.detect_encoding(content), "cp1252"])
@@ -92,7 +92,9 @@ def readings(path: Path) -> list[Sheet]:
     garbled = found.contains_replacement_characters or (marked and "utf" not in encoding)
     if garbled or content.startswith((b"\xd0\xcf\x11\xe0", b"%PDF")):
         raise GradekitError(f"{path} is damaged or is not a text table. Save it as .xlsx or CSV.")
-    return [Sheet(path, BOM * marked + str(found.unicode_markup), encoding, s) for s in SEPARATORS]
+    return [
+        TextTable(path, BOM * marked + str(found.unicode_markup), encoding, s) for s in SEPARATORS
+    ]
 
 
 def _workbook(path: Path, content: bytes) -> list[str]:

@@ -8,21 +8,19 @@ from datetime import datetime, timedelta, timezone, tzinfo
 
 from gradekit.lms.identity.people import Key, Person
 from gradekit.lms.intake.download import READ_ERRORS, Attempt, Download, Entry
+from gradekit.lms.system import System
 from gradekit.lms.tables.grade_file import (
-    FIRST,
-    LAST,
     Column,
     GradeFile,
+    Name,
     find_column,
     find_roles,
     name_columns,
     read_person,
 )
-from gradekit.lms.tables.table_file import Row, Sheet
+from gradekit.lms.tables.table_file import Row, TextTable
 from gradekit.model.times import to_utc
 from gradekit.store.files import MB
-
-NAME = "Blackboard"
 
 _FILE = re.compile(
     r"(?P<who>[^/]+?_[^/]+?)_(?:attempt|poging|intento|tentativ[aeo]|versuch)_"
@@ -49,7 +47,7 @@ def read_download(entries: list[Entry], zone: tzinfo) -> Download:
     for (who, _), receipt in receipts.items():
         named = re.match(r"[^:\n]*: *(.*) \(([^()\n]+)\) *\r?$", receipt, re.MULTILINE)
         if named and who.lower().endswith(f"_{named[2].lower()}"):
-            people[who] = Person(named[1], {Key.LOGIN.value: named[2]})
+            people[who] = Person(named[1], {Key.LOGIN: named[2]})
     # Titles and usernames can both hold underscores. With no receipt, the title is what all share.
     titles = [who[: -len(person.handle)] for who, person in people.items()]
     parts = zip(*(text.split("_")[:-1] for text in titles or dict(groups.keys())), strict=False)
@@ -60,7 +58,7 @@ def read_download(entries: list[Entry], zone: tzinfo) -> Download:
         if who not in people and not (title and who.startswith(title)):
             strays += files.values()
             continue
-        person = people.get(who) or Person("", {Key.LOGIN.value: who.removeprefix(title)})
+        person = people.get(who) or Person("", {Key.LOGIN: who.removeprefix(title)})
         receipt = receipts.get((who, stamp), "")
         pairs = re.findall(r"^\t[^:\n]+: (.+?)\r?\n\t[^:\n]+: (.+?)\r?$", receipt, re.MULTILINE)
         originals = {stored: re.split(r"[/\\]", original)[-1] for original, stored in pairs}
@@ -73,7 +71,7 @@ def read_download(entries: list[Entry], zone: tzinfo) -> Download:
                 time and to_utc(time, _zone(receipt, time, zone)),
             )
         )
-    return Download(NAME, attempts, strays)
+    return Download(System.BLACKBOARD, attempts, strays)
 
 
 def _time(stamp: str) -> datetime | None:
@@ -106,12 +104,12 @@ def fits(header: Row, below: list[Row]) -> bool:
     return own or any(_COLUMN.fullmatch(cell.strip()) for cell in header.cells[1:])
 
 
-def read_grades(sheet: Sheet, header: Row, rows: list[Row]) -> GradeFile:
+def read_grades(table: TextTable, header: Row, rows: list[Row]) -> GradeFile:
     roles = find_roles(header)
     if Key.ID in roles:
         roles[Key.NUMBER] = roles.pop(Key.ID)
     if Key.LOGIN not in roles:  # translated, but in the same order
-        roles = {LAST: 0, FIRST: 1, Key.LOGIN: 2, Key.NUMBER: 3}
+        roles = {Name.LAST: 0, Name.FIRST: 1, Key.LOGIN: 2, Key.NUMBER: 3}
     columns = []
     for index, cell in enumerate(header.cells):
         if found := _COLUMN.fullmatch(cell.strip()):
@@ -120,6 +118,6 @@ def read_grades(sheet: Sheet, header: Row, rows: list[Row]) -> GradeFile:
             other = re.fullmatch("letter|percentage|text|complete/incomplete", shown.lower())
             problem = f"is shown as {shown}; set its primary display to Score" if other else ""
             columns.append(Column(index, found["title"], most, problem))
-    people = [(row, read_person(sheet, row, roles)) for row in rows]
+    people = [(row, read_person(table, row, roles)) for row in rows]
     people = [(row, one) for row, one in people if not one.handle.endswith("_previewuser")]
-    return GradeFile(NAME, sheet, header, people, columns, name_columns(roles))
+    return GradeFile(System.BLACKBOARD, table, header, people, columns, name_columns(roles))

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from gradekit.lms.identity.people import Key, Person
 from gradekit.lms.intake.download import Attempt, Download, Entry
 from gradekit.lms.intake.upload import is_notebook
+from gradekit.lms.system import System
 from gradekit.lms.tables.grade_file import (
     Column,
     GradeFile,
@@ -15,9 +16,8 @@ from gradekit.lms.tables.grade_file import (
     name_columns,
     read_person,
 )
-from gradekit.lms.tables.table_file import Row, Sheet
+from gradekit.lms.tables.table_file import Row, TextTable
 
-NAME = "Canvas"
 TEST_STUDENT = "teststudent", "studenttest"
 
 _FILE = re.compile(
@@ -38,10 +38,10 @@ def read_download(entries: list[Entry], expected: Collection[str]) -> Download:
             strays.append(entry)
             continue
         user, name = found["user"] or found["anon"], found["name"] or ""
-        keys = {Key.CANVAS.value: user}
+        keys = {Key.CANVAS: user}
         attempt = attempts.setdefault(user, Attempt(Person(name, keys)))
         if attempt.person.name != name:  # not user ids, then, but dates or the like
-            return Download(NAME, [], entries)
+            return Download(System.CANVAS, [], entries)
         attempt.entries.append(entry.named(found["file"]))
         attempt.marked_late |= bool(found["late"] or found["anon_late"])
         if found["attachment"]:
@@ -55,7 +55,7 @@ def read_download(entries: list[Entry], expected: Collection[str]) -> Download:
             if original not in names and entry.name not in expected and original in expected:
                 attempt.entries[position] = entry.named(original)
                 names.add(original)
-    return Download(NAME, list(attempts.values()), strays)
+    return Download(System.CANVAS, list(attempts.values()), strays)
 
 
 def fits(header: Row, below: list[Row]) -> bool:
@@ -65,7 +65,7 @@ def fits(header: Row, below: list[Row]) -> bool:
     return (own or marks) and all(find_column(header, name) is not None for name in needed)
 
 
-def read_grades(sheet: Sheet, header: Row, rows: list[Row]) -> GradeFile:
+def read_grades(table: TextTable, header: Row, rows: list[Row]) -> GradeFile:
     roles = find_roles(header)
     del roles[Key.ID]
     own = {Key.CANVAS: "id", Key.NUMBER: "sisuserid", Key.LOGIN: "sisloginid"}
@@ -76,13 +76,13 @@ def read_grades(sheet: Sheet, header: Row, rows: list[Row]) -> GradeFile:
         for index, cell in enumerate(header.cells)
         if (found := _ASSIGNMENT.fullmatch(cell.strip()))
     ]
-    people = [(row, read_person(sheet, row, roles)) for row in rows if row is not points]
+    people = [(row, read_person(table, row, roles)) for row in rows if row is not points]
     people = [
         (row, person)
         for row, person in people
         if person.keys and (heading(person.name) not in TEST_STUDENT or Key.NUMBER in person.keys)
     ]
-    return GradeFile(NAME, sheet, header, people, columns, name_columns(roles))
+    return GradeFile(System.CANVAS, table, header, people, columns, name_columns(roles))
 
 
 def _points(rows: list[Row]) -> Row | None:

@@ -6,10 +6,9 @@ from pathlib import Path
 from gradekit.errors import GradekitError
 from gradekit.lms.identity.people import Key, Person
 from gradekit.lms.intake.download import LINK, Attempt, Download, Entry, folder_entries
+from gradekit.lms.system import System
 from gradekit.store.course import Course
 from gradekit.store.deadlines import TIMESTAMP_FILE, submitted_at
-
-NAME = "nbgrader exchange"
 
 
 def find_inbound(course: Course, path: Path | None) -> Path | None:
@@ -30,7 +29,7 @@ def find_inbound(course: Course, path: Path | None) -> Path | None:
 
 
 def read_download(course: Course, assignment: str, inbound: Path) -> Download:
-    download = Download(NAME, [])
+    download = Download(System.EXCHANGE, [])
     for folder in sorted(inbound.iterdir()):
         student, found, rest = folder.name.rpartition(f"+{assignment}+")
         if not found:
@@ -43,7 +42,7 @@ def read_download(course: Course, assignment: str, inbound: Path) -> Download:
             download.strays.append(Entry(folder.name, folder.name, 0, bytes, why))
             continue
         entries = [e.named(e.below_top) for e in folder_entries(folder, f"{folder.name}/")]
-        download.attempts.append(Attempt(Person("", {Key.ID.value: student}), entries, time))
+        download.attempts.append(Attempt(Person("", {Key.ID: student}), entries, time))
         with contextlib.suppress(KeyError, NotImplementedError):  # no such account, or Windows
             owner = folder.owner()
             if owner != student and course.config.ExchangeCollect.get("check_owner", True):

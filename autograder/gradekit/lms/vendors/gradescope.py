@@ -10,10 +10,10 @@ from dateutil import parser
 from gradekit.errors import GradekitError
 from gradekit.lms.identity.people import LONGEST, Key, Person
 from gradekit.lms.intake.download import READ_ERRORS, Attempt, Download, Entry
+from gradekit.lms.system import System
 from gradekit.model.times import to_utc
 from gradekit.store.files import MB
 
-NAME = "Gradescope"
 METADATA = "submission_metadata.yml"
 METADATA_MB = 200
 MAX_NESTING = 100
@@ -24,7 +24,7 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 def read_download(entries: list[Entry]) -> Download:
     metadata = next((entry for entry in entries if entry.name == METADATA), None)
     if metadata is None:
-        return Download(NAME, [], entries)
+        return Download(System.GRADESCOPE, [], entries)
     times: dict[str, datetime] = {}
     submitters: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
     try:
@@ -52,14 +52,14 @@ def read_download(entries: list[Entry]) -> Download:
         for submission, group in submitters.items()
         for details in group.values()
     ]
-    return Download(NAME, attempts, strays)
+    return Download(System.GRADESCOPE, attempts, strays)
 
 
 def _person(submission: str, details: dict[str, str]) -> Person:
     given = {Key.NUMBER: ":sid", Key.EMAIL: ":email"}
-    keys = {str(kind): details[name] for kind, name in given.items() if name in details}
+    keys = {kind: details[name] for kind, name in given.items() if name in details}
     name = details.get(":name", "")
-    return Person(name, keys or {Key.LABEL.value: name or submission})
+    return Person(name, keys or {Key.LABEL: name or submission})
 
 
 def _scalars(content: bytes) -> Iterator[tuple[list[str], str]]:

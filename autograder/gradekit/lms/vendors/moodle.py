@@ -10,11 +10,12 @@ import sqlalchemy as sa
 from gradekit.lms.identity.people import Key, Person, names_agree
 from gradekit.lms.intake.download import Attempt, Download, Entry
 from gradekit.lms.printed_dates import printed_date
+from gradekit.lms.system import System
 from gradekit.lms.tables.grade_file import (
-    FULL_NAME,
     Activity,
     Column,
     GradeFile,
+    Name,
     bad_row,
     find_column,
     find_roles,
@@ -22,11 +23,9 @@ from gradekit.lms.tables.grade_file import (
     read_number,
     read_person,
 )
-from gradekit.lms.tables.table_file import Row, Sheet
+from gradekit.lms.tables.table_file import Row, TextTable
 from gradekit.model.times import to_utc
 from gradekit.store.gradebook import OWN_TABLES
-
-NAME = "Moodle"
 
 # The zip has no times and no members of groups, so `roster` keeps what the worksheet says.
 participants = sa.Table(
@@ -59,11 +58,11 @@ def read_download(entries: list[Entry]) -> Download:
             continue
         name, number = found["name"].replace("_", " "), found["number"]
         anonymous = re.fullmatch(rf"(.*-)?{_PARTICIPANT}\s*\d*", name, re.IGNORECASE)
-        person = Person("" if anonymous else name, {Key.MOODLE.value: number})
+        person = Person("" if anonymous else name, {Key.MOODLE: number})
         prefix = f"{name}_{number}_assignsubmission_file_/"
         attempt = attempts.setdefault((name, number), Attempt(person, reply_prefix=prefix))
         attempt.entries.append(entry.named(found["file"]))
-    return Download(NAME, list(attempts.values()), strays)
+    return Download(System.MOODLE, list(attempts.values()), strays)
 
 
 def add_worksheet(db: sa.Connection, download: Download) -> dict[str, datetime]:
@@ -77,7 +76,7 @@ def add_worksheet(db: sa.Connection, download: Download) -> dict[str, datetime]:
         name, own = attempt.person.name, known.get(attempt.person.keys[Key.MOODLE])
         rows = [own] if own and names_agree(own.name, name) else teams.get(name or "\0", [])
         for row in rows:
-            person = Person(row.name, {Key.MOODLE.value: row.number})
+            person = Person(row.name, {Key.MOODLE: row.number})
             attempts.append(replace(attempt, person=person, submitted_at=row.submitted_at))
             if row.extended_to:
                 extended[row.number] = row.extended_to
@@ -112,12 +111,13 @@ def fits(header: Row, below: list[Row]) -> bool:
     return english or bool(translated and header[2] and not _IDENTIFIER.fullmatch(header[0]))
 
 
-def read_grades(sheet: Sheet, header: Row, rows: list[Row]) -> GradeFile:
+def read_grades(table: TextTable, header: Row, rows: list[Row]) -> GradeFile:
     """Headings are translated, so a column that is not found by name is found by its cells."""
     identifier = find_column(header, "identifier") or 0
     rows = [row for row in rows if row[identifier] or row[1]]
     width = range(len(header.cells))
-    roles = {role: index for role, index in find_roles(header).items() if role != Key.ID}
+    roles = find_roles(header)
+    roles.pop(Key.ID, None)
     grade, maximum = find_column(header, "grade"), find_column(header, "maximumgrade")
     modified = find_column(header, "lastmodifiedsubmission")
     if grade is None:
@@ -126,7 +126,7 @@ def read_grades(sheet: Sheet, header: Row, rows: list[Row]) -> GradeFile:
         maximum = next((i for i in numeric if i + 1 not in numeric), None)  # grades may all agree
         if maximum is None:
             raise bad_row(
-                sheet, header, "no column holds a maximum grade", "Download it in English"
+                table, header, "no column holds a maximum grade", "Download it in English"
             )
         grade = maximum - 1
         dated = (i for i in width[maximum:] if any(re.search(r"\d{4}", row[i]) for row in rows))
@@ -134,7 +134,7 @@ def read_grades(sheet: Sheet, header: Row, rows: list[Row]) -> GradeFile:
         if emails := [i for i in width[1:grade] if any("@" in row[i] for row in rows)]:
             roles[Key.EMAIL] = emails[-1]
         if grade > 2:  # with anonymous marking, only the status lies before the grade
-            roles[FULL_NAME] = 1
+            roles[Name.FULL] = 1
 
     status, group, unlocked = (
         find_column(header, name) for name in ("status", "group", "gradecanbechanged")
@@ -147,9 +147,9 @@ def read_grades(sheet: Sheet, header: Row, rows: list[Row]) -> GradeFile:
     for row in rows:
         if not (number := re.fullmatch(r"\D*(\d{1,18})", row[identifier])):
             continue
-        person = read_person(sheet, row, roles)
+        person = read_person(table, row, roles)
         name = "" if _IDENTIFIER.match(person.name) else person.name
-        people.append((row, Person(name, {**person.keys, Key.MOODLE.value: number[1]})))
+        people.append((row, Person(name, {**person.keys, Key.MOODLE: number[1]})))
         extension = re.search(r"Extension granted until:? (.*?)(?: - |$)", row[status])
         override = None if dues[row.line] == earliest else dues[row.line]
         activity[row.line] = Activity(
@@ -165,5 +165,13 @@ def read_grades(sheet: Sheet, header: Row, rows: list[Row]) -> GradeFile:
     typed = [index for index in (find_column(header, "onlinetext"), group) if index is not None]
     typed += name_columns(roles)
     return GradeFile(
-        NAME, sheet, header, people, [column], typed, activity, one_assignment=True, capped=True
+        System.MOODLE,
+        table,
+        header,
+        people,
+        [column],
+        typed,
+        activity,
+        one_assignment=True,
+        capped=True,
     )

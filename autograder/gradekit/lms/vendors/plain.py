@@ -7,21 +7,17 @@ from pathlib import PurePosixPath
 from gradekit.lms.identity.people import LONGEST, Key, Person
 from gradekit.lms.intake.download import Attempt, Download, Entry, unwrapped
 from gradekit.lms.intake.upload import is_notebook
+from gradekit.lms.system import System
 from gradekit.lms.tables.grade_file import (
-    FIRST,
-    FULL_NAME,
-    LAST,
     Column,
     GradeFile,
+    Name,
     find_roles,
     heading,
     name_columns,
     read_person,
 )
-from gradekit.lms.tables.table_file import Row, Sheet
-
-FOLDER = "folder"
-CLASS_LIST = "class list"
+from gradekit.lms.tables.table_file import Row, TextTable
 
 _FILLER = r"copy of|copy|final|v\d+|submission|untitled\d*|(?:hw|ps|homework|assignment)[ _-]?\d+"
 
@@ -61,11 +57,11 @@ def read_download(entries: list[Entry], assignment: str, expected: Collection[st
             who = who if PurePosixPath(name).parts[0] == assignment else ""
             name = name.partition("/")[2]
         if who and len(who) <= LONGEST and not entry.refused:
-            attempt = attempts.setdefault(who, Attempt(Person(who, {Key.LABEL.value: who})))
+            attempt = attempts.setdefault(who, Attempt(Person(who, {Key.LABEL: who})))
             attempt.entries.append(entry.named(name))
         else:
             strays.append(entry)
-    return Download(FOLDER, list(attempts.values()), strays)
+    return Download(System.FOLDER, list(attempts.values()), strays)
 
 
 def likeness(header: Row) -> int:
@@ -73,17 +69,19 @@ def likeness(header: Row) -> int:
     return len(find_roles(header))
 
 
-def read_grades(sheet: Sheet, header: Row, rows: list[Row]) -> GradeFile:
+def read_grades(table: TextTable, header: Row, rows: list[Row]) -> GradeFile:
     roles = find_roles(header)
-    if FULL_NAME in roles and not roles.keys() & {Key.ID, Key.LOGIN, Key.NUMBER}:
-        column = roles[FULL_NAME]  # a column headed Student may hold ids
+    if Name.FULL in roles and not roles.keys() & {Key.ID, Key.LOGIN, Key.NUMBER}:
+        column = roles[Name.FULL]  # a column headed Student may hold ids
         one_word = all(len(row[column].split()) <= 1 for row in rows)
-        if heading(header[column]) == "student" and (one_word or {FIRST, LAST} <= roles.keys()):
-            roles[Key.ID] = roles.pop(FULL_NAME)
-    people = [(row, read_person(sheet, row, roles)) for row in rows]
+        if heading(header[column]) == "student" and (
+            one_word or {Name.FIRST, Name.LAST} <= roles.keys()
+        ):
+            roles[Key.ID] = roles.pop(Name.FULL)
+    people = [(row, read_person(table, row, roles)) for row in rows]
     columns = [
         Column(index, title.strip())
         for index, title in enumerate(header.cells)
         if title.strip() and index not in roles.values()
     ]
-    return GradeFile(CLASS_LIST, sheet, header, people, columns, name_columns(roles))
+    return GradeFile(System.CLASS_LIST, table, header, people, columns, name_columns(roles))

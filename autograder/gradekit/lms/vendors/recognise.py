@@ -8,8 +8,9 @@ from pathlib import Path
 
 from gradekit.errors import GradekitError
 from gradekit.lms.intake.download import READ_ERRORS, Download, Entry, open_entries, unwrapped
+from gradekit.lms.system import System
 from gradekit.lms.tables.grade_file import GradeFile, bad_row
-from gradekit.lms.tables.table_file import Row, Sheet, readings
+from gradekit.lms.tables.table_file import Row, TextTable, readings
 from gradekit.lms.vendors import (
     blackboard,
     brightspace,
@@ -58,7 +59,7 @@ def _from_lms(course: Course, entries: list[Entry] | None, expected: set[str]) -
             best = gradescope.read_download(entries)
         odd, everything = ({entry.top for entry in group} for group in (best.strays, entries))
         # Canvas's names are the least distinctive, so they must be most of what is there.
-        if best.attempts and (best.lms != canvas.NAME or 3 * len(odd) <= 2 * len(everything)):
+        if best.attempts and (best.lms is not System.CANVAS or 3 * len(odd) <= 2 * len(everything)):
             return best
         entries = unwrapped(entries)
     return None
@@ -80,38 +81,38 @@ def _inside(entry: Entry, stack: contextlib.ExitStack) -> list[Entry]:
 
 def read_grade_file(path: Path) -> GradeFile:
     candidates = []
-    for sheet in readings(path):
-        top = list(itertools.islice((row for row in sheet.rows() if not row.blank), HEADER_WITHIN))
+    for table in readings(path):
+        top = list(itertools.islice((row for row in table.rows() if not row.blank), HEADER_WITHIN))
         for position, header in enumerate(top):
             for lms in (moodle, brightspace, blackboard, canvas):
                 if len(header.cells) > 1 and lms.fits(header, top[position + 1 :]):
-                    candidates.append(((1, plain.likeness(header)), lms.read_grades, sheet, header))
+                    candidates.append(((1, plain.likeness(header)), lms.read_grades, table, header))
             if likeness := plain.likeness(header):
-                candidates.append(((0, likeness), plain.read_grades, sheet, header))
+                candidates.append(((0, likeness), plain.read_grades, table, header))
     if not candidates:
         raise GradekitError(
             f"{path} has no header row that names a column of students. Give the LMS's grade "
             "file, or add a header such as: id,first_name,last_name,email"
         )
-    _, read, sheet, header = max(candidates, key=lambda candidate: candidate[0])
-    rows = _rows_below(sheet, header)
-    file: GradeFile | None = read(sheet, header, rows) if rows else None
+    _, read, table, header = max(candidates, key=lambda candidate: candidate[0])
+    rows = _rows_below(table, header)
+    file: GradeFile | None = read(table, header, rows) if rows else None
     if not file or not file.people:
         raise GradekitError(f"{path} has a header but no students. Download or save it again.")
     return file
 
 
-def _rows_below(sheet: Sheet, header: Row) -> list[Row]:
+def _rows_below(table: TextTable, header: Row) -> list[Row]:
     rows = []
-    for row in sheet.rows():
+    for row in table.rows():
         if row.line <= header.line or row.blank or row.cells == header.cells:
             continue
         if row.raw.lstrip().startswith("# ") or (row.raw.startswith("#") and len(row.cells) == 1):
             continue
         if any(map(str.strip, row.cells[len(header.cells) :])):
             cause = f"it has {len(row.cells)} cells, but the header has {len(header.cells)}"
-            raise bad_row(sheet, row, cause, f"Put quotes around any cell with {sheet.separator!r}")
+            raise bad_row(table, row, cause, f"Put quotes around any cell with {table.separator!r}")
         if row.raw.count('"') % 2 and any("\n" in cell or "\r" in cell for cell in row.cells):
-            raise bad_row(sheet, row, "a quotation mark is never closed", "Close or remove it")
+            raise bad_row(table, row, "a quotation mark is never closed", "Close or remove it")
         rows.append(row)
     return rows
