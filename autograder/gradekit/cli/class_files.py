@@ -150,7 +150,8 @@ def export(
         Path | None, typer.Option(metavar="LMS_FILE", help="The LMS's grade file, to fill in.")
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A .csv or .json file. Default: in exports/.")
+        Path | None,
+        typer.Option("--output", "-o", help="A .csv or .json file. Default: in exports/."),
     ] = None,
     column: Annotated[
         str | None, typer.Option(metavar="TITLE", help="Which column of LMS_FILE to fill.")
