@@ -151,7 +151,7 @@ def export(
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="A .csv or .json file. Default: in exports/."),,
+        typer.Option("--output", "-o", help="A .csv or .json file. Default: in exports/."),
     ] = None,
     column: Annotated[
         str | None, typer.Option(metavar="TITLE", help="Which column of LMS_FILE to fill.")
