@@ -5,7 +5,6 @@ import zipfile
 import nbformat
 import pytest
 from support import (
-    REPO,
     answer,
     autotest,
     code,
@@ -25,6 +24,7 @@ from gradekit.authoring.building.build import build, stale_files
 from gradekit.errors import GradekitError
 from gradekit.store.course import Course
 from gradekit.store.files import read_source
+from gradekit.student import shipped_files
 
 SOLVED = "def double(x):\n    ### BEGIN SOLUTION\n    return x + x\n    ### END SOLUTION"
 SCHEME = "=== BEGIN MARK SCHEME ===\n- 2: SECRET\n=== END MARK SCHEME ==="
@@ -66,7 +66,9 @@ def generated(root):
 def built(tmp_path_factory):
     root = make_course(tmp_path_factory.mktemp("course"), CELLS, CONFIG)
     save(root / "header.ipynb", notebook([{**markdown("Work alone."), "id": "header"}]))
-    (root / "source/ps1/checks.py").symlink_to(REPO / "autograder/gradekit/student/checks.py")
+    (root / "source/ps1/checks.py").symlink_to(
+        save(root / "checks.py", shipped_files()["checks.py"])
+    )
     return root, gradekit("build", cwd=root).output
 
 

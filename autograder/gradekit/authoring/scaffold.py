@@ -12,11 +12,14 @@ from gradekit.errors import GradekitError
 from gradekit.model.assignment import Files
 from gradekit.store.course import CONFIG_FILE, Course
 from gradekit.store.files import read_source, write_file
+from gradekit.student import shipped_files
 
 _PACKAGE = Path(__file__).resolve().parents[1]
-_CHECKS = _PACKAGE / "student" / "checks.py"
 _COPIED = (
     CONFIG_FILE,
+    "source/*.py",
+    "source/*.md",
+    "source/*/*.py",
     "data/*.csv",
     "data/*.md",
     "data/*.py",
@@ -48,9 +51,8 @@ def new_assignment(course: Course, name: str) -> list[Path]:
     notebook, answers = folder / f"{name}.ipynb", answers_path(course, name)
     text = nbformat.writes(template_notebook(Markers(course), name)) + "\n"
     known = ANSWERS.format(name=name).encode()
-    _write_new(
-        {notebook: text.encode(), folder / "checks.py": _CHECKS.read_bytes(), answers: known}
-    )
+    shipped = {folder / file: content for file, content in shipped_files().items()}
+    _write_new({notebook: text.encode(), answers: known} | shipped)
     return [notebook, answers]
 
 
@@ -65,7 +67,8 @@ def _starter() -> Files:
     files = {path.relative_to(root).as_posix(): path.read_bytes() for path in copied + notebooks}
     for notebook in notebooks:
         folder, text = f"source/{notebook.parent.name}", notebook.read_text("utf-8")
-        files[f"{folder}/checks.py"] = _CHECKS.read_bytes()
+        text += "".join(path.read_text("utf-8") for path in notebook.parent.glob("*.py"))
+        files |= {f"{folder}/{name}": content for name, content in shipped_files().items()}
         for table in (path.name for path in copied if path.suffix == ".csv" and path.name in text):
             files[f"{folder}/{table}"] = files[f"data/{table}"]
     templates = Path(__file__).with_name("templates")

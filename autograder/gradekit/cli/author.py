@@ -3,18 +3,25 @@
 import os
 import shlex
 from collections.abc import Callable
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gradekit.cli.console import LISTED, progress, say, say_list
+from gradekit.cli.console import LISTED, AssignmentName, progress, say, say_list
 from gradekit.errors import GradekitError
 
 if TYPE_CHECKING:
     from gradekit.store.course import Course
 
 commands = typer.Typer()
+
+
+class TextFormat(StrEnum):
+    PY = "py"
+    MD = "md"
+
 
 OneOrAll = Annotated[
     str | None, typer.Argument(metavar="[ASSIGNMENT]", help="All of them, if left out.")
@@ -42,6 +49,7 @@ def demo(
     say("\nOpen these:")
     for what, path in shown.to_open.items():
         say(f"  {what}: {path}")
+    say("\n".join(shown.site))
 
 
 @commands.command(epilog="Example: gradekit init my-course")
@@ -65,6 +73,22 @@ def new(name: Annotated[str, typer.Argument(metavar="NAME", help="Its folder's n
     say(f"Next: edit them, then run gradekit verify {name} and gradekit build {name}")
 
 
+@commands.command("to-text", epilog="Example: gradekit to-text 06-trees --format md")
+def to_text(
+    assignment: AssignmentName,
+    form: Annotated[TextFormat, typer.Option("--format", help="The kind of file.")] = TextFormat.PY,
+) -> None:
+    """Turn an assignment's notebooks into text, to edit from then on."""
+    from gradekit.authoring.building.texts import convert_to_text
+    from gradekit.store.course import Course
+
+    written = convert_to_text(Course.open(), assignment, f".{form}")
+    say(f"Wrote {' and '.join(map(os.path.relpath, written))}.")
+    say(
+        f"Next: edit the text, and not the notebook, then run gradekit build{_argument(assignment)}"
+    )
+
+
 @commands.command(epilog="Example: gradekit build 03-framingham")
 def build(
     assignment: OneOrAll = None,
@@ -73,7 +97,7 @@ def build(
     ] = False,
 ) -> None:
     """Make the students' version, its zip and the solutions."""
-    _for_each(assignment, _check_build if check else _build)
+    _for_each(assignment, _check_build if check else _build, tidy=not check)
     if not check:
         say(f"Next: gradekit verify{_argument(assignment)}, then upload the zip to your LMS.")
 
@@ -124,12 +148,19 @@ def _argument(assignment: str | None) -> str:
     return f" {shlex.quote(assignment)}" if assignment else ""
 
 
-def _for_each(assignment: str | None, action: Callable[["Course", str], bool]) -> None:
+def _for_each(
+    assignment: str | None, action: Callable[["Course", str], bool], *, tidy: bool = True
+) -> None:
     """One that fails does not hold up the rest."""
+    from gradekit.authoring.building.texts import move_out_texts
     from gradekit.store.course import Course
+    from gradekit.store.source import require_source
+    from gradekit.store.text_source import assignment_names
 
     course = Course.open()
-    names = [course.require_assignment(assignment)] if assignment else course.assignments()
+    for line in move_out_texts(course, assignment) if tidy else ():
+        say(line)
+    names = [require_source(course, assignment)] if assignment else assignment_names(course)
     if not names:
         raise GradekitError("This course has no assignments. Start one with `gradekit new NAME`.")
     failed = False

@@ -4,7 +4,7 @@ import contextlib
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from gradekit.model.assignment import Assignment, Cell, Notebook, Role, find_que
 from gradekit.model.ipynb import read_notebook
 from gradekit.store.course import Course
 from gradekit.store.files import read_source
+from gradekit.store.text_source import STAMP, current_notebook, text_sources
 
 _QUIET = logging.getLogger(__name__)  # nbgrader logs whole cells; our errors name them instead
 _QUIET.disabled = True
@@ -24,17 +25,36 @@ _QUIET.disabled = True
 
 def load_assignment(course: Course, name: str, *, autotests: bool = False) -> Assignment:
     """With `autotests`, nbgrader expands AUTOTEST lines, which makes it run the solution."""
-    name = course.require_assignment(name)
-    folder = course.source(name)
-    files = read_source(folder, course.ignore)
-    paths = [folder / file for file in files if re.fullmatch(r"[^./][^/]*\.ipynb", file)]
+    name = require_source(course, name)
+    masters = {p: read_master(course, p, autotests=autotests) for p in notebook_paths(course, name)}
+    return assignment_from(course, name, masters)
+
+
+def assignment_from(course: Course, name: str, masters: Mapping[Path, Any]) -> Assignment:
+    """`masters` come from `read_master`, and are used up."""
+    files = read_source(course.source(name), course.ignore)
     exempt = course.config.Autograde.get("exclude_overwriting", {}).get(name, [])
     return Assignment(
         name,
-        tuple(_notebook(course, path, autotests) for path in paths),
+        tuple(_notebook(course, path, master) for path, master in masters.items()),
         {file: content for file, content in files.items() if not file.endswith(".ipynb")},
         frozenset(Path(file).as_posix() for file in exempt),
     )
+
+
+def require_source(course: Course, name: str) -> str:
+    """As `Course.require_assignment`, but the assignment may be only text so far."""
+    short = Path(name).name
+    if short and text_sources(course, short):
+        return short
+    return course.require_assignment(name)
+
+
+def notebook_paths(course: Course, name: str) -> list[Path]:
+    """With those that are yet to be made from text."""
+    saved = course.source(name).glob("[!.]*.ipynb")
+    kept = (path for path in saved if path.is_file() and not any(map(path.match, course.ignore)))
+    return sorted({*kept, *text_sources(course, name)}, key=lambda path: path.name)
 
 
 def with_autotests(course: Course, assignment: Assignment) -> Assignment:
@@ -48,22 +68,38 @@ def with_autotests(course: Course, assignment: Assignment) -> Assignment:
 
 def read_master(course: Course, path: Path, *, autotests: bool = False) -> Any:
     """The instructor's notebook with its header and footer, and current nbgrader metadata."""
-    raw = read_notebook(str(path), path.read_bytes())
-    master = nbformat.from_dict(raw)
-    with contextlib.chdir(course.root), _naming(str(path)):
-        own = len(master.cells)
-        steps = [preprocessors.IncludeHeaderFooter, preprocessors.LockCells]
-        for step in [*steps, preprocessors.InstantiateTests] if autotests else steps:
-            preprocessor(course, step)(master, {"metadata": {"path": str(path.parent)}})
+    text = text_sources(course, path.parent.name).get(path)
+    master = nbformat.from_dict(current_notebook(path, text))
+    master.metadata.pop(STAMP, None)
+    around = preprocessor(course, preprocessors.IncludeHeaderFooter)
+    if around.enabled:
+        header, footer = (_cells_of(course, file) for file in (around.header, around.footer))
+        master.cells = [*header, *master.cells, *footer]
+    with _naming(str(path)):
+        resources = {"metadata": {"path": str(path.parent)}}
+        preprocessor(course, preprocessors.LockCells)(master, resources)
+        if autotests:
+            _autotester(course, path.parent)(master, resources)
         validator = MetadataValidator()
         validator.log = _QUIET
         validator.upgrade_notebook_metadata(master)
-    if len(master.cells) > own:  # nbformat may have made up random ids for the added cells
-        kept = {cell.get("id") for cell in raw["cells"]}
-        for cell in master.cells:
-            if cell.get("id") not in kept:
-                cell.pop("id", None)
     return master
+
+
+def _cells_of(course: Course, file: str) -> list[Any]:
+    if not file:
+        return []
+    if not (path := course.root / file).is_file():
+        raise GradekitError(f"{path} is missing. Restore it, or correct c.IncludeHeaderFooter.")
+    return list(nbformat.from_dict(read_notebook(str(path), path.read_bytes())["cells"]))
+
+
+def _autotester(course: Course, folder: Path) -> Any:
+    """nbgrader would look for the course's templates in the working directory."""
+    step = preprocessor(course, preprocessors.InstantiateTests)
+    if not (folder / step.autotest_filename).exists():
+        step.autotest_filename = str(course.root / step.autotest_filename)
+    return step
 
 
 def preprocessor(course: Course, kind: Any, **options: Any) -> Any:
@@ -75,8 +111,7 @@ def cell_label(path: Path, position: int, cell: Any) -> str:
     return f"{path}, cell {position + 1}" + (f" ({grade_id})" if grade_id else "")
 
 
-def _notebook(course: Course, path: Path, autotests: bool) -> Notebook:
-    master = read_master(course, path, autotests=autotests)
+def _notebook(course: Course, path: Path, master: Any) -> Notebook:
     # A marker in the wrong kind of cell is for `build` to refuse: by now it has been released.
     clear_solutions, clear_tests, clear_scheme = (
         preprocessor(course, kind, enforce_metadata=False)

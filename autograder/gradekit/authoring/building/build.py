@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gradekit.authoring.building import lint
+from gradekit.authoring.building import lint, texts
 from gradekit.authoring.building.handout import handout, zipped
 from gradekit.authoring.building.markers import Markers
 from gradekit.authoring.building.release import as_saved, generated_from, release_notebook
@@ -21,7 +21,7 @@ from gradekit.store.course import Course
 from gradekit.store.files import read_source, write_file, write_folder
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.register import register, set_aside
-from gradekit.store.source import load_assignment
+from gradekit.store.source import load_assignment, require_source
 
 
 @dataclass
@@ -35,8 +35,9 @@ class Built:
 
 def build(course: Course, name: str) -> Built:
     """Nothing is written unless everything is in order."""
+    name = require_source(course, name)
+    notes = texts.update_notebooks(course, name)
     assignment = _linted(course, name)
-    name = assignment.name
     with own_engine(assignment) as engine:
         release = _release(course, assignment)
         plan = prepare(engine, course, assignment)
@@ -47,6 +48,7 @@ def build(course: Course, name: str) -> Built:
         rows = register(gradebook, assignment)
 
     built = Built(assignment, course.release(name).with_name(f"{name}.zip"), set_aside(rows))
+    built.warnings += notes
     solutions = _beside_solutions(assignment) | executed
     for folder, files in {course.release(name): release, course.solution(name): solutions}.items():
         if _differences(course, folder, files, outputs=files is release):
@@ -66,6 +68,7 @@ def stale_files(course: Course, name: str) -> list[str]:
         for notebook in assignment.notebooks
     }
     return [
+        *texts.stale_notebooks(course, name),
         *_differences(course, course.release(name), _release(course, assignment), outputs=True),
         *_differences(course, course.solution(name), solutions, outputs=False),
     ]
@@ -82,7 +85,7 @@ def own_engine(assignment: Assignment) -> Iterator[Engine]:
 
 
 def _linted(course: Course, name: str) -> Assignment:
-    name = course.require_assignment(name)
+    name = require_source(course, name)
     _refuse(course, name, lint.lint_notebooks(course, name))
     assignment = load_assignment(course, name, autotests=True)
     _refuse(course, name, lint.lint_files(course, assignment))

@@ -15,11 +15,11 @@ from urllib.parse import unquote
 
 from gradekit.authoring.building.markers import Markers
 from gradekit.errors import GradekitError
-from gradekit.model.assignment import Assignment, Notebook, Role
+from gradekit.model.assignment import Assignment, Files, Notebook, Role
 from gradekit.model.ipynb import read_notebook
 from gradekit.store.course import Course
-from gradekit.store.files import MB, Files
-from gradekit.store.source import cell_label, read_master
+from gradekit.store.files import MB
+from gradekit.store.source import cell_label, notebook_paths, read_master
 
 MAX_UNPACKED = 50 * MB  # of each archive, that is searched
 MAX_NESTING = 3
@@ -41,9 +41,7 @@ _MOVE_IT = "Every file in the folder goes to students, so move it out."
 
 def lint_notebooks(course: Course, name: str) -> list[str]:
     markers, problems = Markers(course), []
-    for path in sorted(course.source(name).glob("[!.]*.ipynb")):
-        if any(map(path.match, course.ignore)):
-            continue
+    for path in notebook_paths(course, name):
         master = read_master(course, path)
         labels = [cell_label(path, *placed) for placed in enumerate(master.cells)]
         for label, cell in zip(labels, master.cells, strict=True):

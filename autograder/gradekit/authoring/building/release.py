@@ -14,7 +14,6 @@ from traitlets.utils.importstring import import_item
 from gradekit.authoring.building import outline
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment
-from gradekit.model.ipynb import read_notebook
 from gradekit.store.course import Course
 from gradekit.store.source import cell_label, preprocessor, read_master
 
@@ -30,7 +29,6 @@ _DONE_ELSEWHERE = (
 def release_notebook(course: Course, assignment: Assignment, path: Path) -> Any:
     notebook = read_master(course, path, autotests=True)
     _check_metadata(path, notebook)
-    _restore_added_ids(course, notebook)
     resources = {
         "metadata": {"name": path.stem, "path": str(path.parent)},
         "nbgrader": {"student": ".", "assignment": assignment.name, "notebook": path.stem},
@@ -85,18 +83,6 @@ def _check_metadata(path: Path, notebook: Any) -> None:
                 f"{cell_label(path, position, cell)}: nbgrader refuses its metadata "
                 f"({cause}). Set the cell's type again in nbgrader's toolbar."
             ) from error
-
-
-def _restore_added_ids(course: Course, notebook: Any) -> None:
-    """`read_master` drops the ids of a header's and a footer's cells, and nbgrader keeps them."""
-    added = preprocessor(course, preprocessors.IncludeHeaderFooter)
-    for file, direction in ((added.header, 1), (added.footer, -1)):
-        if file and added.enabled:
-            saved = read_notebook(file, (course.root / file).read_bytes())["cells"]
-            for cell, original in zip(
-                notebook.cells[::direction], saved[::direction], strict=False
-            ):
-                cell["id"] = original.get("id")
 
 
 def _settle_ids(notebook: Any) -> None:
