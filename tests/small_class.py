@@ -1,6 +1,8 @@
 """A small simulated class, graded by the real command, for tests of the pages."""
 
 import functools
+import html
+import re
 import shutil
 
 from nbgrader.api import Gradebook
@@ -41,7 +43,7 @@ check(double(hidden_input), 62674, "doubles any number",
     locked(
         "picture",
         "import matplotlib.pyplot as plt\n"
-        "plt.figure(figsize=(2, 1)).add_subplot().plot([0, double(1)]);",
+        "plt.figure(figsize=(2, 1)).add_subplot(title='A line').plot([0, double(1)]);",
     ),
     markdown("## Quadruple it"),
     answer(
@@ -116,6 +118,11 @@ def small_class(tmp_path_factory):
 def opened(root, name="ps1"):
     course = Course.open(root)
     return course, load_assignment(course, name)
+
+
+def words(page):
+    """The text of a page, or of a piece of one."""
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page.split("<body>")[-1])).split())
 
 
 def nbgrader_gradebook(root):

@@ -1,6 +1,5 @@
 """Feedback pages, on classes graded by the real command."""
 
-import html
 import json
 import re
 import zipfile
@@ -8,7 +7,7 @@ from datetime import datetime
 
 import pytest
 from browser import chromium, visit
-from small_class import RIGHT, SECRETS, mark_as_formgrader, opened
+from small_class import RIGHT, SECRETS, mark_as_formgrader, opened, words
 from support import (
     answer,
     autotest,
@@ -20,17 +19,18 @@ from support import (
     nbgrader,
     notebook,
     save,
+    standings_of,
     submit,
     task,
 )
 
 from gradekit.errors import GradekitError
+from gradekit.grading.repair.locate import locate
 from gradekit.reports.feedback import write_feedback
+from gradekit.reports.student_page import PageMaker
+from gradekit.reports.wording import why_ungraded
 from gradekit.store.deadlines import set_deadline
-
-
-def words(page):
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page.partition("<body>")[2])).split())
+from gradekit.store.files import read_submission
 
 
 def read(root, student, name="ps1"):
@@ -51,9 +51,10 @@ def test_the_command_writes_pages_that_explain_each_mark_and_leak_nothing(root):
     assert "ben 1 / 5" in ben and "Double it No marks 0 / 2" in ben and "return x * x" in ben
     assert "did not pass: “doubles any number”" in ben and "Hint: Did you square it?" in ben
     assert "Quadruple it Follow-through 1 / 1" in ben
-    assert "dee 0 / 5 Total Double it Not attempted" in words(pages["dee"])
+    assert "dee 0 / 5 Total Question Result Mark Double it Not attempted" in words(pages["dee"])
     fay = words(pages["fay"])
-    assert "No mark yet" in fay and "cut short" in fay and " / " not in fay
+    assert "No mark yet" in fay and "does not open as a notebook" in fay and " / " not in fay
+    assert "JSON" not in fay and "line 1" not in fay
 
     copied = root / "feedback/ada/ps1"
     assert (copied / "submission_secret.txt").read_text() == "a-secret"
@@ -83,6 +84,48 @@ def test_hand_marks_comments_and_the_late_penalty(root):
     assert "Marked by hand 1 / 2 From your marker Say <b>why</b> it is 2" in ada
 
 
+def test_a_markers_own_mark_is_not_contradicted(root):
+    mark_as_formgrader(root, "ben", 0, cell="test-quadruple")
+    mark_as_formgrader(root, "ben", 1, cell="test-double")
+    ben = read(root, "ben")
+    assert "Marked by hand test-quadruple 0 / 1 A marker looked" in ben
+    assert "changed this mark from 1 to 0." in ben and "ollow-through" not in ben
+    assert "failed only because" not in ben and "Did you square it?" in ben
+
+    mark_as_formgrader(root, "cai", 0, cell="test-double")  # as when a test gets only a comment
+    assert "Failed test-double 0 / 2 The check" in read(root, "cai")
+
+
+def test_each_cause_of_no_mark_is_put_in_a_students_words(root):
+    assignment = opened(root)[1]
+    other = json.dumps(notebook([answer("other", "zebra = 'quite another course'")])).encode()
+    for files, told in [
+        ({"ps1.ipynb": b""}, "is empty"),
+        ({"ps1.ipynb": b"%PDF-1.7"}, "does not open as a notebook"),
+        ({"ps1.pdf": b"%PDF-1.7"}, "found no notebook"),
+        ({"week2.ipynb": other}, "wrong file"),
+    ]:
+        assert told in why_ungraded(locate(assignment, files)["ps1"].error)
+    assert "too large" in why_ungraded(read_submission(root / "submitted", [], 0).error)
+    assert "on our side" in why_ungraded("gradekit failed on this submission (KeyError: 3).")
+
+
+def test_a_preview_says_which_visible_tests_pass_and_gives_no_marks(root):
+    maker, everyone = PageMaker(*opened(root)), standings_of(root)
+
+    def preview(student):
+        files = {"ps1.ipynb": (root / f"autograded/{student}/ps1/ps1.ipynb").read_bytes()}
+        return words(maker.preview(student, everyone[student].result, files)["ps1"])
+
+    assert (
+        "Double it Visible tests passed Quadruple it Will be tested later "
+        "Why a line? Will be marked by hand"
+    ) in preview("ada")
+    assert "This is not your mark" in preview("ada") and " / " not in preview("ada")
+    assert "Double it Not right yet" in preview("ben")
+    assert "could not be tested. The file that we received does not open" in preview("fay")
+
+
 def test_work_from_an_lms_shows_its_late_mark_and_goes_back_in_a_zip(root):
     with zipfile.ZipFile(root / "submissions.zip", "w") as download:
         download.writestr(
@@ -93,7 +136,7 @@ def test_work_from_an_lms_shows_its_late_mark_and_goes_back_in_a_zip(root):
     said = gradekit("feedback", "ps1", cwd=root).output
     with zipfile.ZipFile(root / re.search(r"To upload to the LMS: (.*)", said)[1]) as upload:
         [page] = (words(upload.read(name).decode()) for name in upload.namelist())
-    assert "3 / 5 Total LATE." in page and "Late by" not in page
+    assert "3 / 5 Total Late." in page and "Late by" not in page
 
 
 def test_a_changed_submission_loses_its_page_and_its_old_hand_mark_is_not_shown(root):

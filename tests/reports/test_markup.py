@@ -1,11 +1,16 @@
 """Whatever a notebook holds is shown, and stays inert."""
 
 import base64
+import html as entities
+import io
+import random
+import re
 from html.parser import HTMLParser
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image, PngImagePlugin
 
 from gradekit.reports.markup import MAX_FORMATTED, Author, python
 from gradekit.reports.notebook_view import read_inside
@@ -84,7 +89,7 @@ def test_no_text_becomes_active(text):
         (r"$$\begin{aligned} a &= 1 \\ b &= 2 \end{aligned}$$", "<mtable"),
         (r"$x^$ is cut short", "<code>x^</code> is cut short"),
         ("$" + "{" * 2000 + "$", "<code>{{{"),
-        ("$$a\n\n" * 5000, '<pre class="">$$a'),
+        ("$$a\n\n" * 5000, '<pre class="" tabindex="0">$$a'),
         (r"$\def\a{bb}\a$", r"<code>\def"),
         ("`$a$` and\n```\n$$\nb\n$$\n```", "<code>$$\nb\n$$\n</code>"),
     ],
@@ -136,3 +141,84 @@ def test_files_are_read_only_from_inside_the_submission(tmp_path):
     assert read_inside(folder, "own.png") == b"own"
     for name in ("../other.png", str(tmp_path / "other.png"), "link.png", "\0", "a" * 5000):
         assert read_inside(folder, name) is None
+
+
+def visible(html):
+    return entities.unescape(re.sub(r"<[^>]*>", "", html))
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "b<se and so z>0",
+        "a<b and c>d, and x<i>0",
+        "if p<q then <script> is <!-- not hidden --> at all",
+        "It rose from $50 a week to $50,000 a year.",
+        "It costs $50 ... $50,000",
+        "$50-$60, or 50$ and 60$, or $ 5 to $ 6",
+        "Prices in $ are higher than in US$ terms.",
+        "x[i](t) and n![k](m)",
+        "<img src='on-my-laptop.png'>",
+    ],
+)
+def test_text_that_only_looks_like_markup_is_shown_as_typed(typed):
+    assert visible(STUDENT.markdown(typed)).strip() == typed
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        *("$ x^2 $", r"$\pm$0.1", r"3$\sigma$", "$2x$ 5 times", "$2x + 1 $", "10$^3$", "R$^2$"),
+        *("$<$5", "$50 for $x$", r"$\mathbf{x} \in \mathbb{R}^{10}$", r"$\text{odds of it}$"),
+        *(r"$\left(\hat{y}_i\right)$", r"$95\%$", "<center>$x$</center>", r"$\color{red}{x}$"),
+        r"$$\begin{array}{cc} 1 & 2 \\ 3 & 4 \end{array}$$",
+        r"$\operatorname{logit} p = \sqrt[3]{\mathcal{L}}$",
+    ],
+)
+def test_maths_is_not_mistaken_for_prose(typed):
+    assert STUDENT.markdown(typed).count("<math") == 1
+
+
+def test_html_that_is_meant_as_html_is_set():
+    typed = '<font color="red">m<sup>2</sup></font><br><table><tr><td>1</td></tr></table>'
+    html = STUDENT.markdown(typed)
+    assert "m<sup>2</sup><br>" in html and "<td>1</td>" in html and "&lt;" not in html
+
+
+def test_no_word_is_ever_dropped():
+    marks = [
+        *"< > </ /> <b <b> </b> <i> <p> <a <img <td> <table> </table> <script> <style> <!-- --> "  # noqa: SIM905
+        "<? ?> <![CDATA[ <mphantom> <math> <textarea> $ $ $$ $50 % { } ^ _ & ; = \" ' [ ]( ) ]: "
+        r"![ | |---| ` ``` ~~~ * # - 1. \text{ \phantom{ \href{ \begin{align} \end{align}".split(),
+        *(" ", " ", "\n", "\n", "\n\n", "\n    ", "\n|a|\n|-|\n", "\n$$", "\n> ", "\n```"),
+    ]
+    rng = random.Random(11)
+    for _ in range(1500):
+        words = [f"w{letter}rd" for letter in "aeiouy"[: rng.randint(1, 6)]]
+        pieces = [*words, *rng.choices(marks, k=rng.randint(1, 12))]
+        rng.shuffle(pieces)
+        typed = rng.choice(["", " "]).join(pieces)
+        for render in (STUDENT.markdown, STUDENT.comment):
+            shown = visible(render(typed))
+            assert [word for word in words if word not in shown] == [], typed
+
+
+def test_a_paragraph_takes_the_direction_of_its_language_and_not_of_its_first_letter():
+    html = STUDENT.markdown(
+        "RMSE הוא מדד לשגיאה\n\nThe Hebrew word שלום means peace.\n\n- قيمة AUC"
+    )
+    assert re.findall(r'<(p|ul) dir="(\w+)"', html) == [("p", "rtl"), ("p", "ltr"), ("ul", "rtl")]
+
+
+def test_a_plot_is_described_from_its_own_field():
+    about, png = PngImagePlugin.PngInfo(), io.BytesIO()
+    about.add_text("Description", 'Plot. "σ" of $\\beta$.')
+    Image.new("RGB", (2, 2)).save(png, "PNG", pnginfo=about)
+    html = shown(**{"image/png": base64.b64encode(png.getvalue()).decode()})
+    assert 'alt="Plot. &#34;σ&#34; of beta."' in html
+    assert 'alt="A picture that this cell drew"' in shown(**{"image/png": PIXEL})
+
+
+def test_a_marked_line_is_counted_from_the_top_of_the_cell():
+    html = python('\n"""a\nb"""\nx = 1\ny = 2', {4})
+    assert visible(re.search("<mark.*</mark>", html, re.DOTALL)[0]) == "x = 1\n"

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment
+from gradekit.model.explanation import Explanations
 from gradekit.reports import statistics as measures
 from gradekit.reports.notebook_view import NotebookView
 from gradekit.reports.pages import render
+from gradekit.reports.wrong_answers import groups_by_question
 from gradekit.store.course import Course
 from gradekit.store.files import write_file
 from gradekit.store.standing import Standing, State, Student, standings
@@ -24,11 +26,26 @@ _LATE_BANDS = {
 _LMS_LATE = "Marked LATE by the LMS"
 
 
-def write_report(course: Course, assignment: Assignment, path: Path) -> Counter[State]:
+def write_report(
+    course: Course, assignment: Assignment, path: Path, explanations: Explanations | None = None
+) -> Counter[State]:
     """Returns how many students are in each state. Only current marks enter the statistics."""
     if path.exists() and path.suffix.lower() not in (".html", ".htm"):
         raise GradekitError(f"{path} is not a web page, and would be lost. Name an .html file.")
     everyone = standings(course, assignment)
+    write_file(path, _page(course, assignment, everyone, explanations or {}).encode())
+    return Counter(standing.state for standing in everyone)
+
+
+def report_page(
+    course: Course, assignment: Assignment, explanations: Explanations | None = None
+) -> str:
+    return _page(course, assignment, standings(course, assignment), explanations or {})
+
+
+def _page(
+    course: Course, assignment: Assignment, everyone: list[Standing], explanations: Explanations
+) -> str:
     states = Counter(standing.state for standing in everyone)
     graded = [standing for standing in everyone if standing.total is not None]
     if not graded and not states[State.UNREADABLE]:
@@ -41,7 +58,7 @@ def write_report(course: Course, assignment: Assignment, path: Path) -> Counter[
     late = [s for s in everyone if s.lateness.late_by or s.lateness.marked_late]
     late.sort(key=lambda standing: -standing.lateness.late_by)
     bands = Counter(_band(standing.lateness.late_by) for standing in late)
-    page = render(
+    return render(
         "report.html",
         assignment=assignment,
         titles={
@@ -57,7 +74,8 @@ def write_report(course: Course, assignment: Assignment, path: Path) -> Counter[
         bins=bins,
         ticks=_ticks(max(b.final + b.provisional for b in bins)),
         questions=measures.by_question(assignment, graded),
-        mistakes=measures.mistakes(assignment, graded),
+        mistakes=groups_by_question(assignment, graded, explanations),
+        students={standing.student.id: standing.student for standing in graded},
         hard_tests=measures.hard_tests(assignment, graded),
         nearly_everyone=measures.NEARLY_EVERYONE,
         fewest=measures.FEWEST_TO_CORRELATE,
@@ -65,8 +83,6 @@ def write_report(course: Course, assignment: Assignment, path: Path) -> Counter[
         bands={band: bands[band] for band in (*_LATE_BANDS, _LMS_LATE) if bands[band]},
         flagged=_by_flag(everyone),
     )
-    write_file(path, page.encode())
-    return states
 
 
 def _by_flag(everyone: list[Standing]) -> list[tuple[str, list[Student]]]:

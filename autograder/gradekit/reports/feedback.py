@@ -1,23 +1,20 @@
-"""A self-contained page for each student and notebook."""
+"""Feedback pages from the gradebook, as strings or as files in feedback/."""
 
-from collections.abc import Callable, Collection, Iterator
+import functools
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from markupsafe import Markup
-
 from gradekit.errors import GradekitError
-from gradekit.model.assignment import Assignment, Question, Role
-from gradekit.model.ipynb import Json
-from gradekit.model.result import Outcome
-from gradekit.reports.markup import Author
-from gradekit.reports.notebook_view import Block, NotebookView, read_inside
-from gradekit.reports.pages import render
+from gradekit.model.assignment import Assignment, Files
+from gradekit.model.explanation import Explanations
+from gradekit.reports.notebook_view import read_inside
+from gradekit.reports.student_page import PageMaker, Work
 from gradekit.store import hand_marks
 from gradekit.store.course import Course
 from gradekit.store.deadlines import TIMESTAMP_FILE
 from gradekit.store.files import write_file
-from gradekit.store.standing import Mark, Standing, State, standings
+from gradekit.store.standing import Standing, State, standings
 
 RELEASE_FILES = (TIMESTAMP_FILE, "submission_secret.txt")  # `nbgrader release_feedback` reads them
 _OURS = b'<meta name="generator" content="gradekit">'
@@ -34,18 +31,27 @@ class FeedbackRun:
     skipped: dict[str, str] = field(default_factory=dict)  # by student, why
 
 
+def feedback_pages(
+    course: Course, assignment: Assignment, student: str, explanations: Explanations | None = None
+) -> dict[str, str]:
+    """One student's pages, by the name of each notebook."""
+    graded = _GradedClass(course, assignment, [student], explanations)
+    return graded.pages(graded.standings[student])
+
+
 def write_feedback(
     course: Course,
     assignment: Assignment,
     only: Collection[str] | None = None,
     progress: Callable[[int, int], None] | None = None,
+    explanations: Explanations | None = None,
 ) -> FeedbackRun:
     """Write the pages of everyone with a current result, and take away those that are outdated."""
-    pages, run = _Pages(course, assignment, only), FeedbackRun()
-    for done, (student, standing) in enumerate(pages.standings.items(), start=1):
+    graded, run = _GradedClass(course, assignment, only, explanations), FeedbackRun()
+    for done, (student, standing) in enumerate(graded.standings.items(), start=1):
         folder, files = course.feedback(assignment.name, student), {}
         try:
-            files = {f"{name}.html": pages.page(student, name).encode() for name in pages.views}
+            files = {f"{name}.html": page.encode() for name, page in graded.pages(standing).items()}
         except GradekitError as error:
             if only or standing.state is not State.MISSING:
                 run.skipped[student] = str(error)
@@ -57,10 +63,10 @@ def write_feedback(
             }
         for name, content in files.items():
             write_file(folder / name, content)
-        superseded = set(pages.views) if standing.result else set()
+        superseded = {nb.name for nb in assignment.notebooks} if standing.result else set()
         _remove_outdated(folder, set(files), superseded)
         if progress:
-            progress(done, len(pages.standings))
+            progress(done, len(graded.standings))
     return run
 
 
@@ -71,127 +77,40 @@ def _remove_outdated(folder: Path, current: set[str], superseded: set[str]) -> N
             path.unlink()
 
 
-@dataclass(frozen=True)
-class _Verdict:
-    label: str
-    tone: str  # a style: good, part, bad, wait or none
+class _GradedClass:
+    """Reads what the pages need from the gradebook and the course's folders."""
 
-
-@dataclass(frozen=True)
-class _Part:
-    """A cell on the page, with its mark and what a marker said about it."""
-
-    block: Block
-    mark: Mark | None
-    verdict: _Verdict | None
-    comment: Markup
-
-
-@dataclass(frozen=True)
-class _Section:
-    lead_in: Markup
-    title: Markup
-    points: float
-    score: float | None  # None while any of it awaits a mark
-    verdict: _Verdict
-    parts: list[_Part]
-
-
-class _Pages:
-    def __init__(self, course: Course, assignment: Assignment, only: Collection[str] | None):
-        self._course, self._assignment = course, assignment
+    def __init__(
+        self,
+        course: Course,
+        assignment: Assignment,
+        only: Collection[str] | None,
+        explanations: Explanations | None,
+    ) -> None:
+        self._course, self._assignment, self._explanations = course, assignment, explanations or {}
         self.standings = {s.student.id: s for s in standings(course, assignment, only)}
         for student in sorted(set(only or ()) - self.standings.keys()):
             raise GradekitError(
                 f"There is no student {student!r}. `gradekit status {assignment.name}` lists them."
             )
         self._reasons = hand_marks.reasons(course, assignment.name, only)
-        self.views = {nb.name: NotebookView(course, assignment, nb) for nb in assignment.notebooks}
+        self._maker = PageMaker(course, assignment)
 
-    def page(self, student: str, notebook: str) -> str:
-        standing, view = self.standings[student], self.views[notebook]
+    def pages(self, standing: Standing) -> dict[str, str]:
         if standing.state in _NO_PAGE or standing.result is None:
             raise GradekitError(_NO_PAGE[standing.state])
-        marks = [mark for (name, _), mark in standing.marks.items() if name == notebook]
-        unread = view.unreadable(standing.result)
-        cells = [] if unread else view.read(student)
-        questions = view.notebook.questions
-        if unread and all(mark.score is None for mark in marks):
-            questions = ()
-        opening = range(-1, questions[0].span.start if questions else len(view.notebook.cells))
-        # A hand mark that must be checked again was given to another answer, so it is left out.
-        settled = [mark for mark in standing.marks.values() if not mark.awaited]
-        earned = sum(mark.score or 0 for mark in settled)
-        return render(
-            "feedback.html",
-            assignment=self._assignment,
-            notebook=view.notebook,
-            standing=standing,
-            earned=earned,
-            total=earned - standing.penalty_on(self._course.settings, settled),
-            awaited=sum(m.result.points for m in standing.marks.values() if m.awaited),
-            opening=list(self._parts(standing, view, cells, opening)) if cells else [],
-            sections=[self._section(standing, view, cells, question) for question in questions],
+        submitted = self._course.submitted(self._assignment.name, standing.student.id)
+        work = Work(
+            standing,
+            standing.result,
+            self._executed_notebooks(standing),
+            functools.partial(read_inside, submitted),
+            self._explanations,
+            self._reasons.get(standing.student.id, {}),
         )
+        return self._maker.pages(work)
 
-    def _section(
-        self, standing: Standing, view: NotebookView, cells: list[Json], question: Question
-    ) -> _Section:
-        parts = list(self._parts(standing, view, cells, question.span))
-        marks = [part.mark for part in parts if part.mark]
-        score = (
-            None if any(mark.awaited for mark in marks) else sum(mark.score or 0 for mark in marks)
-        )
-        verdict = _overall(marks, score, question.points)
-        lead_in, title = view.lead_ins[question.id], view.titles[question.id]
-        return _Section(lead_in, title, question.points, score, verdict, parts)
-
-    def _parts(
-        self, standing: Standing, view: NotebookView, cells: list[Json], span: range
-    ) -> Iterator[_Part]:
-        student = standing.student.id
-        if cells:
-            blocks = list(view.blocks(student, cells, span))
-        else:  # an unreadable file can still be given marks by hand
-            blocks = [view.given(i) for i in span if view.notebook.cells[i].is_marked]
-        for block in blocks:
-            key = (view.notebook.name, block.cell.grade_id if block.cell else "")
-            mark, comment = standing.marks.get(key), standing.comments.get(key, "")
-            if mark and mark.manual is not None and block.cell and block.cell.role is Role.TEST:
-                comment = self._reasons.get(student, {}).get((key, mark.manual), "")
-            if mark and mark.recheck:  # it was written about an earlier answer
-                comment = ""
-            said = Author(macros=view.instructor.macros).comment(comment) if comment else Markup()
-            yield _Part(block, mark, _verdict(mark) if mark else None, said)
-
-
-def _tone(score: float, points: float) -> str:
-    return "good" if round(score - points, 6) >= 0 else "part" if score > 0 else "bad"
-
-
-def _verdict(mark: Mark) -> _Verdict:
-    outcome, tone = mark.result.outcome, _tone(mark.score or 0, mark.result.points)
-    if mark.awaited:
-        return _Verdict("No mark yet" if outcome is Outcome.NO_MARK else "Awaiting marking", "wait")
-    if mark.manual is not None:
-        return _Verdict("Marked by hand", tone)
-    if outcome is Outcome.NOT_ATTEMPTED:
-        return _Verdict("Not attempted", "none")
-    if outcome is Outcome.FAILED and mark.auto:
-        return _Verdict("Partly right", "part")
-    return _Verdict(outcome.capitalize(), tone if outcome.passed else "bad")
-
-
-def _overall(marks: list[Mark], score: float | None, points: float) -> _Verdict:
-    verdicts = [_verdict(mark) for mark in marks]
-    tones = {verdict.tone for verdict in verdicts}
-    if score is None:
-        return next(verdict for verdict in verdicts if verdict.tone == "wait")
-    if tones <= {"none"}:
-        return verdicts[0] if verdicts else _Verdict("Not marked", "none")
-    if not points:
-        return _Verdict("Passed", "good") if tones == {"good"} else _Verdict("Failed", "bad")
-    tone = _tone(score, points)
-    if tone == "good" and any(m.result.outcome is Outcome.FOLLOW_THROUGH for m in marks):
-        return _Verdict("Follow-through", tone)
-    return _Verdict({"good": "Full marks", "part": "Partly right", "bad": "No marks"}[tone], tone)
+    def _executed_notebooks(self, standing: Standing) -> Files:
+        folder = self._course.autograded(self._assignment.name, standing.student.id)
+        paths = [folder / notebook.filename for notebook in self._assignment.notebooks]
+        return {path.name: path.read_bytes() for path in paths if path.is_file()}

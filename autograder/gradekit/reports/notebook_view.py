@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,9 +69,12 @@ class NotebookView:
     def read(self, student: str) -> list[Json]:
         """The executed cells. They hold staff-only text, so students get them through `blocks`."""
         path = self._course.autograded(self._assignment.name, student) / self.notebook.filename
+        return self.executed_cells(path.read_bytes() if path.is_file() else b"")
+
+    def executed_cells(self, content: bytes) -> list[Json]:
         try:
-            cells: list[Json] = read_notebook(path.name, path.read_bytes())["cells"]
-        except (FileNotFoundError, GradekitError):
+            cells: list[Json] = read_notebook(self.notebook.filename, content)["cells"]
+        except GradekitError:
             cells = []
         named = {
             _place(cell).get("position"): mapping(cell["metadata"].get("nbgrader")).get("grade_id")
@@ -96,7 +99,9 @@ class NotebookView:
 
     def blocks(self, student: str, cells: list[Json], span: range) -> Iterator[Block]:
         """The student's version of these source cells, with any that they added after each."""
-        author = self._author(student)
+        return self.blocks_by(self._author(student), cells, span)
+
+    def blocks_by(self, author: Author, cells: list[Json], span: range) -> Iterator[Block]:
         for executed in cells:
             place = _place(executed)
             if place["position"] in span:
@@ -117,7 +122,10 @@ class NotebookView:
 
     def _author(self, student: str) -> Author:
         folder = self._course.submitted(self._assignment.name, student)
-        read = functools.partial(read_inside, folder)
+        return self.student(functools.partial(read_inside, folder))
+
+    def student(self, read: Callable[[str], bytes | None]) -> Author:
+        """The author of a submission whose files `read` gives."""
         files = self._assignment.files
         return Author(macros=self.instructor.macros, read_file=lambda n: read(n) or files.get(n))
 

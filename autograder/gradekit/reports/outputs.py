@@ -3,7 +3,8 @@
 from markupsafe import Markup
 
 from gradekit.model.ipynb import Json, mapping, text
-from gradekit.reports.markup import MAX_FORMATTED, Author, image_url, plain
+from gradekit.reports.markup import MAX_FORMATTED, Author, description, image_url, plain
+from gradekit.reports.pages import prose
 
 MAX_OUTPUTS = 200  # of one cell
 MAX_PRINTED = 20_000  # characters of one output
@@ -26,12 +27,13 @@ def _output(output: Json, author: Author) -> Markup:
         return plain("\n".join(map(text, lines)), "error", MAX_PRINTED)
     data = mapping(output.get("data"))
     if url := image_url(data):
-        return Markup('<img class="plot" alt="Plot" src="{}">').format(url)
+        described = description(url) or "A picture that this cell drew"
+        return Markup('<img class="plot" alt="{}" src="{}">').format(described, url)
     for kind in ("text/markdown", "text/latex"):
         if kind in data:
-            return Markup('<div class="prose">{}</div>').format(author.markdown(text(data[kind])))
+            return prose(author.markdown(text(data[kind])))
     page = text(data.get("text/html"))
     # Widgets and scikit-learn's diagrams mean nothing without their script and controls.
     if 0 < len(page) <= MAX_FORMATTED and not any(tag in page for tag in ("<script", "<input")):
-        return Markup('<div class="prose">{}</div>').format(author.html(page))
+        return prose(author.html(page))
     return plain(text(data.get("text/plain")) or "[interactive output]", most=MAX_PRINTED)

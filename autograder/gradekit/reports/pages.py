@@ -40,6 +40,12 @@ def sentence(message: str) -> Markup:
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(message))))
 
 
+def prose(html: Markup) -> Markup:
+    """Rendered text in its own box. Tables and maths may make it scroll, so keys can reach it."""
+    focus = Markup(' tabindex="0"' if "<table" in html or "<math" in html else "")
+    return Markup('<div class="prose"{}>{}</div>').format(focus, html)
+
+
 def renderer(*packages: str) -> Callable[..., str]:
     """A function that fills in a template from these packages' `templates` folders."""
     templates = jinja2.Environment(
@@ -51,9 +57,8 @@ def renderer(*packages: str) -> Callable[..., str]:
         auto_reload=False,
     )
     templates.globals["policy"] = OFFLINE_POLICY
-    templates.filters.update(
-        number=number, counted=counted, duration=duration, sentence=sentence, percent=percent
-    )
+    filters = (number, counted, duration, sentence, percent, prose)
+    templates.filters.update({function.__name__: function for function in filters})
 
     def fill(template: str, **values: object) -> str:
         page = templates.get_template(template).render(values)

@@ -38,14 +38,6 @@ class QuestionStatistics:
 
 
 @dataclass(frozen=True)
-class Mistake:
-    notebook: str
-    question: Question
-    hint: str
-    students: int
-
-
-@dataclass(frozen=True)
 class HardTest:
     notebook: str
     question: Question
@@ -101,19 +93,6 @@ def by_question(assignment: Assignment, graded: Sequence[Standing]) -> list[Ques
         )
         found.append(QuestionStatistics(notebook, question, shares, *figures))
     return found
-
-
-def mistakes(assignment: Assignment, graded: Sequence[Standing]) -> list[Mistake]:
-    """Recognised mistakes, commonest first. A student counts once, however many tests saw it."""
-    found = []
-    for notebook, question in _questions(assignment):
-        keys = [(notebook, cell.grade_id) for cell in question.marked]
-        counts: Counter[str] = Counter()
-        for standing in graded:
-            results = (standing.marks[key].result for key in keys)
-            counts.update({r.hint for r in results if r.recognised and not r.outcome.passed})
-        found += [Mistake(notebook, question, hint, n) for hint, n in sorted(counts.items())]
-    return sorted(found, key=lambda mistake: -mistake.students)
 
 
 def hard_tests(assignment: Assignment, graded: Sequence[Standing]) -> list[HardTest]:

@@ -2,11 +2,15 @@
 
 import html
 import re
+import unicodedata
+from collections import Counter
 from itertools import pairwise
 from xml.etree.ElementTree import Element, tostring
 
 from latex2mathml.commands import FUNCTIONS
 from latex2mathml.converter import Converter
+
+from gradekit.reports.markup.direction import is_right_to_left
 
 MAX_FORMULA = 5_000  # characters
 MAX_EXPANSIONS = 200  # of macros, in one formula
@@ -27,6 +31,11 @@ _ALIGNED = re.compile(r"(\\(?:begin|end))\{(?:aligned|eqnarray\*?|flalign\*?)\}"
 _STACKED = re.compile(r"(\\(?:begin|end))\{(?:gathered|gather\*?|multline\*?)\}")
 _UPRIGHT = re.compile(r"\\mathrm(?=\{[a-zA-Z]\})")  # it would set a lone letter in italics
 _UNSEEN = re.compile(r"\\(?:begin|end)\{equation\*?\}|\\label\{[^{}]*\}")
+# Letters and digits that only steer the typesetting.
+_COMMAND = re.compile(
+    r"\\begin\{array\}\{[lcr| ]*\}|\\(?:begin|end|color|textcolor|hspace|label)\{[\w*#.:-]*\}"
+    r"|\\\\(?:\[[\d.]+[a-z]{2}\])?|\\[a-zA-Z]+"
+)
 _BEFORE_A_SIGN = set("=≈<>≤≥([,")
 
 Macros = dict[str, tuple[list[str], int]]
@@ -54,16 +63,30 @@ def typeset(latex: str, macros: Macros, *, block: bool, trusted: bool) -> str:
         return as_typed
     converter = Converter(display="block" if block else "inline")
     converter.macros = macros if trusted else _Rationed(macros)
-    latex = _STACKED.sub(r"\1{matrix}", _ALIGNED.sub(r"\1{align*}", _UNSEEN.sub("", latex)))
-    latex = _UPRIGHT.sub(r"\\text", latex)
+    known = _STACKED.sub(r"\1{matrix}", _ALIGNED.sub(r"\1{align*}", _UNSEEN.sub("", latex)))
     try:
-        tree = converter.convert_to_element(latex)
+        tree = converter.convert_to_element(_UPRIGHT.sub(r"\\text", known))
         for element in tree.iter():  # its text mixes character references with raw `<`
             element.text = html.unescape(element.text or "")
+        if not trusted and not _shows_every_word(tree, latex):
+            return as_typed
         _polish(tree)
         return tostring(tree, encoding="unicode", short_empty_elements=False)
     except Exception:  # the converter's errors share no base class
         return as_typed
+
+
+def _shows_every_word(tree: Element, latex: str) -> bool:
+    """In LaTeX, what follows a % is a comment, and maths is laid out from left to right."""
+    symbols = "".join(element.text or "" for element in tree.iter("mi"))
+    if tree.find(".//mphantom") is not None or any(map(is_right_to_left, symbols)):
+        return False
+    return not _letters(_COMMAND.sub("", latex)) - _letters("".join(tree.itertext()))
+
+
+def _letters(text: str) -> Counter[str]:
+    """The converter sets bold and script letters as characters of their own."""
+    return Counter(filter(str.isalnum, unicodedata.normalize("NFKC", text)))
 
 
 def _polish(tree: Element) -> None:
