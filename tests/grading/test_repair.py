@@ -143,7 +143,42 @@ def typed_into_the_question(nb):
     cell(nb, "why")["source"] = "YOUR ANSWER HERE"
 
 
+def pasted_at_the_end(nb, answers, ids=True):
+    """A second copy of the whole notebook, while the first has a cell of the student's own."""
+    pasted = {"cells": copy.deepcopy(nb["cells"])}
+    for grade_id, text in answers.items():
+        cell(pasted, grade_id)["source"] = text
+    cell(nb, "total")["source"] = "total = OFFSET"
+    insert(nb, "total", code("total += square(3) + 1"))
+    take(nb, "square-test")
+    if not ids:
+        strip(pasted)
+    nb["cells"] += pasted["cells"]
+
+
+def copied_test_as_helper(nb, kept=""):
+    helper = f"{kept}\nTWO = 2\ndef power(x):\n    return x**TWO"
+    insert(nb, "square", {**cell(nb, "square-test"), "source": helper}, offset=0)
+    cell(nb, "square")["source"] = "square = power"
+
+
+def added_cells_swapped(nb):
+    cell(nb, "total")["source"] = "total = OFFSET + rest"
+    insert(nb, "total", code("rest = sum(parts)"), code("parts = [4]\nparts.append(6)"), offset=0)
+
+
+def added_cells_under_a_moved_answer(nb):
+    cell(nb, "square")["source"] = "def square(x):\n    return x ** powers[-1]\npowers = []"
+    nb["cells"] += [take(nb, "square"), code("two = 2"), code("powers.append(two)")]
+
+
+def setting_added_to_a_test(nb):
+    cell(nb, "square-test")["source"] += "\nfive = 5; TEN = 2 * five"
+    cell(nb, "total")["source"] = "total = OFFSET + TEN"
+
+
 STUB = "def square(x):\n    # YOUR CODE HERE\n    raise NotImplementedError()"
+BLANKS = {"square": STUB, "fourth": "", "total": "", "why": "YOUR ANSWER HERE"}
 EDITS = {
     "test deleted": lambda nb: take(nb, "square-test"),
     "test edited": lambda nb: cell(nb, "total-test").update(source="assert False"),
@@ -204,6 +239,13 @@ EDITS = {
             ]
         )
     ),
+    "blank copy pasted at the end": lambda nb: pasted_at_the_end(nb, BLANKS),
+    "blank copy pasted without ids": lambda nb: pasted_at_the_end(nb, BLANKS, ids=False),
+    "copied test holds a helper": copied_test_as_helper,
+    "helper added to a copied test": lambda nb: copied_test_as_helper(nb, "assert np"),
+    "added cells swapped": added_cells_swapped,
+    "added cells under a moved answer": added_cells_under_a_moved_answer,
+    "setting added to a test": setting_added_to_a_test,
     "Deepnote": deepnote,
     "Windows line ends": windows,
 }
@@ -282,6 +324,39 @@ def test_any_edits_keep_the_marks(grader, edits, to_split, stripped):
     result = grader.grade(nb).result
     assert result.score == 7
     assert by_id(result)["why"].score is None
+
+
+WRONG = {
+    "square": "def square(x):\n    result = x * 2\n    return result",
+    "fourth": "def fourth(x):\n    return square(x) ** 3",
+    "total": "total = OFFSET + 10\ntotal += sum(range(5))",  # right until its last line
+}
+EARNED_BESIDE = {"square": 4, "fourth": 5, "total": 3}
+
+
+@settings(max_examples=60)
+@given(
+    st.sampled_from(sorted(WRONG)),
+    st.lists(st.tuples(KINDS, PLACES, PLACES), max_size=6),
+    st.sampled_from(["", "stripped", "test deleted", "test edited", "pasted"]),
+)
+def test_no_damage_gains_a_wrong_answer_marks(grader, wrong, edits, also):
+    nb = grader.notebook({**RIGHT, wrong: WRONG[wrong]})
+    if also == "test deleted":
+        split(nb, wrong, 1)
+        take(nb, f"{wrong}-test")
+    elif also == "test edited":
+        cell(nb, f"{wrong}-test")["source"] = RIGHT[wrong]
+    elif also == "pasted":
+        nb["cells"] += copy.deepcopy(nb["cells"])
+    for edit in edits if also != "test edited" else ():
+        if also != "test deleted" or edit[0] in ("add", "drop id"):  # both halves must stay
+            random_edit(nb, *edit)
+    if also == "stripped":
+        strip(nb)
+    result = grader.grade(nb).result
+    assert not by_id(result)[f"{wrong}-test"].score
+    assert result.score <= EARNED_BESIDE[wrong]
 
 
 def test_two_versions_of_an_answer_are_flagged(grader):

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from gradekit.errors import GradekitError
 from gradekit.grading.repair.rebuild import Repaired, repair
 from gradekit.model.assignment import Assignment, Files, Notebook
-from gradekit.model.ipynb import read_notebook
+from gradekit.model.ipynb import Json, read_notebook
 from gradekit.store.deadlines import TIMESTAMP_FILE
 
 MAX_CANDIDATES = 30
@@ -35,11 +35,7 @@ def locate(assignment: Assignment, files: Files) -> dict[str, Located]:
         except GradekitError as error:
             errors[path] = str(error)
             continue
-        fits = [(notebook, repair(notebook, submitted)) for notebook in assignment.notebooks]
-        notebook, best = max(fits, key=lambda fit: (fit[1].likeness, fit[0].filename == path))
-        named = next((fit for fit in fits if fit[0].filename == path), None)
-        if named and named[1].likeness > best.likeness / 2:
-            notebook, best = named
+        notebook, best = _best_fit(assignment, path, submitted)
         if best.likeness:
             candidates[notebook.name][path] = best
         else:
@@ -54,6 +50,16 @@ def locate(assignment: Assignment, files: Files) -> dict[str, Located]:
     return {
         nb.name: _choose(nb, candidates[nb.name], errors, expected) for nb in assignment.notebooks
     }
+
+
+def _best_fit(assignment: Assignment, path: str, submitted: Json) -> tuple[Notebook, Repaired]:
+    """The notebook that a file is named after, unless it is far more like another."""
+    named = [(nb, repair(nb, submitted)) for nb in assignment.notebooks if nb.filename == path]
+    if named and named[0][1].likeness >= 1:
+        return named[0]
+    others = [(nb, repair(nb, submitted)) for nb in assignment.notebooks if nb.filename != path]
+    best = max(named + others, key=lambda fit: fit[1].likeness)
+    return named[0] if named and named[0][1].likeness > best[1].likeness / 2 else best
 
 
 def _may_be_notebook(path: str) -> bool:
