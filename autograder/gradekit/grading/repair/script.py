@@ -132,7 +132,8 @@ def _shared_out(pieces: list[Json], missing: Sequence[Cell]) -> list[Json]:
     owners = _owners(statements, answers)
     if not any(owner is not None for owner in owners):
         return pieces if answers else [*prose, *(new_cell("code", s) for s in statements)]
-    before, inside, waiting = defaultdict(list), defaultdict(list), []
+    before, inside = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
+    waiting = []
     for statement, owner in zip(statements, owners, strict=True):
         if owner is None:
             waiting.append(statement)
