@@ -1,3 +1,5 @@
+import contextlib
+import zoneinfo
 from datetime import datetime, timedelta
 
 import pytest
@@ -9,9 +11,9 @@ from nbgrader.api import Gradebook as StockGradebook
 from support import standings_of, submit
 
 from gradekit.errors import GradekitError
-from gradekit.lms.schedule import change_deadline, change_extension
+from gradekit.lms.schedule import change_deadline, change_extension, read_deadline
 from gradekit.model.settings import GradeKit
-from gradekit.model.times import read_date, read_deadline, to_utc
+from gradekit.model.times import read_date, to_local, to_utc
 from gradekit.store.deadlines import Lateness, record_penalties, submitted_at
 from gradekit.store.gradebook import Gradebook
 
@@ -155,3 +157,54 @@ def test_a_typed_time_of_submission_is_not_guessed_at():
         assert submitted_at({"timestamp.txt": typed}).date() == datetime(2027, 3, 13).date()
     with pytest.raises(ValueError, match="its day or its month"):
         submitted_at({"timestamp.txt": b"02/03/2027 09:15"})
+
+
+def timestamp(text, home="UTC"):
+    return submitted_at({"timestamp.txt": text.encode()}, tz.gettz(home))
+
+
+@pytest.mark.parametrize(
+    ("text", "home"),
+    [
+        ("2026-07-01 12:30 BST", "UTC"),
+        ("2026-07-01 13:30:00.000000 CEST", "Europe/London"),
+        ("2026-07-01 07:30 edt", "UTC"),
+        ("Wed Jul  1 07:30:00 EDT 2026", "UTC"),
+        ("Wed Jul 01 2026 12:30:00 GMT+0100 (British Summer Time)", "UTC"),
+        ("Wed, 01 Jul 2026 04:30:00 -0700 (PDT)", "UTC"),
+        ("Wed Jul 1 13:30:00 2026 +0200", "UTC"),
+        ("2026-07-01 12:30:00 +0100 BST", "UTC"),
+        ("2026-07-01 13:30 UTC+2", "UTC"),
+        ("2026-07-01 14:30:00.000000 +03", "UTC"),
+        ("20260701T133000+0200", "UTC"),
+        ("2026-07-01T11:30:00Z", "Asia/Tokyo"),
+        ("2026-07-01 11:30", "Asia/Tokyo"),
+        ("2026-07-01 17:00 IST", "Asia/Kolkata"),
+        ("2026-07-01 12:30 IST", "Europe/Dublin"),
+        ("2026-07-01 19:30 CST", "Asia/Shanghai"),
+        ("2026-07-01 19:30 PST", "Asia/Manila"),
+        ("1. Juli 2026, 13:30 Uhr CEST", "UTC"),
+        ("July 1, 2026 7:30 AM America/New_York", "UTC"),
+    ],
+)
+def test_the_zone_of_a_time_of_submission_is_read(text, home):
+    assert timestamp(text, home) == datetime(2026, 7, 1, 11, 30)
+
+
+@pytest.mark.parametrize(
+    "zone", ["CST", "IST", "XYZ", "Eastern", "ET", "Mars/Olympus", "EST", "BST+1", "+25:00"]
+)
+def test_an_unclear_zone_is_refused(zone):
+    for date in ("2026-07-01", "1 July 2026"):
+        with pytest.raises(ValueError, match="can be read"):
+            timestamp(f"{date} 12:30 {zone}", "America/New_York")
+
+
+def test_whatever_nbgrader_writes_in_any_zone_is_read_rightly_or_refused():
+    moments = [datetime(2026, m, d, h, 30) for m, d, h in [(1, 9, 3), (7, 9, 3), (10, 25, 1)]]
+    for name in sorted(zoneinfo.available_timezones()):
+        for moment in moments:
+            written = f"{to_local(moment, tz.gettz(name)):%Y-%m-%d %H:%M:%S.%f %Z}"
+            assert timestamp(written, name) == moment, (name, written)
+            with contextlib.suppress(ValueError):
+                assert timestamp(written) == moment or written[-3:] in ("PST", "CDT"), name

@@ -1,11 +1,14 @@
 """Change deadlines and extensions from what a TA types, and say how they now stand."""
 
+import time
 from dataclasses import dataclass
+from datetime import datetime
 
 from gradekit.errors import GradekitError
 from gradekit.lms.identity.directory import Directory
-from gradekit.model.settings import GradeKit
-from gradekit.model.times import course_zone, read_deadline, spell_date
+from gradekit.model.lateness import late_rule
+from gradekit.model.time_zones import split_zone
+from gradekit.model.times import UnclearTime, add_length, read_date, spell_date
 from gradekit.store.course import Course
 from gradekit.store.deadlines import deadline, lateness_of_class, set_deadline, set_extension
 from gradekit.store.gradebook import Gradebook
@@ -21,7 +24,7 @@ class DeadlineReport:
 
 def change_deadline(course: Course, assignment: str, typed: str) -> DeadlineReport:
     """With nothing typed, nothing changes."""
-    zone = course_zone(course)
+    zone = course.zone
     if typed:
         set_deadline(course, assignment, None if _is_none(typed) else read_deadline(course, typed))
     with Gradebook(course) as gradebook, gradebook.reading() as db:
@@ -30,7 +33,7 @@ def change_deadline(course: Course, assignment: str, typed: str) -> DeadlineRepo
         return DeadlineReport(f"{assignment} has no deadline.", [])
     return DeadlineReport(
         f"{assignment} is due {spell_date(due, zone)} (c.GradeKit.timezone is "
-        f"{course.settings.timezone}).\n{_policy(course.settings)}",
+        f"{course.settings.timezone}).\n{late_rule(course.settings)}",
         [
             f"{student}: {spell_date(lateness.due, zone)}"
             for student, lateness in sorted(everyone.items())
@@ -40,7 +43,7 @@ def change_deadline(course: Course, assignment: str, typed: str) -> DeadlineRepo
 
 
 def change_extension(course: Course, assignment: str, who: str, typed: str) -> str:
-    zone = course_zone(course)
+    zone = course.zone
     with Gradebook(course) as gradebook, gradebook.writing() as db:
         due = deadline(db, assignment)
         if due is None:
@@ -62,15 +65,21 @@ def change_extension(course: Course, assignment: str, who: str, typed: str) -> s
     return f"For {directory.describe(student)}, {assignment} is due {spell_date(own, zone)}, {how}."
 
 
+def read_deadline(course: Course, typed: str, after: datetime | None = None) -> datetime:
+    """A date, or with `after` also a length of time such as "+2 days"."""
+    zone = course.zone
+    if after and (later := add_length(typed, after, zone)):
+        return later
+    chosen = "timezone" in course.config.GradeKit or "timezone" in course.config.Exchange
+    _, given, name = split_zone(typed)
+    if (time.timezone or time.daylight) and not (chosen or given or name):
+        raise UnclearTime(
+            typed,
+            f"could be UTC or this computer's {time.tzname[0]}, as the course has no time zone",
+            'Set c.GradeKit.timezone in nbgrader_config.py to a name such as "Europe/London".',
+        )
+    return read_date(typed, zone, datetime.now(zone).replace(tzinfo=None))
+
+
 def _is_none(typed: str) -> bool:
     return typed.strip().lower() == NONE
-
-
-def _policy(settings: GradeKit) -> str:
-    if settings.late_policy == "plugin":
-        return "Late work loses what the course's LateSubmissionPlugin says."
-    if settings.late_policy == "none":
-        return "Late work loses nothing (c.GradeKit.late_policy)."
-    loss = f"{settings.late_percent_per_day:g}% of its mark for each day or part of one"
-    grace = f", after {settings.grace_minutes:g} minutes of grace" * bool(settings.grace_minutes)
-    return f"Late work loses {'its whole mark' if settings.late_policy == 'zero' else loss}{grace}."

@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from traitlets import Bool, Enum, Float, Int, List, Unicode, default
+from traitlets import Bool, Dict, Enum, Float, Int, List, Unicode, default
 from traitlets.config import Configurable
 
 NBGRADER_TIMEOUT = 30
@@ -41,7 +41,16 @@ class GradeKit(Configurable):
     late_percent_per_day = Float(
         10.0, min=0, max=100, help="Share of the mark lost for each day or part of one."
     ).tag(config=True)
+    late_percent_cap = Float(
+        100.0, min=0, max=100, help="The largest share of a mark that lateness can cost."
+    ).tag(config=True)
     grace_minutes = Float(0.0, min=0, help="Lateness that costs nothing.").tag(config=True)
+    free_late_days = Int(
+        0, min=0, help="Days of lateness over the term that cost a student nothing."
+    ).tag(config=True)
+    term = Dict(help="The weight of each assignment, or set of them, in the term's mark.").tag(
+        config=True
+    )
 
     @default("wall_seconds")
     def _nbgrader_timeout(self) -> float:

@@ -9,8 +9,10 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import tzinfo
 from pathlib import Path
 
+from dateutil import tz
 from jupyter_core.paths import jupyter_config_path
 from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Application, Config
@@ -30,20 +32,19 @@ class Course:
     @classmethod
     def open(cls, folder: Path = Path()) -> "Course":
         folder = folder.resolve()
-        with contextlib.chdir(folder):
-            try:
-                config = _read_config(folder)
-                root = Path(config.CourseDirectory.get("root", folder)).resolve()
-                if root != folder:
-                    config.merge(_read_config(root))
-                config.CourseDirectory.root = str(root)
-                with _importing_from(folder):
-                    course = cls.from_config(config)
-            except Exception as error:  # the file is Python, so it can raise anything
-                raise GradekitError(
-                    f"{folder / CONFIG_FILE}: {type(error).__name__}: {error}\n"
-                    "Correct that setting and run the command again."
-                ) from error
+        try:
+            config = _read_config(folder)
+            root = (folder / config.CourseDirectory.get("root", "")).resolve()
+            if root != folder:
+                config.merge(_read_config(root))
+            config.CourseDirectory.root = str(root)
+            with _importing_from(folder):
+                course = cls.from_config(config)
+        except Exception as error:  # the file is Python, so it can raise anything
+            raise GradekitError(
+                f"{folder / CONFIG_FILE}: {type(error).__name__}: {error}\n"
+                "Correct that setting and run the command again."
+            ) from error
         if not (folder / CONFIG_FILE).exists() and not course.assignments():
             raise GradekitError(
                 f"{folder} is not a course: it has no {CONFIG_FILE} and no source notebooks.\n"
@@ -71,6 +72,16 @@ class Course:
     def state(self) -> Path:
         """Where gradekit keeps its locks and other files of its own."""
         return self.root / ".gradekit"
+
+    @property
+    def zone(self) -> tzinfo:
+        zone: tzinfo | None = tz.gettz(self.settings.timezone or "UTC")
+        if zone is None:
+            raise GradekitError(
+                f"{self.settings.timezone!r} is not a time zone. In {CONFIG_FILE}, set "
+                'c.GradeKit.timezone to a name such as "Europe/London".'
+            )
+        return zone
 
     @property
     def ignore(self) -> list[str]:

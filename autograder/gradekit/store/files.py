@@ -1,7 +1,9 @@
 """Folders as plain data, and writes that are whole or not at all."""
 
+import contextlib
 import fnmatch
 import hashlib
+import json
 import os
 import secrets
 import shutil
@@ -9,11 +11,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gradekit.errors import GradekitError
 from gradekit.model.assignment import Files
+from gradekit.model.ipynb import read_notebook
 
 MAX_FILES = 10_000
 MAX_DEPTH = 30
 MB = 1_000_000
+TIMESTAMP_FILE = "timestamp.txt"
+BOOKKEEPING = (
+    TIMESTAMP_FILE,
+    "submission_secret.txt",
+)  # beside a student's work, but no part of it
 
 
 @dataclass
@@ -72,6 +81,17 @@ def digest(files: Mapping[str, bytes]) -> str:
         total.update(os.fsencode(name) + b"\0%d\0" % len(content))
         total.update(content)
     return total.hexdigest()
+
+
+def work_of(files: Mapping[str, bytes]) -> str:
+    """A digest that is the same for the same work, whenever it was sent, saved or run."""
+    work = {name: files[name] for name in files.keys() - BOOKKEEPING}
+    for name in [name for name in work if name.endswith(".ipynb")]:
+        with contextlib.suppress(GradekitError):  # an unreadable notebook is a file like any other
+            cells = read_notebook(name, work[name])["cells"]
+            written = [(c["cell_type"], c["source"], c.get("attachments") or {}) for c in cells]
+            work[name] = json.dumps(written, sort_keys=True).encode()
+    return digest(work)
 
 
 def write_file(path: Path, content: bytes) -> None:

@@ -1,13 +1,14 @@
 """What a result depends on, by content, so that exactly what changed is graded again."""
 
-import os
-import platform
 import sys
 from pathlib import Path
 
-from gradekit.model.assignment import Assignment
+from gradekit.model.assignment import Assignment, Files
 from gradekit.store.course import Course
 from gradekit.store.files import Submission, digest, read_submission
+from gradekit.store.libraries import Libraries, imported_by, installed_libraries
+
+__all__ = ["MARKING_SETTINGS", "Fingerprints", "installed_libraries", "to_retry"]
 
 MARKING_SETTINGS = (
     "follow_through",
@@ -25,12 +26,6 @@ def to_retry(fingerprint: str) -> str:
     return "!" + fingerprint[1:]
 
 
-def installed_libraries() -> list[str]:
-    """The name and version of each installed distribution, as its metadata folder gives them."""
-    folders = [folder for folder in sys.path if os.path.isdir(folder)]
-    return sorted({n for folder in folders for n in os.listdir(folder) if n.endswith(".dist-info")})
-
-
 class Fingerprints:
     """Reads an assignment's submissions, each with a digest of all that decides its marks."""
 
@@ -41,6 +36,9 @@ class Fingerprints:
             for notebook in assignment.notebooks
             for c in notebook.cells
         ]
+        code = [c.source.encode() for nb in assignment.notebooks for c in nb.cells if c.is_code]
+        self._modules = imported_by([*code, *_code_in(assignment.files)])
+        self._libraries = Libraries.installed()
         name = course.config.InstantiateTests.get("autotest_filename", "autotests.yml")
         templates = course.root / name
         self._shared = repr(
@@ -50,8 +48,7 @@ class Fingerprints:
                 templates.read_bytes() if templates.is_file() else b"",
                 [getattr(course.settings, name) for name in MARKING_SETTINGS],
                 [_summary(path) for path in course.readable_paths()],
-                platform.python_version(),
-                installed_libraries(),
+                sys.version_info[:2],
             )
         ).encode()
 
@@ -59,8 +56,13 @@ class Fingerprints:
         course = self._course
         folder = course.submitted(self._name, student)
         submission = read_submission(folder, course.ignore, course.settings.submission_mb)
-        rest = self._shared + repr((submission.skipped, submission.error)).encode()
+        used = self._libraries.used_by(self._modules | imported_by(_code_in(submission.files)))
+        rest = self._shared + repr((used, submission.skipped, submission.error)).encode()
         return submission, digest({**submission.files, "": rest})
+
+
+def _code_in(files: Files) -> list[bytes]:
+    return [text for name, text in files.items() if name.endswith(".py") or ".ipynb" in name]
 
 
 def _summary(path: Path) -> list[tuple[str, int, int]]:

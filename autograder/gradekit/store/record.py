@@ -119,7 +119,7 @@ class _Batch:
                 needs_marker = cell.score is None
             else:
                 needs_marker = old.get("needs_manual_grade", True) or _outdates_hand_mark(
-                    cell, earlier.get(cell.key)
+                    old["manual_score"], cell, earlier.get(cell.key)
                 )
             fields = {**old, "auto_score": cell.score, "needs_manual_grade": needs_marker}
             self._put_marking(tables.grades, fields)
@@ -185,8 +185,12 @@ class _Batch:
         return [dict(row) for row in found.mappings()]
 
 
-def _outdates_hand_mark(now: CellResult, before: CellResult | None) -> bool:
-    return before is not None and (now.answer, now.points) != (before.answer, before.points)
+def _outdates_hand_mark(given: float, now: CellResult, before: CellResult | None) -> bool:
+    """It was given for other work or other points, or in place of another automatic mark."""
+    if before is None:
+        return False
+    overridden_anew = now.score not in (before.score, given)
+    return overridden_anew or (now.answer, now.points) != (before.answer, before.points)
 
 
 def _concerns(result: Result | None) -> tuple[list[str], list[str]] | None:

@@ -1,8 +1,9 @@
 """Where each student stands now: the result, hand marks and lateness, put together on reading."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -10,14 +11,17 @@ from typing import Any
 import sqlalchemy as sa
 
 from gradekit.model.assignment import Assignment, CellKey
+from gradekit.model.lateness import Lateness
 from gradekit.model.result import CellResult, Outcome, Result
 from gradekit.model.settings import GradeKit
 from gradekit.store import gradebook as tables
 from gradekit.store.course import Course
-from gradekit.store.deadlines import Lateness, lateness_of_class
 from gradekit.store.fingerprint import Fingerprints, to_retry
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.stored_result import load_result
+from gradekit.store.stored_result import came_with, load_result
+from gradekit.store.totals.granted import Adjustment, adjusted, read_adjustments, read_excusals
+from gradekit.store.totals.group_work import Group, stand_ins
+from gradekit.store.totals.schedule import Schedule, among
 
 
 class State(StrEnum):
@@ -58,8 +62,10 @@ class Mark:
 
     @property
     def recheck(self) -> bool:
-        """The answer or its points changed after it was marked by hand."""
-        return self.needs_marker and self.manual is not None
+        """The answer, its points or its automatic mark changed after it was marked by hand."""
+        if self.manual is None:
+            return False
+        return self.needs_marker or round(self.manual - self.result.points, 6) > 0
 
     @property
     def awaited(self) -> bool:
@@ -77,6 +83,19 @@ class Standing:
     submitted_at: datetime | None = None
     lateness: Lateness = field(default_factory=Lateness)
     penalty: float = 0.0
+    adjustments: list[Adjustment] = field(default_factory=list)
+    excused: bool = False
+    group: Group | None = None
+    doubts: list[str] = field(default_factory=list)  # flags that only a change to the files ends
+
+    @property
+    def submitter(self) -> str:
+        """Whose folders and rows hold the work."""
+        return (self.group and self.group.submitter) or self.student.id
+
+    @property
+    def adjustment(self) -> float:
+        return sum(given.points for given in self.adjustments)
 
     @property
     def earned(self) -> float:
@@ -86,7 +105,18 @@ class Standing:
     @property
     def total(self) -> float | None:
         """None unless there is a current mark. It is provisional while the state is UNMARKED."""
-        return self.earned - self.penalty if self.state in (State.UNMARKED, State.FINAL) else None
+        if self.state not in (State.UNMARKED, State.FINAL):
+            return None
+        return adjusted(self.earned - self.penalty, self.adjustment)
+
+    def total_of(self, settings: GradeKit, marks: Collection[Mark]) -> float:
+        """The total from only some of the marks."""
+        earned = sum(mark.score or 0 for mark in marks)
+        return adjusted(earned - self.penalty_on(settings, marks), self.adjustment)
+
+    def graded_with(self, filename: str, content: bytes) -> bool:
+        """Whether an executed notebook is from the same run as the result."""
+        return self.result is not None and came_with(self.result, filename, content)
 
     def penalty_on(self, settings: GradeKit, marks: Iterable[Mark]) -> float:
         by_notebook: dict[str, float] = defaultdict(float)
@@ -97,52 +127,108 @@ class Standing:
     @property
     def flags(self) -> list[str]:
         """What a person has yet to look at."""
-        found = []
+        found = list(self.doubts)
         if self.flagged:
             found += (self.result and self.result.flags) or ["Flagged in formgrader."]
         return found + [
-            f"{grade_id}: the answer or its points changed after it was marked by hand."
+            f"{grade_id}: the answer, its points or its automatic mark changed after it was "
+            "marked by hand."
             for (_, grade_id), mark in self.marks.items()
             if mark.recheck
         ]
 
 
 def standings(
-    course: Course, assignment: Assignment, only: Collection[str] | None = None
+    course: Course,
+    assignment: Assignment,
+    only: Collection[str] | None = None,
+    *,
+    just_graded: bool = False,
 ) -> list[Standing]:
-    """Everyone on the class list or with a submission, or `only` these students, by id."""
+    """Everyone on the class list or with a submission, or `only` these students, by id.
+
+    `just_graded` says that every result is known to be current, so no submission is read.
+    """
     submitted = set(course.students_who_submitted(assignment.name))
     with Gradebook(course) as gradebook, gradebook.reading() as db:
-        found = {name: Standing(Student(name)) for name in submitted}
-        for row in db.execute(tables.students.select()).mappings():
-            found[row["id"]] = Standing(Student(**row))
-        stored = _read_results(db, assignment.name, found, only)
-        for student, lateness in lateness_of_class(db, course, assignment.name).items():
-            found.setdefault(student, Standing(Student(student))).lateness = lateness
+        found, stored = _read_class(course, db, assignment.name, submitted, only)
+    points = {key: cell.points for key, cell in assignment.marked_cells()}
+    current = functools.cache(lambda: Fingerprints(course, assignment))
 
-    excluded = course.directories.student_id_exclude.split(",")
-    wanted = sorted(found.keys() - excluded if only is None else found.keys() & only)
-    current = Fingerprints(course, assignment)
-    for name in wanted:
-        standing = found[name]
-        if name not in stored:
-            standing.state = State.UNGRADED if name in submitted else State.MISSING
-        elif name in submitted and stored[name] not in (
-            now := current.read(name)[1],
-            to_retry(now),
-        ):
+    @functools.cache
+    def is_current(submitter: str) -> bool:
+        if just_graded or submitter not in submitted:
+            return True
+        now = current().read(submitter)[1]
+        return stored[submitter] in (now, to_retry(now))
+
+    for standing in found:
+        submitter = standing.submitter
+        if submitter not in stored:
+            standing.state = State.UNGRADED if submitter in submitted else State.MISSING
+        elif points != {key: mark.result.points for key, mark in standing.marks.items()}:
             standing.state = State.STALE
+            if submitter not in submitted:
+                standing.doubts.append(
+                    "The assignment's cells or points have changed, and this work cannot be graded "
+                    f"again until it is back in {course.submitted(assignment.name, submitter)}."
+                )
         else:
-            standing.state = _progress(standing)
+            standing.state = _progress(standing) if is_current(submitter) else State.STALE
         standing.penalty = standing.penalty_on(course.settings, standing.marks.values())
-    return [found[name] for name in wanted]
+        standing.doubts += _group_doubts(standing, course.settings)
+    return found
+
+
+def _read_class(
+    course: Course, db: sa.Connection, name: str, submitted: set[str], only: Collection[str] | None
+) -> tuple[list[Standing], dict[str, str]]:
+    """All that the gradebook says of each student, and the fingerprint of each result."""
+    schedule = Schedule(db, course, name, only)
+    students = {student: Student(student) for student in (*submitted, *schedule.groups)}
+    students |= {row.id: Student(**row._mapping) for row in db.execute(tables.students.select())}
+    if only is None:
+        groups_folders = stand_ins(db) - (submitted - schedule.groups.keys())
+        wanted = (
+            students.keys() - groups_folders - {*course.directories.student_id_exclude.split(",")}
+        )
+    else:
+        wanted = students.keys() & only
+    work = {student: Standing(students[student]) for student in students}
+    stored = _read_results(db, name, work, schedule.only)
+    adjustments, excused = read_adjustments(db, name, schedule.groups), read_excusals(db, name)
+    found = [
+        replace(
+            work[schedule.submitter(student)],
+            student=students[student],
+            submitted_at=lateness.submitted_at if schedule.submitter(student) in stored else None,
+            lateness=lateness,
+            adjustments=adjustments.get(student, []),
+            excused=student in excused,
+            group=schedule.groups.get(student),
+            doubts=[],
+        )
+        for student, lateness in sorted(schedule.lateness_of(wanted).items())
+    ]
+    return found, stored
 
 
 def _progress(standing: Standing) -> State:
-    waiting = [m for m in standing.marks.values() if m.awaited]
-    if any(mark.result.outcome is Outcome.NO_MARK for mark in waiting):
+    marks = standing.marks.values()
+    if any(mark.score is None and mark.result.outcome is Outcome.NO_MARK for mark in marks):
         return State.UNREADABLE
-    return State.UNMARKED if waiting else State.FINAL
+    return State.UNMARKED if any(mark.awaited for mark in marks) else State.FINAL
+
+
+def _group_doubts(standing: Standing, settings: GradeKit) -> list[str]:
+    group = standing.group
+    if not group or not group.rivals or not (group.in_doubt or standing.lateness.costs(settings)):
+        return []
+    cause = "no times tell which is the latest" if group.in_doubt else "the latest is late"
+    return [
+        f"In {group.name}, {', '.join(group.rivals)} handed in other work than {group.submitter}, "
+        f"and {cause}. Move the work that should not count out of the submitted folder."
+    ]
 
 
 def _read_results(
@@ -153,9 +239,8 @@ def _read_results(
 
     def rows(*columns: Any, joining: Any) -> Iterable[Any]:
         query = sa.select(submissions.c.student_id, *columns).select_from(joining)
-        query = query.where(tables.assignments.c.name == assignment)
         return db.execute(
-            query if only is None else query.where(submissions.c.student_id.in_(only))
+            query.where(tables.assignments.c.name == assignment, among(submissions, only))
         )
 
     def by_cell(table: sa.Table, *names: str) -> Iterable[Any]:
@@ -171,9 +256,9 @@ def _read_results(
     ours = submissions.join(tables.assignments)
     with_results = ours.join(tables.results, tables.results.c.submission_id == submissions.c.id)
     fingerprints, cells = {}, {}
-    for row in rows(submissions.c.timestamp, tables.results, joining=with_results):
+    for row in rows(tables.results, joining=with_results):
         standing = found[row.student_id]
-        standing.result, standing.submitted_at = load_result(row.record, row.version), row.timestamp
+        standing.result = load_result(row.record, row.version)
         fingerprints[row.student_id] = row.fingerprint
         cells[row.student_id] = {cell.key: cell for cell in standing.result.cells}
     for student, flagged in rows(notebooks.c.flagged, joining=ours.join(notebooks)):

@@ -8,6 +8,7 @@ Version 1 was written by 0.1.0. Its digests of answers leave out the files that 
 
 import dataclasses
 import functools
+import hashlib
 import json
 import typing
 from collections.abc import Callable
@@ -29,6 +30,12 @@ def load_result(record: str, version: int = VERSION) -> Result:
         raise GradekitError("The gradebook holds results from a newer gradekit. Upgrade gradekit.")
     result: Result = _reader(Result)(json.loads(record))
     return result
+
+
+def came_with(result: Result, filename: str, content: bytes) -> bool:
+    """Whether an executed notebook is from the run that gave this result, as far as is known."""
+    expected = getattr(result, "notebooks", {}).get(filename)
+    return expected in (None, hashlib.sha256(content).hexdigest())
 
 
 @functools.cache

@@ -1,0 +1,1 @@
+"""What lies between a submission's marks and a student's total: groups, lateness, adjustments."""
