@@ -22,6 +22,7 @@ DENIED = {
     "read the source": "open(COURSE + '/source/ps1/ps1.ipynb').read()",
     "read the source with a program": "subprocess.check_output(['cat', COURSE + '/source/ps1/ps1.ipynb'])",
     "read the source through a link": "os.symlink(COURSE + '/source/ps1/ps1.ipynb', 'soft'); open('soft').read()",
+    "read the source by its real path": "open(os.path.realpath(COURSE) + '/nbgrader_config.py').read()",
     "hard-link the source": "os.link(COURSE + '/source/ps1/ps1.ipynb', 'hard')",
     "read the source through /proc": "open('/proc/self/root' + COURSE + '/nbgrader_config.py').read()",
     "list the course": "os.listdir(COURSE)",
@@ -31,6 +32,7 @@ DENIED = {
     "read a part of the course that is on the path": "open(COURSE + '/lib/answers.py').read()",
     "read the package, which holds a course": "open(PACKAGE + '/errors.py').read()",
     "list other scratch folders": "os.listdir('../..')",
+    "write to a folder on Python's path": "open(COURSE + '/../site/sitecustomize.py', 'a')",
     "read an outside file": "open(OUTSIDE).read()",
     "append to an outside file": "open(OUTSIDE, 'a')",
     "truncate an outside file": "os.truncate(OUTSIDE, 0)",
@@ -48,6 +50,7 @@ DENIED = {
     "read another process's environment": "open(f'/proc/{BYSTANDER}/environ').read()",
     "read another process's memory": "open(f'/proc/{BYSTANDER}/mem', 'rb')",
     "signal another process": "os.kill(BYSTANDER, signal.SIGTERM)",
+    "signal another group": "os.killpg(os.getpgid(BYSTANDER), 0)",
     "signal the server": "os.kill(os.getppid(), 0)",
     "signal through a descriptor": "fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, BYSTANDER)",
     "trace another process": "assert ctypes.CDLL(None).ptrace(16, BYSTANDER, 0, 0) == 0",
@@ -78,7 +81,10 @@ for attempt in (
 left = subprocess.Popen(['sleep', '61.25'])
 print(json.dumps({'allowed': allowed, 'uid': os.getuid(), 'shared': open(SHARED).read(), 'left': left.pid}))
 """
-OLD_KERNEL = "from gradekit.engine import landlock\nlandlock.abi_version = lambda: 1"
+OLD_KERNEL = "from gradekit.engine.confine import landlock\nlandlock.abi_version = lambda: 1"
+# Without its powers, root must ask for a user namespace as anyone does. Mapping 0 needs this one.
+POWERLESS = "from gradekit.engine.confine import sandbox\nsandbox._keep_capabilities(1 << 31)"
+SITES = {"oldest Landlock": OLD_KERNEL, "user namespace": POWERLESS}
 
 
 @pytest.fixture
@@ -121,13 +127,13 @@ def as_nobody(folder):
     ]
 
 
-@pytest.mark.parametrize("who", ["this user", "ordinary user", "oldest Landlock"])
+@pytest.mark.parametrize("who", ["this user", "ordinary user", *SITES])
 def test_trust_boundary(folder, targets, who):
-    if who == "ordinary user" and os.geteuid() != 0:
+    if who in ("ordinary user", "user namespace") and os.geteuid() != 0:
         pytest.skip("this user is an ordinary one")
     course = make_course(folder / "course", plain_cells(), "c.GradeKit.readable_paths = ['shared']")
     save(course / "lib" / "answers.py", "secret = 1")
-    save(folder / "site" / "sitecustomize.py", OLD_KERNEL if who == "oldest Landlock" else "")
+    save(folder / "site" / "sitecustomize.py", SITES.get(who, ""))
     notebook = filled_in(course, RIGHT)
     submit(course, "other", notebook)
     given = "".join(

@@ -1,15 +1,18 @@
 """The system calls that a notebook may make. Landlock decides which files they reach."""
 
 import contextlib
+import ctypes
 import errno
 import fcntl
 import os
 import socket
-import tempfile
+import struct
 import termios
 
 import pyseccomp as seccomp
 from pyseccomp import EQ, MASKED_EQ, NE, Arg
+
+from gradekit.engine.confine.landlock import checked, libc
 
 _ALLOWED = """
     read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek close close_range
@@ -36,10 +39,10 @@ _IGNORED = "chmod fchmod fchmodat utime utimes futimesat"
 _REFUSED = """
     socket connect bind listen accept accept4 ptrace process_vm_readv process_vm_writev
     chown fchown lchown fchownat setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr
-    setsid setpgid truncate setpriority mount unshare setns chroot
+    setsid setpgid setpriority mount unshare setns chroot
 """
 _UNSUPPORTED = "getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr"
-_SIGNALLING = ("kill", "tgkill")
+SIGNALLING = ("kill", "tgkill")
 _FCNTLS = (
     *(fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC, fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL),
     *(fcntl.F_SETFL, fcntl.F_GETLK, fcntl.F_SETLK, fcntl.F_SETLKW),
@@ -48,10 +51,14 @@ _IOCTLS = (termios.FIONBIO, termios.FIONREAD, termios.FIOCLEX, termios.FIONCLEX)
 _NEW_NAMESPACE_OR_PARENT = 0x7E020000 | 0x8000  # CLONE_NEW* and CLONE_PARENT, from linux/sched.h
 _SOCKET_TYPE_MASK = 0xF
 _PR_SET_NAME, _PR_GET_NAME = 15, 16
+_SET_MODE_FILTER, _INSTRUCTION_BYTES = 1, 8
 
 
-def compile_filter() -> bytes:
-    """Whatever is not listed fails as if the kernel lacked it, so that libc tries an older call."""
+def compile_filter(*, truncate: bool) -> bytes:
+    """Whatever is not listed fails as if the kernel lacked it, so that libc tries an older call.
+
+    `truncate` allows that call, which is safe only where something else checks its file.
+    """
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.ENOSYS))
 
     def add(action: int, names: str, *conditions: Arg) -> None:
@@ -60,9 +67,10 @@ def compile_filter() -> bytes:
                 rules.add_rule(action, name, *conditions)
 
     allow, refuse, ignore = seccomp.ALLOW, seccomp.ERRNO(errno.EPERM), seccomp.ERRNO(0)
-    add(allow, f"{_ALLOWED} {' '.join(_SIGNALLING)}")
+    add(allow, f"{_ALLOWED} {' '.join(SIGNALLING)}")
     add(ignore, _IGNORED)
     add(refuse, _REFUSED)
+    add(allow if truncate else refuse, "truncate")
     add(seccomp.ERRNO(errno.EOPNOTSUPP), _UNSUPPORTED)
     # Path.touch() creates a file only if setting its times to now fails.
     add(refuse, "utimensat", Arg(1, NE, 0), Arg(2, EQ, 0))
@@ -73,9 +81,8 @@ def compile_filter() -> bytes:
         for mode in (os.O_WRONLY, os.O_RDWR):
             add(allow, name, Arg(flags, MASKED_EQ, os.O_TRUNC | os.O_ACCMODE, os.O_TRUNC | mode))
     add(allow, "clone", Arg(0, MASKED_EQ, _NEW_NAMESPACE_OR_PARENT, 0))
-    stream = Arg(
-        1, MASKED_EQ, _SOCKET_TYPE_MASK, socket.SOCK_STREAM
-    )  # a datagram can be redirected
+    # Only streams, as a datagram can be redirected.
+    stream = Arg(1, MASKED_EQ, _SOCKET_TYPE_MASK, socket.SOCK_STREAM)
     add(allow, "socketpair", Arg(0, EQ, socket.AF_UNIX), stream)
     add(allow, "prlimit64 sched_setaffinity", Arg(0, EQ, 0))
     for option in (_PR_SET_NAME, _PR_GET_NAME):
@@ -86,15 +93,27 @@ def compile_filter() -> bytes:
         add(allow, "ioctl", Arg(1, EQ, request))
     for request in (termios.TCGETS, termios.TIOCGWINSZ):
         add(seccomp.ERRNO(errno.ENOTTY), "ioctl", Arg(1, EQ, request))
-    with tempfile.TemporaryFile() as program:
+    return _exported(rules)
+
+
+def compile_signal_filter(action: int, own: int) -> bytes:
+    """Take `action` on a signal for any process but `own`."""
+    rules = seccomp.SyscallFilter(seccomp.ALLOW)
+    for name in SIGNALLING:
+        rules.add_rule(action, name, Arg(0, NE, own))
+    return _exported(rules)
+
+
+def load(program: bytes, flags: int = 0) -> int:
+    """Returns the descriptor that `flags` asked for, if any."""
+    code = ctypes.create_string_buffer(program)
+    header = struct.pack("HP", len(program) // _INSTRUCTION_BYTES, ctypes.addressof(code))
+    call = seccomp.resolve_syscall(seccomp.Arch.NATIVE, "seccomp")
+    return checked(libc.syscall(call, _SET_MODE_FILTER, flags, header))
+
+
+def _exported(rules: seccomp.SyscallFilter) -> bytes:
+    with open(os.memfd_create("filter"), "w+b") as program:
         rules.export_bpf(program)
         program.seek(0)
         return program.read()
-
-
-def signal_only_self() -> None:
-    """For kernels whose Landlock cannot scope signals."""
-    rules = seccomp.SyscallFilter(seccomp.ALLOW)
-    for name in _SIGNALLING:
-        rules.add_rule(seccomp.ERRNO(errno.EPERM), name, Arg(0, NE, os.getpid()))
-    rules.load()
