@@ -1,12 +1,15 @@
 """Decide which submitted file is which notebook, by content where the name does not say."""
 
+import contextlib
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from gradekit.errors import GradekitError
 from gradekit.grading.repair.rebuild import Repaired, repair
+from gradekit.grading.repair.script import divided, script_paths
 from gradekit.model.assignment import Assignment, Files, Notebook
 from gradekit.model.ipynb import Json, read_notebook
+from gradekit.model.script import read_script
 from gradekit.store.deadlines import TIMESTAMP_FILE
 
 MAX_CANDIDATES = 30
@@ -40,6 +43,7 @@ def locate(assignment: Assignment, files: Files) -> dict[str, Located]:
             candidates[notebook.name][path] = best
         else:
             errors[path] = f"{path} is not a notebook of {assignment.name}. Ask for the right one."
+    _add_scripts(assignment, files, candidates)
 
     if not any(candidates.values()):
         sent = ", ".join([name for name in files if name != TIMESTAMP_FILE][:5]) or "nothing"
@@ -50,6 +54,24 @@ def locate(assignment: Assignment, files: Files) -> dict[str, Located]:
     return {
         nb.name: _choose(nb, candidates[nb.name], errors, expected) for nb in assignment.notebooks
     }
+
+
+def _add_scripts(
+    assignment: Assignment, files: Files, candidates: dict[str, dict[str, Repaired]]
+) -> None:
+    """A .py file stands in only for a notebook of which no copy holds an answer."""
+    wanting = [
+        notebook
+        for notebook in assignment.notebooks
+        if not any(copy.answers(notebook) for copy in candidates[notebook.name].values())
+    ]
+    for path in script_paths(assignment, files)[:MAX_CANDIDATES] if wanting else ():
+        with contextlib.suppress(GradekitError):
+            script = read_script(path, files[path])
+            fits = [(nb, repair(nb, divided(nb, script))) for nb in assignment.notebooks]
+            notebook, best = max(fits, key=lambda fit: fit[1].likeness)
+            if best.likeness and notebook in wanting:
+                candidates[notebook.name][path] = best
 
 
 def _best_fit(assignment: Assignment, path: str, submitted: Json) -> tuple[Notebook, Repaired]:
