@@ -2,7 +2,6 @@
 
 import json
 import math
-import shutil
 import subprocess
 import sys
 
@@ -16,9 +15,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from nbclient import NotebookClient
 
-from gradekit.student import checks
+from gradekit.student import shipped_files
 from gradekit.student.checks import (
     NOT_FINITE,
+    SUMMARIES,
     CheckFailed,
     Expectation,
     any_of,
@@ -83,18 +83,24 @@ def test_accepts_the_same_value_in_another_form(got, expected, capsys):
     ("got", "expected", "message"),
     [
         (None, 1.0, "Is a `return` missing?"),
-        ("1", 1, "You gave text; we expected a number."),
+        ("1", 1, "You gave text; we expected a single number."),
         (-0.69, -2.77, "You gave -0.69; we expected -2.77."),
         (10**9 + 1, 10**9, "You gave 1000000001"),
         (10**400, 1.0, "we expected 1."),
-        (1.0, np.ones(3), "You gave a single number; we expected shape (3,)."),
-        (np.ones((3, 1)), np.ones(3), "You gave shape (3, 1)"),
-        (np.arange(20) % 15, np.arange(20), "entry [15], the first of 5 that differ"),
+        (1.0, np.ones(3), "You gave a single number; we expected an array of 3 numbers"),
+        (np.ones((3, 1)), np.ones(3), "You gave an array with shape (3, 1)"),
+        (np.arange(20) % 15, np.arange(20), "entry [15] (the first of 5 that differ)"),
         ([1, 2], [1, 2, 3], "You gave 2 items; we expected 3."),
         (math.nan, 0.0, "You gave nan"),
-        (FRAME.fillna(0), FRAME, "In column 'a'"),
+        (FRAME.fillna(0), FRAME, "Look at the column 'a'."),
         (FRAME[["a"]], FRAME, "You gave the columns 'a'"),
-        (FRAME.iloc[::-1], FRAME, "In the row labels"),
+        (FRAME.iloc[::-1], FRAME, "Look at the row labels"),
+        (FRAME[:1], FRAME, "You gave 1 row; we expected 2."),
+        (0.5, [1, 2], "we expected a list or an array with 2 items."),
+        (lambda: 1, 1, "You gave a function"),
+        ({"fit": [1, [2]]}, {"fit": [1, [3]]}, "Look at the item [1] in the value for 'fit'."),
+        ({"y label": False}, {"y label": True}, "The y axis of your plot has no label."),
+        ([10**9 + 1], [10**9], "You gave [1000000001]"),
         ([1], includes(2), "We did not find 2."),
         (EqualToEverything(), 1.0, "You gave an object"),
         (AgreeableText("no"), "yes", "You gave 'no'"),
@@ -122,8 +128,55 @@ def test_gives_the_hint_of_the_recognised_mistake(got, hint):
     assert failure(got, 1.0, mistakes=mistakes, hint="Try again.").endswith(hint)
 
 
+PHOTON = 3.3e-19
+SINES = np.sin(np.pi * np.array([0, 0.5, 1, 20]))
+
+
+@pytest.mark.parametrize(
+    ("got", "expected", "options", "passes"),
+    [
+        (0.0, PHOTON, {}, False),
+        (0.0, PHOTON, {"rtol": 0.01}, False),
+        (1.005 * PHOTON, PHOTON, {"rtol": 0.01}, True),
+        (0.0, PHOTON, {"atol": 1e-10}, True),
+        (np.sin(np.pi), 0, {}, True),
+        (np.full(3, 1e-12), np.zeros(3), {}, True),
+        (1e-12, 0, {"rtol": 1e-3, "mistakes": {"Small?": 1e-5}}, True),
+        (1e-6, 0, {}, False),
+        (PHOTON, 0, {"mistakes": {"Absorbed?": PHOTON}}, False),
+        (SINES, [0, 1, 0, 0], {}, True),
+        ([0, 1, 0, 0], SINES, {}, True),
+        (SINES * PHOTON, [0, PHOTON, 0, 0], {}, True),
+        (SINES * 1e20, [0, 1e20, 0, 0], {}, True),
+        ([PHOTON, PHOTON], [0, PHOTON], {}, False),
+        ([0, 2.06], np.array([PHOTON, 2.06]), {}, False),
+        ((3.2e-19, 6e-7), (PHOTON, 6e-7), {}, False),
+        ([2e30, 0], [2e30, 1e-3], {}, False),
+        ({"E": 0, "n": 1e-3}, {"E": PHOTON, "n": 1e-3}, {}, False),
+        ({"E": [PHOTON], "U": PHOTON}, {"E": [PHOTON], "U": 0}, {}, False),
+        ({"mass": 2e30, "moons": 1.0}, {"mass": 2e30, "moons": 0}, {}, False),
+        (pd.DataFrame({"E": [0.0], "n": [1]}), pd.DataFrame({"E": [1e-16], "n": [1]}), {}, False),
+    ],
+)
+def test_the_default_tolerance_follows_the_expected_values(got, expected, options, passes):
+    assert (Expectation.of(expected, **options).mismatch(to_plain(got)) is None) == passes
+
+
+@given(st.integers(-40, 40))
+def test_a_change_of_units_changes_no_verdict(power):
+    expected = np.array([0, -1.5, 40]) * 10.0**power
+    check(expected * (1 + 1e-9) + 1e-15 * 10.0**power, expected)
+    assert "not yet" in failure(expected * 1.001, expected)
+
+
+def test_a_small_wrong_value_is_not_taken_for_a_mistake_of_zero():
+    options = {"mistakes": {"Zero?": 0, "Twice?": 2 * PHOTON}, "hint": "General."}
+    hints = [failure(n * PHOTON, PHOTON, **options).split()[-1] for n in (0, 2, 3)]
+    assert hints == ["Zero?", "Twice?", "General."]
+
+
 def test_an_expected_value_must_be_plain_data():
-    with pytest.raises(TypeError, match="cannot expect a object"):
+    with pytest.raises(TypeError, match="cannot expect an object"):
         check(1, object())
 
 
@@ -147,9 +200,9 @@ def test_a_value_matches_itself_after_a_trip_through_json(value):
 
 
 @given(values | blocks, values | blocks)
-def test_a_summary_gives_no_number_away(got, expected):
+def test_a_summary_comes_from_the_fixed_list(got, expected):
     mismatch = Expectation.of(expected).mismatch(to_plain(got))
-    assert mismatch is None or not any(character.isdigit() for character in mismatch.summary)
+    assert mismatch is None or mismatch.summary in SUMMARIES
 
 
 @given(blocks, st.integers(0, 26))
@@ -224,10 +277,11 @@ def test_a_failed_drawing_leaves_no_figure_open():
 
 
 def test_runs_with_only_numpy(tmp_path):
-    shutil.copy(checks.__file__, tmp_path)
+    (tmp_path / "checks.py").write_bytes(shipped_files()["checks.py"])
     code = (
         "import sys\n"
         "sys.modules.update(dict.fromkeys(['gradekit', 'matplotlib', 'scipy', 'pandas']))\n"
+        "sys.modules.update(sympy=None, pint=None, IPython=None)\n"
         "from checks import check\n"
         "check([1, 2], (1.0, 2.0), 'stands alone')"
     )
@@ -236,7 +290,7 @@ def test_runs_with_only_numpy(tmp_path):
 
 
 def test_what_a_student_reads_in_a_real_kernel(tmp_path):
-    shutil.copy(checks.__file__, tmp_path)
+    (tmp_path / "checks.py").write_bytes(shipped_files()["checks.py"])
     cells = {
         "setup": "from checks import check\ndef odds(p):\n    raise NotImplementedError()",
         "passes": "check(1, 1, 'first')\ncheck(2, 2, 'second')",
