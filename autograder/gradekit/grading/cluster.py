@@ -1,12 +1,15 @@
 """Grade on the workers of a Dask scheduler, with no shared file system."""
 
+import ipaddress
 import logging
-import platform
+import sys
 import threading
 import uuid
+from collections.abc import Iterable
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import gradekit
 from gradekit.engine.host.choose import start_engine, why_no_sandbox
@@ -14,9 +17,10 @@ from gradekit.engine.job import Engine, EngineDown
 from gradekit.errors import GradekitError
 from gradekit.grading.pipeline import Graded, grade_submission
 from gradekit.grading.plan import Plan
+from gradekit.model.assignment import Files
 from gradekit.store.course import Course
 from gradekit.store.files import Submission, digest
-from gradekit.store.fingerprint import installed_libraries
+from gradekit.store.libraries import Libraries, imported_by
 
 try:
     import distributed
@@ -29,19 +33,21 @@ CONNECT_SECONDS = 10
 WAIT_FOR_WORKERS_SECONDS = 600  # a batch system may queue them
 RETRIES = 3
 
-_engines: dict[str, Engine] = {}  # on a worker, by run
+_engines: dict[str, Engine] = {}  # by run
 _starting = threading.Lock()
 
 
 class ClusterGraders:
     def __init__(self, address: str, course: Course, plan: Plan) -> None:
+        require_private(address)
         try:
             self._client: Any = distributed.Client(
                 address, timeout=CONNECT_SECONDS, set_as_default=False
             )
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, TypeError) as error:  # a TypeError if there is no certificate
             raise GradekitError(
-                f"No Dask scheduler answers at {address} ({error}). Check that it is running."
+                f"No Dask scheduler answers at {address} ({error}). Check that it is running and, "
+                "for a tls:// address, that Dask's settings here name its certificate."
             ) from error
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         self._run = _Run(plan, course)
@@ -60,14 +66,15 @@ class ClusterGraders:
 
     def submit(self, submission: Submission) -> Future[Graded]:
         graded: Future[Graded] = Future()
+        work = vars(submission), _libraries(_imports(submission.files))
         task = self._client.submit(
-            _Run.grade, self._shared, vars(submission), retries=RETRIES, pure=False
+            _Run.grade_if_alike, self._shared, *work, retries=RETRIES, pure=False
         )
         self._tasks.add(task)
 
         def finished(_: object) -> None:
             try:
-                graded.set_result(task.result())
+                graded.set_result(task.result() or self._run.grade(submission))
             except GradekitError as error:
                 graded.set_exception(error)
             except BaseException as error:
@@ -84,6 +91,7 @@ class ClusterGraders:
                 self._client.run(_stop_engine, self._run.id, on_error="ignore")
         finally:
             self._client.close()
+            _stop_engine(self._run.id)
 
     def _check_workers(self) -> None:
         try:
@@ -92,35 +100,67 @@ class ClusterGraders:
             raise GradekitError(
                 "The scheduler has no workers. Start some, and run again."
             ) from error
+        for address in (self._client.scheduler_info()["address"], *self._client.nthreads()):
+            require_private(address)
+        run = self._run
         answers = self._client.run(
-            _objection, self._run.setup, self._run.readable, on_error="return"
+            _objection, run.modules, run.setup, run.readable, on_error="return"
         )
         if refused := [f"  {worker}: {why}" for worker, why in answers.items() if why]:
             raise _refusal("\n".join(refused))
+
+
+def require_private(address: str) -> None:
+    """Dask unpickles whatever it is sent, so whoever can connect to it can run code here."""
+    try:
+        parts = urlsplit(address if "://" in address else f"tcp://{address}")
+        is_private = (
+            parts.scheme in ("tls", "wss")
+            or parts.hostname == "localhost"
+            or ipaddress.ip_address(parts.hostname or "").is_loopback
+        )
+    except ValueError:
+        is_private = False
+    if not is_private:
+        raise GradekitError(
+            f"{address} is neither a tls:// address nor this machine's 127.0.0.1, so anyone on the "
+            "network could read the solutions and change the marks.\n"
+            "Start Dask with a certificate, as docs/cluster.md shows, and give its tls:// address."
+        )
 
 
 class _Run:
     """What every task of one `grade` shares."""
 
     def __init__(self, plan: Plan, course: Course) -> None:
-        self.id, self.plan, self.setup = uuid.uuid4().hex, plan, _setup()
+        self.id, self.plan = uuid.uuid4().hex, plan
+        cells = (cell for notebook in plan.assignment.notebooks for cell in notebook.cells)
+        code = imported_by(cell.source.encode() for cell in cells if cell.is_code)
+        self.modules = {"IPython", *code, *_imports(plan.assignment.files)}
+        self.setup = _setup(self.modules)
         self.private, self.readable = course.private_paths(), course.readable_paths()
 
     def itself(self) -> "_Run":
         return self
 
-    def grade(self, submission: dict[str, Any]) -> Graded:
+    def grade_if_alike(self, submission: dict[str, Any], libraries: set[str]) -> Graded | None:
+        """None if this machine lacks the grader's version of a library that the student added."""
+        if _libraries(_imports(submission["files"])) != libraries:
+            return None
+        return self.grade(Submission(**submission))
+
+    def grade(self, submission: Submission) -> Graded:
         with _starting:
             if self.id not in _engines:
                 # Workers can join at any time, so each also checks itself.
-                if why := _objection(self.setup, self.readable):
+                if why := _objection(self.modules, self.setup, self.readable):
                     raise _refusal(f"  {distributed.get_worker().address}: {why}")
                 for abandoned in list(_engines)[:-2]:  # by a grader that was killed
                     _stop_engine(abandoned)
                 _engines[self.id] = start_engine(sandbox=True)
                 _engines[self.id].prepare(self.plan.modules, self.private, self.readable)
         try:
-            return grade_submission(_engines[self.id], self.plan, Submission(**submission))
+            return grade_submission(_engines[self.id], self.plan, submission)
         except EngineDown:
             _stop_engine(self.id)  # the retry starts a new one
             raise
@@ -131,20 +171,30 @@ def _stop_engine(run: str) -> None:
         engine.close()
 
 
-def _setup() -> set[str]:
+def _imports(files: Files) -> frozenset[str]:
+    return imported_by(
+        text for name, text in files.items() if name.endswith(".py") or ".ipynb" in name
+    )
+
+
+def _libraries(modules: Iterable[str]) -> set[str]:
+    return set(Libraries.installed().used_by(modules))
+
+
+def _setup(modules: Iterable[str]) -> set[str]:
     """All that must be the same on a worker for its marks to be."""
     package = Path(gradekit.__file__).parent
     code = {p.relative_to(package).as_posix(): p.read_bytes() for p in package.rglob("*.py")}
-    libraries = (name.removesuffix(".dist-info") for name in installed_libraries())
-    return {f"python-{platform.python_version()}", f"gradekit-code-{digest(code)[:8]}", *libraries}
+    python = "python-{}.{}".format(*sys.version_info)
+    return {python, f"gradekit-code-{digest(code)[:8]}", *_libraries(modules)}
 
 
-def _objection(wanted: set[str], readable: list[Path]) -> str:
+def _objection(modules: set[str], wanted: set[str], readable: list[Path]) -> str:
     if why := why_no_sandbox():
         return f"it has no sandbox: {why}"
     if missing := [path for path in readable if not path.exists()]:
         return f"it lacks {missing[0]}, which is one of the readable_paths"
-    has = _setup()
+    has = _setup(modules)
     lacks, extra = (
         ", ".join(sorted(names)[:5]) or "nothing" for names in (wanted - has, has - wanted)
     )
@@ -154,5 +204,5 @@ def _objection(wanted: set[str], readable: list[Path]) -> str:
 def _refusal(workers: str) -> GradekitError:
     return GradekitError(
         f"These workers could give other marks, and were refused:\n{workers}\n"
-        "Stop them, or install the same packages there as here, and run `grade` again."
+        "Stop them, or install the same versions there as here, and run `grade` again."
     )
