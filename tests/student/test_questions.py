@@ -169,6 +169,7 @@ def test_aliases_do_not_get_round_a_rule(cells, uses, judge):
         (["data = [i for i in range(3)]", "f = np.sum(data)"], "passed"),
         (["f = 0\nfor i in x: f += i", "f = x.sum()"], "passed"),
         (["def f(x, map=1): return x.map(map)"], "passed"),
+        (["f = table.values\nfor i in x: f[i] = 0"], "`for` loop"),
         (["f = []\nfor i in x: f.append(i)"], "`for` loop"),
         (["def g(x):\n    while x: x -= 1", "def f(x): return g(x)"], "`while` loop"),
         (["def f(x): return sum(i for i in x)"], "comprehension"),
