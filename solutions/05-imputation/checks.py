@@ -138,7 +138,7 @@ def _statements_by_name(cells: Iterable[str]) -> dict[str, list[_Statement]]:
                     behind[name] = []
                 behind.setdefault(name, []).append(_Statement(cell, node))
             for name in _changed(node) & behind.keys():
-                if not any(_is_code(earlier.node) for earlier in behind[name]):
+                if not isinstance(behind[name][0].node, (*_DEFINITIONS, *_IMPORTS)):
                     behind[name].append(_Statement(cell, node))
     return behind
 
