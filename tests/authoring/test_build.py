@@ -152,27 +152,10 @@ def test_stock_nbgrader_grades_the_release_and_a_rebuild_keeps_its_marks(root):
     assert (root / "release/ps1/README.md").read_text() == "Our own."
 
 
-@pytest.mark.parametrize(
-    ("cells", "cause"),
-    [
-        ([autotest("t", "assert double(1) == 3")], "t: the instructor's solution fails it"),
-        (
-            [autotest("t", "from checks import check\ncheck(double(1), double(1))")],
-            "t: an expected value or mistake depends on double",
-        ),
-        (
-            [
-                autotest("t", "### BEGIN HIDDEN TESTS\nn = 1\n### END HIDDEN TESTS"),
-                locked("after", "print(n)"),
-            ],
-            "(after): in the solution, run without its hidden tests, it stops with NameError",
-        ),
-    ],
-)
-def test_a_failed_build_names_the_cell_and_leaves_the_last_release(root, cells, cause):
+def test_a_failed_build_names_the_cell_and_leaves_the_last_release(root):
     before = generated(root)
-    save(root / "source/ps1/ps1.ipynb", notebook([answer("double", SOLVED), *cells]))
-    with pytest.raises(GradekitError) as error:
+    cells = [answer("double", SOLVED), autotest("t", "assert double(1) == 3")]
+    save(root / "source/ps1/ps1.ipynb", notebook(cells))
+    with pytest.raises(GradekitError, match="t: the instructor's solution fails it"):
         build(Course.open(root), "ps1")
-    assert cause in str(error.value)
     assert generated(root) == before

@@ -12,6 +12,7 @@ from nbformat import from_dict
 from support import answer, autotest, code, make_course, markdown, notebook, save, task, written
 
 from gradekit.authoring.building.build import build, stale_files
+from gradekit.authoring.building.draft import draft_release
 from gradekit.authoring.building.markers import Markers
 from gradekit.errors import GradekitError
 from gradekit.store.course import Course
@@ -23,10 +24,7 @@ CELLS = [answer("area", SOLVED), autotest("area-test", HIDDEN)]
 
 
 def refusal(root):
-    with pytest.raises(GradekitError) as error:
-        build(Course.open(root), "ps1")
-    assert not (root / "release").exists()
-    return str(error.value)
+    return "\n".join(draft_release(Course.open(root), "ps1").problems)
 
 
 @pytest.fixture(scope="module")
@@ -51,12 +49,7 @@ def markers(tmp_path_factory):
         (task("q", SCHEME.replace("MARK", "MARKING")), "Write BEGIN MARK SCHEME"),
         (task("q", SCHEME.replace("BEGIN MARK SCHEME", "")), "has no BEGIN MARK SCHEME"),
         (written("q", f"BEGIN SOLUTION\nx\nEND SOLUTION\n{SCHEME}"), "not flagged as a task"),
-        ({**answer("q", SOLVED), "outputs": [{"output_type": "stream"}]}, "saved outputs"),
         (autotest("q", "pass", points=-1), "nbgrader refuses its metadata"),
-        (
-            {**written("q", "![](attachment:a.png)"), "attachments": {"a.png": {"image/png": ""}}},
-            "the attachment a.png",
-        ),
     ],
 )
 def test_a_faulty_cell_is_named(tmp_path, cell, cause):
@@ -140,11 +133,74 @@ def test_ordinary_files_pass(tmp_path):
     assert "release/ps1/reading.ipynb is missing" in stale_files(Course.open(tmp_path), "ps1")
 
 
-def test_widget_state_is_refused(tmp_path):
-    content = notebook(CELLS)
-    content["metadata"]["widgets"] = {"application/x": {"state": {"a1": {"value": "12.57"}}}}
-    save(make_course(tmp_path, CELLS) / "source/ps1/ps1.ipynb", content)
-    assert "widget state" in refusal(tmp_path)
+def test_outputs_widgets_and_a_model_answers_picture_are_left_out(tmp_path):
+    output = {"output_type": "stream", "name": "stdout", "text": "SECRET"}
+    picture = {"attachments": {"a.png": {"image/png": "SECRET"}}}
+    content = notebook(
+        [
+            CELLS[0] | {"outputs": [output]},
+            CELLS[1],
+            written("q", "![](attachment:a.png)") | picture,
+        ]
+    )
+    content["metadata"]["widgets"] = {"application/x": {"state": {"a1": {"value": "SECRET"}}}}
+    make_course(tmp_path, CELLS, "c.ClearOutput.enabled = False")
+    save(tmp_path / "source/ps1/ps1.ipynb", content)
+    draft = draft_release(Course.open(tmp_path), "ps1")
+    assert draft.problems == []
+    assert b"SECRET" not in draft.release["ps1.ipynb"]
+
+
+def test_what_only_resembles_a_leak_is_built(tmp_path):
+    cells = [
+        code("import numpy as np"),
+        markdown("Draw this: ![](solution_plot.png)"),
+        code("def disc(r):\n    return 3.14159 * r**2"),
+        markdown("Hint:\n```\ndef area(r):\n    return ... * r**2\n```"),
+        code("name = input('Your name: ')"),
+        code("open('../notes.txt')"),
+        CELLS[0],
+        autotest("t", "### BEGIN HIDDEN TESTS\nimport numpy as np\n### END HIDDEN TESTS\narea(1)"),
+        code("1 / 0"),
+    ]
+    save(make_course(tmp_path, cells) / "source/ps1/solution_plot.png", b"\x89PNG")
+    warnings = build(Course.open(tmp_path), "ps1").warnings
+    assert [line.split(":")[0].rpartition(" ")[2] for line in warnings] == ["3", "5", "6", "9"]
+    assert (tmp_path / "release/ps1/solution_plot.png").exists()
+
+
+def test_all_the_problems_are_reported_in_one_run(tmp_path):
+    cells = [
+        answer("area", SOLVED.replace("END SOLUTION", "")),
+        autotest("t", HIDDEN.replace("TESTS", "TEST")),
+        autotest("t", "assert area(1) == 3"),
+        autotest("minus", "pass", points=-1),
+        autotest("pick", "if 0: check_choice(pick, 'ABC', 'picks', correct='B')"),
+    ]
+    save(make_course(tmp_path, cells) / "source/ps1/ps1.ipynb.bak", "")
+    with pytest.raises(GradekitError) as error:
+        build(Course.open(tmp_path), "ps1")
+    assert not (tmp_path / "release").exists()
+    message = str(error.value)
+    causes = ("never closed", "not a marker", "same id", "metadata", "backup", "right choice")
+    assert [cause for cause in (*causes, "solution fails") if cause not in message] == []
+
+
+@pytest.mark.parametrize(
+    ("heading", "stale"),
+    [
+        ("## Area (1 mark)", False),
+        ("# All [3 points]", False),
+        ("**Area (1 pt)**", False),
+        ("## Area (2 marks)", True),
+        ("# All (2.5 marks)\n## Area", True),
+    ],
+)
+def test_points_in_a_heading_are_checked(tmp_path, heading, stale):
+    cells = [markdown(heading), *CELLS, markdown("## Why (2 marks)"), written("why", "So.")]
+    warnings = draft_release(Course.open(make_course(tmp_path, cells)), "ps1").warnings
+    assert len(warnings) == stale
+    assert all("cell 1: the heading" in warning for warning in warnings)
 
 
 def test_settings_that_let_hidden_tests_through_are_refused(tmp_path):

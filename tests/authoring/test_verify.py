@@ -121,3 +121,20 @@ def test_a_faulty_answers_file_is_explained(tmp_path, text, cause):
     with pytest.raises(GradekitError, match=r"ps1\.toml") as error:
         read_answers(course, load_assignment(course, "ps1"))
     assert cause in str(error.value)
+
+
+def test_what_build_refuses_or_has_no_tests_is_not_verified(tmp_path):
+    course = course_with(tmp_path, [SIZE])
+    save(tmp_path / "source/ps1/solution.py", "")
+    leak, untested = verify(course, "ps1").failures
+    assert "named like an answer key" in leak
+    assert "no test cells" in untested
+
+
+def test_only_what_has_changed_is_verified_again(tmp_path):
+    course, steps = course_with(tmp_path, [SIZE, SIZE_TEST]), []
+    assert not verify(course, "ps1", mutants=False, progress=lambda *s: steps.append(s)).failures
+    assert (steps[0], steps[-1]) == ((0, 3), (3, 3))
+    assert verify(course, "ps1", mutants=False).unchanged
+    course_with(tmp_path, [SIZE, SIZE_TEST], known("wrong", "fine", "abs(x)"))
+    assert verify(course, "ps1", mutants=False).failures

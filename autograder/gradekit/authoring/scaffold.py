@@ -6,12 +6,15 @@ from pathlib import Path
 import nbformat
 
 from gradekit.authoring.building.markers import Markers
+from gradekit.authoring.building.texts import update_notebooks
 from gradekit.authoring.template import ANSWERS, template_notebook
 from gradekit.authoring.verifying.answers import answers_path
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Files
+from gradekit.model.text_notebook import FORMATS, to_text
 from gradekit.store.course import CONFIG_FILE, Course
 from gradekit.store.files import read_source, write_file
+from gradekit.store.text_source import assignment_names, text_path
 from gradekit.student import shipped_files
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -33,27 +36,36 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 def init_course(folder: Path) -> list[str]:
     """Returns the names of its assignments. Nothing that exists is overwritten."""
     files = _starter()
-    _write_new({folder / name: content for name, content in files.items()})
+    write_new({folder / name: content for name, content in files.items()})
     return sorted(Path(name).stem for name in files if name.endswith(".ipynb"))
 
 
-def new_assignment(course: Course, name: str) -> list[Path]:
-    """Returns its notebook, and its file of known answers."""
+def new_assignment(course: Course, name: str, suffix: str = ".ipynb") -> list[Path]:
+    """Returns the file to edit, which is text if the suffix says so, and that of known answers."""
+    folder, notebook = unused_folder(course, name), template_notebook(Markers(course), name)
+    if suffix in FORMATS:
+        source, text = text_path(course, name, name, suffix), to_text(notebook, suffix)
+    else:
+        source, text = folder / f"{name}.ipynb", nbformat.writes(notebook) + "\n"
+    answers = answers_path(course, name)
+    shipped = {folder / file: content for file, content in shipped_files().items()}
+    write_new({source: text.encode(), answers: ANSWERS.format(name=name).encode()} | shipped)
+    update_notebooks(course, name)
+    return [source, answers]
+
+
+def unused_folder(course: Course, name: str) -> Path:
+    """For a new assignment's source."""
     if not _NAME.fullmatch(name):
         raise GradekitError(
             f"{name!r} cannot name an assignment. Use up to 64 letters, digits, - and _, "
             "as in 06-trees."
         )
     folder = course.source(name)
-    twins = name.lower() in map(str.lower, course.assignments())  # one folder on macOS and Windows
-    if twins or (folder.exists() and read_source(folder, course.ignore)):
+    taken = map(str.lower, assignment_names(course))  # macOS and Windows ignore the case
+    if name.lower() in taken or (folder.exists() and read_source(folder, course.ignore)):
         raise GradekitError(f"{folder} already exists. Choose another name.")
-    notebook, answers = folder / f"{name}.ipynb", answers_path(course, name)
-    text = nbformat.writes(template_notebook(Markers(course), name)) + "\n"
-    known = ANSWERS.format(name=name).encode()
-    shipped = {folder / file: content for file, content in shipped_files().items()}
-    _write_new({notebook: text.encode(), answers: known} | shipped)
-    return [notebook, answers]
+    return folder
 
 
 def _starter() -> Files:
@@ -77,7 +89,7 @@ def _starter() -> Files:
     return files
 
 
-def _write_new(files: dict[Path, bytes]) -> None:
+def write_new(files: dict[Path, bytes]) -> None:
     """All of them, or none if one would replace another file."""
     for path in sorted(files):
         blocked = (p for p in path.parents if p.exists() and not p.is_dir())

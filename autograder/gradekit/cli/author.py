@@ -64,13 +64,41 @@ def init(
 
 
 @commands.command(epilog="Example: gradekit new 06-trees")
-def new(name: Annotated[str, typer.Argument(metavar="NAME", help="Its folder's name.")]) -> None:
+def new(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Its folder's name.")],
+    form: Annotated[
+        TextFormat | None, typer.Option("--format", help="Write it as text, not as a notebook.")
+    ] = None,
+) -> None:
     """Start an assignment from a working template."""
     from gradekit.authoring.scaffold import new_assignment
     from gradekit.store.course import Course
 
-    say(f"Wrote {' and '.join(map(os.path.relpath, new_assignment(Course.open(), name)))}.")
+    written = new_assignment(Course.open(), name, f".{form or 'ipynb'}")
+    say(f"Wrote {' and '.join(map(os.path.relpath, written))}.")
     say(f"Next: edit them, then run gradekit verify {name} and gradekit build {name}")
+
+
+@commands.command("import", epilog="Example: gradekit import hw01.ipynb --name hw01")
+def import_master(
+    master: Annotated[Path, typer.Argument(metavar="MASTER", help="It is never changed.")],
+    name: Annotated[
+        str | None,
+        typer.Option("--name", metavar="NAME", help="The assignment's name; else the master's."),
+    ] = None,
+) -> None:
+    """Make an assignment from an Otter Assign master notebook."""
+    from gradekit.authoring.otter.convert import import_otter
+    from gradekit.store.course import Course
+
+    name = name or master.stem
+    imported = import_otter(Course.open(), master, name)
+    say(
+        f"Wrote {os.path.relpath(imported.notebook)}, with {imported.questions} questions and "
+        f"{imported.points:g} marks."
+    )
+    say_list("Not carried over, or changed", imported.notes, None)
+    say(f"Next: gradekit build {name}")
 
 
 @commands.command("to-text", epilog="Example: gradekit to-text 06-trees --format md")
@@ -108,9 +136,12 @@ def verify(
     no_mutants: Annotated[
         bool, typer.Option("--no-mutants", help="Skip the mutants, which take longest.")
     ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Also verify what has not changed since it passed.")
+    ] = False,
 ) -> None:
     """Test the tests, with a blank, known answers and mutants."""
-    _for_each(assignment, lambda course, name: _verify(course, name, not no_mutants))
+    _for_each(assignment, lambda course, name: _verify(course, name, not no_mutants, force))
     say(f"Next: gradekit build{_argument(assignment)}, then upload the zip to your LMS.")
 
 
@@ -198,13 +229,16 @@ def _check_build(course: "Course", name: str) -> bool:
     return not stale
 
 
-def _verify(course: "Course", name: str, mutants: bool) -> bool:
+def _verify(course: "Course", name: str, mutants: bool, force: bool) -> bool:
     from gradekit.authoring.verifying import verify
 
     with progress(f"Verifying {name}") as advance:
-        verdict = verify.verify(course, name, mutants=mutants, progress=advance)
+        verdict = verify.verify(course, name, mutants=mutants, force=force, progress=advance)
     answers = verdict.answers
-    say(f"{name}: {'FAILED' if verdict.failures else 'verified'}.")
+    if verdict.unchanged:
+        say(f"{name}: verified before, and unchanged since, so it was skipped.")
+    else:
+        say(f"{name}: {'FAILED' if verdict.failures else 'verified'}.")
     if verdict.tried_answers:
         known = f", then {len(answers.right)} right and {len(answers.wrong)} wrong answers."
         absent = f". No known answers: there is no {os.path.relpath(answers.path)}."
@@ -216,5 +250,6 @@ def _verify(course: "Course", name: str, mutants: bool) -> bool:
         say("  The solution has no operator, comparison or constant to mutate.")
     for survivor in verdict.survivors:
         say(f"  Equivalent mutant: {survivor}")
+    say_list("To look at", verdict.warnings, None)
     say_list("To put right", verdict.failures, None)
     return not verdict.failures

@@ -70,7 +70,8 @@ def read_master(course: Course, path: Path, *, autotests: bool = False) -> Any:
     """The instructor's notebook with its header and footer, and current nbgrader metadata."""
     text = text_sources(course, path.parent.name).get(path)
     master = nbformat.from_dict(current_notebook(path, text))
-    master.metadata.pop(STAMP, None)
+    for saved in (STAMP, "widgets"):  # the state of a widget can show an answer
+        master.metadata.pop(saved, None)
     around = preprocessor(course, preprocessors.IncludeHeaderFooter)
     if around.enabled:
         header, footer = (_cells_of(course, file) for file in (around.header, around.footer))

@@ -4,18 +4,18 @@ import contextlib
 import json
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from nbformat.v4.rwbase import split_lines, strip_transient
 from nbgrader import preprocessors
 from nbgrader.converters import GenerateAssignment
-from nbgrader.nbgraderformat import MetadataValidator
 from traitlets.utils.importstring import import_item
 
 from gradekit.authoring.building import outline
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment
 from gradekit.store.course import Course
-from gradekit.store.source import cell_label, preprocessor, read_master
+from gradekit.store.source import preprocessor
 
 # `read_master` runs the first three, and `register` does the work of the last.
 _DONE_ELSEWHERE = (
@@ -26,9 +26,8 @@ _DONE_ELSEWHERE = (
 )
 
 
-def release_notebook(course: Course, assignment: Assignment, path: Path) -> Any:
-    notebook = read_master(course, path, autotests=True)
-    _check_metadata(path, notebook)
+def release_notebook(course: Course, assignment: Assignment, path: Path, notebook: Any) -> Any:
+    """`notebook` comes from `read_master`, and is used up."""
     resources = {
         "metadata": {"name": path.stem, "path": str(path.parent)},
         "nbgrader": {"student": ".", "assignment": assignment.name, "notebook": path.stem},
@@ -43,11 +42,22 @@ def release_notebook(course: Course, assignment: Assignment, path: Path) -> Any:
             "notebook, or c.GenerateAssignment.preprocessors."
         ) from error
     _settle_ids(notebook)
+    for cell in notebook.cells:
+        drop_unshown(cell)
     notebook.metadata[outline.KEY] = {
         "generated": generated_from(assignment),
         **outline.outline(notebook, assignment.files, course.settings),
     }
     return notebook
+
+
+def drop_unshown(cell: Any) -> None:
+    """Outputs can show answers, and so can a picture that was attached to a part now cut out."""
+    if cell.cell_type == "code":
+        cell.outputs, cell.execution_count = [], None
+    for name in list(cell.get("attachments", ())):
+        if f"attachment:{unquote(name)}" not in unquote(cell.source):
+            del cell.attachments[name]
 
 
 def generated_from(assignment: Assignment) -> str:
@@ -69,20 +79,6 @@ def _steps(course: Course) -> list[Any]:
         for step in listed
         if not (isinstance(step, type) and issubclass(step, skipped))
     ]
-
-
-def _check_metadata(path: Path, notebook: Any) -> None:
-    validator = MetadataValidator()
-    for position, cell in enumerate(notebook.cells):
-        cell.metadata.get("nbgrader", {}).pop("cell_type", None)  # set afresh, with the checksum
-        try:
-            validator.validate_cell(cell)
-        except Exception as error:
-            cause = str(error).partition("\n")[0]
-            raise GradekitError(
-                f"{cell_label(path, position, cell)}: nbgrader refuses its metadata "
-                f"({cause}). Set the cell's type again in nbgrader's toolbar."
-            ) from error
 
 
 def _settle_ids(notebook: Any) -> None:

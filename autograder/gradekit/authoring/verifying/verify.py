@@ -2,21 +2,22 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from typing import Any
 
-from gradekit.authoring.building.build import own_engine
+from gradekit.authoring.building.draft import draft_release, own_engine, try_solution
 from gradekit.authoring.building.markers import Markers
 from gradekit.authoring.verifying.answers import Answers, Known, read_answers, solutions
+from gradekit.authoring.verifying.memory import Memory
 from gradekit.authoring.verifying.mutants import Mutant, mutants_of
 from gradekit.authoring.verifying.trials import Trials, lost
+from gradekit.engine.job import Engine
 from gradekit.grading.batch import cores
-from gradekit.grading.prepare import prepare
+from gradekit.grading.plan import Plan
 from gradekit.model.assignment import Assignment, CellKey, Role
 from gradekit.model.result import CellResult, Outcome
 from gradekit.store.course import Course
-from gradekit.store.source import load_assignment
 
 PER_CENT_CAUGHT = 95
 
@@ -30,6 +31,8 @@ class Verdict:
     mutants: int | None = None  # how many, if they were tried
     survivors: list[str] = field(default_factory=list)  # that are listed as equivalent
     missed: int = 0  # all the mutants that keep full marks
+    warnings: list[str] = field(default_factory=list)
+    unchanged: bool = False  # since it was last verified, so nothing was tried
 
 
 def verify(
@@ -37,39 +40,68 @@ def verify(
     name: str,
     *,
     mutants: bool = True,
+    force: bool = False,
     progress: Callable[[int, int], None] = lambda *_: None,
 ) -> Verdict:
-    assignment, markers = load_assignment(course, name, autotests=True), Markers(course)
-    verdict = Verdict(assignment, answers := read_answers(course, assignment))
+    """It starts with all that `build` examines, so what is verified can be built."""
+    draft, markers = draft_release(course, name), Markers(course)
+    assignment = draft.assignment
+    answers = read_answers(course, assignment)
+    verdict = Verdict(assignment, answers, draft.problems, warnings=draft.warnings)
+    memory = Memory(course, assignment, answers.path)
+    if not (force or verdict.failures) and memory.has_passed(mutants=mutants):
+        verdict.unchanged = True
+        return verdict
+    memory.forget()
+    if not any(cell.role is Role.TEST for _, cell in assignment.marked_cells()):
+        verdict.failures.append("It has no test cells, so there is nothing to verify. Add one.")
+    changed = list(_mutants(markers, assignment)) if mutants else None
+    total = 3 + len(answers.right) + len(answers.wrong) + len(changed or ())
+    progress(0, total)
+    with own_engine(assignment) as engine:
+        plan, _ = try_solution(course, engine, draft)
+        if not verdict.failures:
+            _try_answers(
+                verdict, engine, plan, markers, changed, lambda left: progress(total - left, total)
+            )
+    if not verdict.failures:
+        memory.remember(mutants=mutants)
+    return verdict
+
+
+def _try_answers(
+    verdict: Verdict,
+    engine: Engine,
+    plan: Plan,
+    markers: Markers,
+    mutants: list[tuple[CellKey, Mutant]] | None,
+    report_left: Callable[[int], None],
+) -> None:
+    trials = Trials(engine, plan, solutions(markers, plan.assignment))
     pool = ThreadPoolExecutor(cores())
     try:
-        with own_engine(assignment) as engine:
-            plan = prepare(engine, course, assignment)
-            verdict.failures = plan.faults()
-            if not verdict.failures:
-                trials = Trials(engine, plan, solutions(markers, assignment))
-                verdict.failures = _solution_twice(trials, pool)
-            if verdict.failures:
-                return verdict
-            changed = list(_mutants(markers, assignment)) if mutants else []
-            complaints = [
-                pool.submit(_blank, trials, assignment),
-                *(pool.submit(_right, trials, known) for known in answers.right),
-                *(pool.submit(_wrong, trials, known) for known in answers.wrong),
-            ]
-            survival = [pool.submit(_survives, trials, *mutant) for mutant in changed]
-            waiting: list[Future[Any]] = [*complaints, *survival]
-            for done, future in enumerate(waiting, 1):
-                future.result()
-                progress(done, len(waiting))
+        verdict.failures += _solution_twice(trials, pool)
+        if verdict.failures:
+            return
+        complaints = [
+            pool.submit(_blank, trials, plan.assignment),
+            *(pool.submit(_right, trials, known) for known in verdict.answers.right),
+            *(pool.submit(_wrong, trials, known) for known in verdict.answers.wrong),
+        ]
+        survival = {pool.submit(_survives, trials, *mutant): mutant for mutant in mutants or ()}
+        waiting: list[Future[Any]] = [*complaints, *survival]
+        for done, future in enumerate(as_completed(waiting), 1):
+            future.result()
+            report_left(len(waiting) - done)
     finally:
         pool.shutdown(cancel_futures=True)
-    verdict.failures = list(filter(None, (future.result() for future in complaints)))
+    verdict.failures += filter(None, (future.result() for future in complaints))
     verdict.tried_answers = True
-    if mutants:
-        verdict.mutants = len(changed)
-        _judge_survivors(verdict, [m for m, f in zip(changed, survival, strict=True) if f.result()])
-    return verdict
+    if mutants is not None:
+        verdict.mutants = len(mutants)
+        _judge_survivors(
+            verdict, [mutant for future, mutant in survival.items() if future.result()]
+        )
 
 
 def _solution_twice(trials: Trials, pool: ThreadPoolExecutor) -> list[str]:

@@ -1,0 +1,82 @@
+"""An assignment's release before it is written, with all that is wrong with it.
+
+`build` and `verify` both start here, so they agree.
+"""
+
+import contextlib
+import copy
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gradekit.authoring.building.handout import handout
+from gradekit.authoring.building.markers import Markers
+from gradekit.authoring.building.release import as_saved, release_notebook
+from gradekit.authoring.building.solution import run_solutions
+from gradekit.authoring.linting import cells
+from gradekit.authoring.linting.findings import Findings
+from gradekit.authoring.linting.leaks import LeakSearch
+from gradekit.engine.host.choose import start_engine_for_own_code
+from gradekit.engine.job import Engine, EngineDown
+from gradekit.errors import GradekitError
+from gradekit.grading.plan import Plan
+from gradekit.grading.prepare import prepare
+from gradekit.model.assignment import Assignment, Files
+from gradekit.store.course import Course
+from gradekit.store.source import assignment_from, notebook_paths, read_master, require_source
+
+
+@dataclass(kw_only=True)
+class Draft(Findings):
+    assignment: Assignment
+    release: Files
+
+
+def draft_release(course: Course, name: str) -> Draft:
+    """All that can be found without running the solution. One fault hides no other."""
+    name, markers = require_source(course, name), Markers(course)
+    masters, problems = {}, []
+    for path in notebook_paths(course, name):
+        try:
+            masters[path] = read_master(course, path, autotests=True)
+        except GradekitError as error:
+            problems.append(str(error))
+            continue
+        problems += cells.set_faults_aside(markers, path, masters[path])
+    if not masters:
+        raise GradekitError("\n  ".join(problems) or f"{course.source(name)} has no notebook.")
+    assignment = assignment_from(course, name, copy.deepcopy(masters))
+    draft = Draft(problems, assignment=assignment, release=handout(assignment) | assignment.files)
+    for (path, master), notebook in zip(masters.items(), assignment.notebooks, strict=True):
+        released = release_notebook(course, assignment, path, master)
+        draft.problems += cells.markers_left(markers, path, released)
+        draft.warnings += cells.stale_headings(path, notebook)
+        draft.release[notebook.filename] = as_saved(released)
+    LeakSearch(markers, course.source(name), assignment).add_to(draft)
+    _shorten_paths(course, draft)
+    return draft
+
+
+def try_solution(course: Course, engine: Engine, draft: Draft) -> tuple[Plan, Files]:
+    """Adds what fails to the draft, and returns the solution notebooks with their outputs."""
+    plan = prepare(engine, course, draft.assignment)
+    executed, failures = run_solutions(course, engine, plan)
+    draft.problems += plan.faults()
+    draft.warnings += failures
+    _shorten_paths(course, draft)
+    return plan, executed
+
+
+@contextlib.contextmanager
+def own_engine(assignment: Assignment) -> Iterator[Engine]:
+    python = not any(notebook.kernel for notebook in assignment.notebooks)
+    with contextlib.closing(start_engine_for_own_code(python=python)) as engine:
+        try:
+            yield engine
+        except EngineDown as error:
+            raise GradekitError(f"{assignment.name} could not be run. {error}") from error
+
+
+def _shorten_paths(course: Course, findings: Findings) -> None:
+    for lines in (findings.problems, findings.warnings):
+        lines[:] = (line.replace(f"{course.root}{os.sep}", "") for line in lines)

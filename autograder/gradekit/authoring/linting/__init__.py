@@ -1,0 +1,1 @@
+"""What must be put right before an assignment is released, and what deserves a look."""
