@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gradekit.engine.confine import landlock, seccomp, stand_ins
+from gradekit.engine.confine.file_guard import FileGuard
 from gradekit.engine.confine.landlock import checked, libc
 from gradekit.engine.confine.private_tmp import TMP, PrivateTmp
 from gradekit.engine.confine.readable import python_paths, read_rules
@@ -19,8 +20,9 @@ from gradekit.engine.confine.signals import SignalReferee
 from gradekit.engine.job import MB, Limits
 
 OPEN_FILES = 1024
+SESSION_USERS = range(20_000, 60_000)  # a container may have no ids above 65,535
 
-_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 36, 38
+_PR_SET_PDEATHSIG, _PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 4, 36, 38
 _CAPABILITY_VERSION_3, _CAP_DAC_READ_SEARCH = 0x20080522, 1 << 2
 
 
@@ -35,8 +37,17 @@ def adopt_orphans() -> None:
 class Sandbox:
     """Made once in the server, with all that can be worked out before a fork."""
 
-    def __init__(self, private: Iterable[Path], readable: Iterable[Path]) -> None:
-        private, readable, version = list(private), list(readable), landlock.abi_version()
+    def __init__(
+        self,
+        private: Iterable[Path],
+        readable: Iterable[Path],
+        guard: FileGuard = FileGuard.LANDLOCK,
+    ) -> None:
+        private, readable = list(private), list(readable)
+        version = landlock.abi_version() if guard is FileGuard.LANDLOCK else 0
+        self._guard, self._forks = guard, 0
+        if guard is FileGuard.OWN_USER:
+            os.register_at_fork(before=self._count_fork)
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         self._referee = SignalReferee() if version < landlock.SCOPES_SIGNALS else None
@@ -66,7 +77,11 @@ class Sandbox:
         prctl(_PR_SET_NO_NEW_PRIVS, 1)
         with open("/proc/self/statm", "rb") as statm:
             inherited = int(statm.read().split()[5]) * mmap.PAGESIZE
-        self._restrict_files(writable)
+        if self._guard is FileGuard.LANDLOCK:
+            self._restrict_files(writable)
+        elif self._guard is FileGuard.OWN_USER:
+            _become_user(SESSION_USERS[self._forks % len(SESSION_USERS)], folder)
+            power = 0
         _keep_capabilities(power)
         prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         if self._referee:
@@ -74,6 +89,9 @@ class Sandbox:
         os.closerange(keep_below, self._last_descriptor)
         _set_limits(limits, inherited)
         seccomp.load(self._filter)
+
+    def _count_fork(self) -> None:
+        self._forks += 1
 
     def _restrict_files(self, writable: Iterable[str]) -> None:
         ruleset = landlock.Ruleset()
@@ -135,6 +153,18 @@ def _opens(path: Path) -> bool:
     except OSError:
         return False
     return True
+
+
+def _become_user(user: int, folder: str) -> None:
+    """The scratch folder becomes this user's, and no other session can look inside it."""
+    for parent, _, names in os.walk(folder):
+        for path in (parent, *(os.path.join(parent, name) for name in names)):
+            os.chown(path, user, user, follow_symlinks=False)
+    os.chmod(folder, 0o700)
+    os.setgroups([])
+    os.setresgid(user, user, user)
+    os.setresuid(user, user, user)
+    prctl(_PR_SET_DUMPABLE, 1)  # or its own files in /proc would stay root's
 
 
 def _set_limits(limits: Limits, inherited_memory: int) -> None:
