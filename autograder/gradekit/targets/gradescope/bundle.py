@@ -21,6 +21,7 @@ from gradekit.model.assignment import Files, Role
 from gradekit.store.course import Course
 from gradekit.store.files import write_file
 from gradekit.store.fingerprint import MARKING_SETTINGS
+from gradekit.store.libraries import imported_by
 from gradekit.store.source import load_assignment, with_autotests
 from gradekit.targets.gradescope import DATA, MODEL, PLACEHOLDER, launch
 from gradekit.targets.gradescope.grader import Model
@@ -32,6 +33,7 @@ _CODE = (
     *("__init__.py", "errors.py", "student/**/*.py", "model/**/*.py", "analysis/**/*.py"),
     *("store/**/*.py", "engine/**/*.py", "grading/**/*.py", "targets/**/*.py"),
 )
+_NOT_ON_GRADESCOPE = ("grading/batch.py", "grading/cluster.py", "targets/gradescope/bundle.py")
 _OTTER_CONFIG = {
     "plugins": ["gradekit.targets.gradescope.plugin.GradeWithGradekit"],
     "show_hidden": True,  # that is, once marks are published
@@ -76,17 +78,23 @@ def write_bundle(
     model = Model(with_autotests(course, assignment), settings, course.ignore, minutes)
     plan = _rehearse(model, course)
 
-    files = _from_otter(pins(plan.modules, libraries))
+    code = _grading_code()
+    files = _from_otter(pins([*plan.modules, *imported_by(code.values())], libraries)) | code
     files["setup.sh"] += _MORE_SETUP
     files["run_otter.py"] = Path(launch.__file__).read_bytes()
     files[MODEL] = pickle.dumps(replace(model, assignment=replace(model.assignment, files={})))
     files |= {f"{DATA}/{file}": content for file, content in assignment.files.items()}
-    package = Path(gradekit.__file__).parent
-    for file in (file for pattern in _CODE for file in package.glob(pattern)):
-        files[file.relative_to(package.parent).as_posix()] = file.read_bytes()
     write_file(path, _zipped(files))
     points = sum(cell.points for cell in tests)
     return Bundled(points, assignment.points - points, settings["memory_mb"], plan.warnings)
+
+
+def _grading_code() -> Files:
+    """This room and those that grading stands on. They import nothing else of gradekit."""
+    package = Path(gradekit.__file__).parent
+    paths = {path for pattern in _CODE for path in package.glob(pattern)}
+    paths -= {package / name for name in _NOT_ON_GRADESCOPE}
+    return {path.relative_to(package.parent).as_posix(): path.read_bytes() for path in paths}
 
 
 def _rehearse(model: Model, course: Course) -> Plan:

@@ -9,17 +9,14 @@ from packaging.version import Version
 
 from gradekit.errors import GradekitError
 
-FOR_GRADING = (
-    *("otter-grader", "nbgrader", "ipykernel", "ipython", "jupyter-client", "nbformat"),
-    *("psutil", "pyseccomp", "rapidfuzz", "traitlets"),
-)
+FOR_GRADING = ("otter-grader", "ipykernel", "pyseccomp")  # the last is absent off Linux
 # A right answer may use one of these that the solution does not.
 FOR_STUDENTS = ("matplotlib", "numpy", "pandas", "scikit-learn", "scipy")
 _LINUX = {"os_name": "posix", "sys_platform": "linux", "platform_system": "Linux"}
 
 
 def pins(modules: Iterable[str], extra: Iterable[str] = ()) -> list[str]:
-    """For the `modules` that an assignment imports, the `extra` libraries, and all they need."""
+    """For the `modules` that a bundle imports, the `extra` libraries, and all they need."""
     providers = metadata.packages_distributions()
     imported = [name for module in modules for name in providers.get(module.partition(".")[0], ())]
     pending = [*map(Requirement, (*FOR_GRADING, *FOR_STUDENTS, *imported)), *map(_installed, extra)]
