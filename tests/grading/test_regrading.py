@@ -104,6 +104,18 @@ def test_hand_mark_is_flagged_only_where_the_answer_changed(course):
     assert standings_of(course)["ada"].flags == []
 
 
+def test_override_is_flagged_when_the_automatic_mark_changes(course):
+    mark_by_hand(course, "bob é", "total-test", 0.5)
+    mark_by_hand(course, "ada", "total-test", 3)
+    cells = plain_cells()
+    cells[11] = autotest("total-test", "assert total in (0, 20)", 4)
+    set_source(course, cells)
+    grade(course)
+    ada, bob = standings_of(course).values()
+    assert ada.flags == []
+    assert "total-test: the answer, its points or its automatic mark changed" in bob.flags[0]
+
+
 def test_status_lists_what_needs_a_person(course):
     submit(course, "cut", '{"cells": [')
     submit(

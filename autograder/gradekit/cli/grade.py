@@ -1,5 +1,6 @@
 """Commands that grade, and say what needs a person."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -34,9 +35,11 @@ def grade(
     ] = "",
 ) -> None:
     """Grade the submissions that are new or changed."""
-    from gradekit.engine.host.choose import start_early
+    from gradekit.store.recent import probably_changed
 
-    if not no_sandbox:
+    if not no_sandbox and (force or probably_changed(Path(), Path(assignment).name)):
+        from gradekit.engine.host.choose import start_early
+
         start_early(Path("source", Path(assignment).name).glob("*.ipynb"))
 
     from gradekit.grading.batch import Options, grade_class
@@ -50,7 +53,8 @@ def grade(
             course, assignment, options, advance, lambda: say("Waiting for another `grade` to end.")
         )
     say_graded(summary)
-    say_standings(summary.assignment, standings(course, summary.assignment, student), LISTED)
+    found = standings(course, summary.assignment, student, just_graded=True)
+    say_standings(summary.assignment, found, LISTED)
 
 
 @commands.command(epilog="Example: gradekit status 03-framingham")
@@ -90,48 +94,65 @@ def say_graded(summary: "Summary") -> None:
 
 
 def say_standings(assignment: "Assignment", found: list["Standing"], most: int | None) -> None:
+    """With `most`, lists are cut to that length, and the longest are only counted."""
     import shlex
-    import statistics
 
     from gradekit.store.standing import State
 
     def having(*states: State) -> list["Standing"]:
         return [standing for standing in found if standing.state in states]
 
-    totals = [total for standing in found if (total := standing.total) is not None]
-    if totals:
-        so_far = " so far" if having(State.UNMARKED) else ""
+    _say_totals(assignment, found, so_far=bool(having(State.UNMARKED)))
+    marked, stale = _once(having(State.UNMARKED, State.FINAL)), having(State.STALE, State.UNGRADED)
+    unreadable = [_line(s, s.result.flags) for s in _once(having(State.UNREADABLE)) if s.result]
+    flagged = [_line(standing, standing.flags) for standing in marked if standing.flags]
+    say_list("Unreadable, so no mark", unreadable, most)
+    say_list("Flagged", flagged, most)
+    say_list("Missing", [s.student.id for s in having(State.MISSING) if not s.excused], most)
+    say_list("Excused", [standing.student.id for standing in found if standing.excused], most)
+    say_list("Stale or not graded", [_line(s, s.doubts or [s.state]) for s in _once(stale)], most)
+    _say_routine(marked, briefly=most is not None)
+    step = "grade" if stale else "mark" if flagged or having(State.UNMARKED) else "feedback"
+    say(f"Next: gradekit {step} {shlex.quote(assignment.name)}")
+
+
+def _once(found: list["Standing"]) -> list["Standing"]:
+    """One member stands for a group."""
+    return list({standing.submitter: standing for standing in found}.values())
+
+
+def _line(standing: "Standing", sentences: Sequence[str]) -> str:
+    group = f" ({standing.group.name})" if standing.group else ""
+    return f"{standing.submitter}{group}: {' '.join(sentences)}"
+
+
+def _say_totals(assignment: "Assignment", found: list["Standing"], so_far: bool) -> None:
+    import statistics
+
+    if totals := [total for standing in found if (total := standing.total) is not None]:
         say(
-            f"{assignment.name}: {len(totals)} with marks{so_far}, "
+            f"{assignment.name}: {len(totals)} with marks{' so far' if so_far else ''}, "
             f"out of {assignment.points:g}: lowest {min(totals):g}, median "
             f"{statistics.median(totals):g}, highest {max(totals):g}."
         )
     else:
         say(f"{assignment.name}: no current marks.")
-    unreadable, stale = having(State.UNREADABLE), having(State.STALE, State.UNGRADED)
-    flagged = [s for s in having(State.UNMARKED, State.FINAL) if s.flags]
-    repaired = [s for s in having(State.UNMARKED, State.FINAL) if s.result and s.result.notes]
-    causes = [f"{s.student.id}: {' '.join(s.result.flags if s.result else [])}" for s in unreadable]
-    say_list("Unreadable, so no mark", causes, most)
-    say_list("Flagged", [f"{s.student.id}: {' '.join(s.flags)}" for s in flagged], most)
-    say_list("Missing", [s.student.id for s in having(State.MISSING)], most)
-    say_list("Stale or not graded", [f"{s.student.id}: {s.state}" for s in stale], most)
-    waiting = {
-        s.student.id: sum(m.awaited for m in s.marks.values()) for s in having(State.UNMARKED)
-    }
-    if most is None:
-        say_list("Unmarked", [f"{name}: {count} to mark" for name, count in waiting.items()], None)
-        notes = [f"{s.student.id}: {' '.join(s.result.notes)}" for s in repaired if s.result]
+
+
+def _say_routine(marked: list["Standing"], briefly: bool) -> None:
+    """What is left to mark, and what was repaired."""
+    counts = ((s, sum(mark.awaited for mark in s.marks.values())) for s in marked)
+    waiting = [(standing, count) for standing, count in counts if count]
+    notes = [_line(s, s.result.notes) for s in marked if s.result and s.result.notes]
+    if not briefly:
+        say_list("Unmarked", [_line(s, [f"{count} to mark"]) for s, count in waiting], None)
         say_list("Repaired or stopped at a limit, with nothing to do", notes, None)
-    else:
-        if waiting:
-            say(f"Unmarked answers: {sum(waiting.values())}, from {len(waiting)} of the class.")
-        if repaired:
-            say(
-                f"Repaired or stopped at a limit: {len(repaired)}. `gradekit status` has the notes."
-            )
-    step = "grade" if stale else "mark" if waiting or flagged else "feedback"
-    say(f"Next: gradekit {step} {shlex.quote(assignment.name)}")
+        return
+    if waiting:
+        answers = sum(count for _, count in waiting)
+        say(f"Unmarked answers: {answers}, from {len(waiting)} of the class.")
+    if notes:
+        say(f"Repaired or stopped at a limit: {len(notes)}. `gradekit status` has the notes.")
 
 
 def _say_one(assignment: "Assignment", standing: "Standing") -> None:
@@ -141,5 +162,13 @@ def _say_one(assignment: "Assignment", standing: "Standing") -> None:
         score = "-" if mark.score is None else f"{mark.score:g}"
         how = mark.result.outcome if mark.manual is None else "marked by hand"
         say(f"  {grade_id}: {score}/{mark.result.points:g} {how}")
+    if standing.penalty:
+        say(f"  Late: {-standing.penalty:g}")
+    for given in standing.adjustments:
+        say(f"  Adjustment by {given.marker}: {given.points:+g} {given.reason}")
+    if standing.group:
+        say(f"  In {standing.group.name}, whose work is in the folder of {standing.submitter}.")
+    if standing.excused:
+        say("  Excused, so this does not count for the term.")
     say_list("Flags", standing.flags, None)
     say_list("Notes", standing.result.notes if standing.result else [], None)

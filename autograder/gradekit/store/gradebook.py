@@ -92,7 +92,10 @@ class Gradebook:
             revision = migrate.revision_of(db)
         if revision != migrate.HEAD:
             with self.writing() as db:
-                migrate.bring_up_to_date(course, db, self._name)
+                if migrate.bring_up_to_date(course, db, self._name):
+                    from gradekit.store.old_results import carry_over  # it imports this module
+
+                    carry_over(course, db)
 
     @staticmethod
     @contextlib.contextmanager

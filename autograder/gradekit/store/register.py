@@ -6,19 +6,14 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from gradekit.model.assignment import Assignment, Cell, CellKey, Role
+from gradekit.model.assignment import Assignment, Cell, CellKey
 from gradekit.store import gradebook as tables
 from gradekit.store.gradebook import Gradebook, insert
+from gradekit.store.renames import KINDS, follow_renames
 
 HAND_FIELDS = {
     tables.grades: ("manual_score", "extra_credit"),
     tables.comments: ("manual_comment",),
-}
-_KINDS = {
-    Role.ANSWER: ("SolutionCell",),
-    Role.TEST: ("GradeCell",),
-    Role.WRITTEN: ("GradeCell", "SolutionCell"),
-    Role.TASK: ("TaskCell",),
 }
 
 
@@ -36,6 +31,7 @@ class Rows:
 def register(gradebook: Gradebook, assignment: Assignment) -> Rows:
     with gradebook.writing() as db:
         rows = Rows(gradebook.assignment_id(db, assignment.name))
+        follow_renames(db, assignment, rows.assignment)
         ours = tables.notebooks.c.assignment_id == rows.assignment
         known = {row.name: row.id for row in db.execute(tables.notebooks.select().where(ours))}
         for notebook in assignment.notebooks:
@@ -69,7 +65,7 @@ def _set_cells(
     query = tables.base_cells.select().where(tables.base_cells.c.notebook_id == notebook_id)
     known = {(row.name, row.type): row.id for row in db.execute(query)}
     for cell in cells:
-        for kind in _KINDS.get(cell.role, ()):
+        for kind in KINDS.get(cell.role, ()):
             table = tables.CELL_TABLES[kind]
             marks = {"max_score": cell.points, "cell_type": cell.cell_type}
             values = marks if "max_score" in table.c else {}
@@ -109,7 +105,10 @@ def _set_cells(
 
 def _retire(db: sa.Connection, rows: Rows, key: CellKey, cell_id: str) -> None:
     """Take a cell out of everyone's total. Its hand marking returns if the cell does."""
-    submitted = tables.submitted_notebooks
+    submitted, results = tables.submitted_notebooks, tables.results
+    # Should the source be put back, only grading again gives these results their rows.
+    ours = sa.select(tables.submissions.c.id).filter_by(assignment_id=rows.assignment)
+    db.execute(results.update().where(results.c.submission_id.in_(ours)).values(retry=True))
     for table, names in HAND_FIELDS.items():
         query = sa.select(submitted.c.assignment_id, *(table.c[name] for name in names))
         query = query.join_from(table, submitted).where(table.c.cell_id == cell_id)

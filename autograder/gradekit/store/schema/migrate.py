@@ -30,23 +30,24 @@ def revision_of(db: sa.Connection) -> str | None:
     return revision
 
 
-def bring_up_to_date(course: Course, db: sa.Connection, name: str) -> None:
-    """Call it while writing, so that the change is whole or not at all, and happens once."""
+def bring_up_to_date(course: Course, db: sa.Connection, name: str) -> bool:
+    """Whether it migrated. Call it while writing, so that that happens whole, and only once."""
     revision, present = revision_of(db), sa.inspect(db).get_table_names()
     if revision == HEAD:
-        return
+        return False
     if revision and revision > HEAD:
         raise GradekitError(f"{name} was written by a newer gradekit. Upgrade gradekit.")
     if formats.name in present:
         _back_up(course, db)
         _upgrade(db, revision)
-        return
+        return True
     if not present:
         Base.metadata.create_all(db, checkfirst=False)
         _stamp(db, "alembic_version", _nbgrader_head())
     METADATA.create_all(db, checkfirst=False)
     db.execute(formats.insert().values(version=FORMAT))
     _stamp(db, VERSION_TABLE, HEAD)
+    return False
 
 
 def _upgrade(db: sa.Connection, revision: str | None) -> None:

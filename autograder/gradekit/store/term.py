@@ -1,0 +1,171 @@
+"""Each student's mark for the course, from the weights in `c.GradeKit.term`."""
+
+import fnmatch
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from gradekit.errors import GradekitError
+from gradekit.model.times import spell_date, utc_now
+from gradekit.store import gradebook as tables
+from gradekit.store.course import CONFIG_FILE, Course
+from gradekit.store.gradebook import Gradebook
+from gradekit.store.source import load_assignment
+from gradekit.store.standing import Standing, State, Student, standings
+from gradekit.store.totals.group_work import stand_ins
+
+
+class Status(StrEnum):
+    COUNTED = "counted"
+    MISSING = "missing"  # nothing was handed in by the deadline, which counts as zero
+    EXCUSED = "excused"
+    AWAITED = "awaited"  # there is no final mark yet
+
+
+@dataclass(frozen=True)
+class Category:
+    """Assignments that share a weight equally, whatever their points."""
+
+    name: str
+    assignments: list[str]
+    weight: float
+    drop_lowest: int = 0
+
+
+@dataclass
+class Entry:
+    assignment: str
+    status: Status
+    points: float
+    total: float | None = None
+    why: str = ""  # it is awaited, for staff
+    free_days: int = 0
+    dropped: bool = False
+
+    @property
+    def percent(self) -> float | None:
+        return None if self.total is None else 100 * self.total / self.points
+
+
+@dataclass(frozen=True)
+class TermMark:
+    student: Student
+    entries: list[Entry]
+    so_far: float | None  # per cent, from the work that is settled
+
+    @property
+    def awaited(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.status is Status.AWAITED]
+
+    @property
+    def mark(self) -> float | None:
+        """Per cent. None while anything is awaited."""
+        return None if self.awaited else self.so_far
+
+
+def term_marks(
+    course: Course, only: Collection[str] | None = None, withheld: Collection[str] = ()
+) -> list[TermMark]:
+    """Everyone's, or `only` these students'. A `withheld` assignment is treated as awaited."""
+    categories = read_categories(course)
+    students: dict[str, Student] = {}
+    entries: dict[str, dict[str, Entry]] = {}
+    absent: dict[str, Entry] = {}  # for someone whom only another assignment's folder names
+    for name in [name for category in categories for name in category.assignments]:
+        assignment = load_assignment(course, name)
+        if not assignment.points:
+            raise _refuse(f"takes in {name}, which has no points")
+        found = standings(course, assignment, only)
+        why = "its marks are not published" if name in withheld else _why_not_yet(course, name)
+        students |= {standing.student.id: standing.student for standing in found}
+        entries[name] = {
+            s.student.id: _entry(course, name, assignment.points, s, why) for s in found
+        }
+        absent[name] = Entry(name, Status.AWAITED, assignment.points, why="not on the class list")
+    with Gradebook(course) as gradebook, gradebook.reading() as db:
+        people = sorted(students.keys() - stand_ins(db))
+    return [
+        _add_up(students[s], categories, {n: entries[n].get(s, absent[n]) for n in entries})
+        for s in people
+    ]
+
+
+def read_categories(course: Course) -> list[Category]:
+    """With no setting, every assignment that has been collected has the same weight."""
+    known = course.assignments()
+    if not course.settings.term:
+        return [Category(name, [name], 1) for name in known if not _why_not_yet(course, name)]
+    categories = [_category(str(n), given, known) for n, given in course.settings.term.items()]
+    taken = [name for category in categories for name in category.assignments]
+    for name in (name for name in known if taken.count(name) > 1):
+        raise _refuse(f"gives {name} more than one weight")
+    return [category for category in categories if category.weight]
+
+
+def _category(name: str, given: Any, known: list[str]) -> Category:
+    options = dict(given) if isinstance(given, Mapping) else {"weight": given}
+    patterns, weight = options.pop("assignments", name), options.pop("weight", None)
+    drop = options.pop("drop_lowest", 0)
+    for unknown in options:
+        raise _refuse(f"has {unknown!r} under {name!r}, and not weight, drop_lowest or assignments")
+    if not isinstance(weight, int | float) or not 0 <= weight < 1e9:
+        raise _refuse(f"needs a weight for {name!r} that is a number, 0 or more")
+    names: dict[str, None] = {}
+    for pattern in map(str, patterns if isinstance(patterns, list | tuple | set) else [patterns]):
+        if not (found := [pattern] if pattern in known else fnmatch.filter(known, pattern)):
+            raise _refuse(
+                f"names {pattern!r}, which is none of the assignments ({', '.join(known)})"
+            )
+        names |= dict.fromkeys(found)
+    if not isinstance(drop, int) or not 0 <= drop < len(names):
+        raise _refuse(f"cannot drop the lowest {drop!r} of the {len(names)} in {name!r}")
+    return Category(name, list(names), weight, drop)
+
+
+def _why_not_yet(course: Course, name: str) -> str:
+    """Work that has not been brought in is not missing."""
+    if course.students_who_submitted(name):
+        return ""
+    graded = tables.submissions.select().join(tables.assignments).filter_by(name=name).limit(1)
+    with Gradebook(course) as gradebook, gradebook.reading() as db:
+        return "" if db.execute(graded).first() else "nothing has been collected"
+
+
+def _entry(course: Course, name: str, points: float, standing: Standing, not_yet: str) -> Entry:
+    if standing.excused:
+        return Entry(name, Status.EXCUSED, points)
+    days = standing.lateness.free_days
+    if why := not_yet or _why_awaited(course, standing):
+        return Entry(name, Status.AWAITED, points, why=why, free_days=days)
+    status = Status.MISSING if standing.state is State.MISSING else Status.COUNTED
+    return Entry(name, status, points, standing.total or 0.0, free_days=days)
+
+
+def _why_awaited(course: Course, standing: Standing) -> str:
+    if standing.state is State.MISSING:
+        due = standing.lateness.due
+        return f"not due until {spell_date(due, course.zone)}" if due and due > utc_now() else ""
+    if standing.state is not State.FINAL:
+        return standing.state.value
+    return "flagged" if standing.flags else ""
+
+
+def _add_up(student: Student, categories: list[Category], entries: dict[str, Entry]) -> TermMark:
+    """A category with nothing to count is left out, and the others share its weight."""
+    weighted, weights = 0.0, 0.0
+    for category in categories:
+        settled = [
+            entries[name] for name in category.assignments if entries[name].total is not None
+        ]
+        settled.sort(key=lambda entry: entry.percent or 0)
+        for entry in settled[:-1][: category.drop_lowest]:  # the best one always stays
+            entry.dropped = True
+        if kept := [entry.percent or 0 for entry in settled if not entry.dropped]:
+            weighted += category.weight * sum(kept) / len(kept)
+            weights += category.weight
+    return TermMark(student, list(entries.values()), weighted / weights if weights else None)
+
+
+def _refuse(cause: str) -> GradekitError:
+    return GradekitError(f"c.GradeKit.term {cause}. Correct it in {CONFIG_FILE}.")

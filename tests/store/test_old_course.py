@@ -1,0 +1,97 @@
+"""A course that 0.1.0 graded and marked (see make_old_course.py) opens whole."""
+
+import json
+import shutil
+import sqlite3
+import sys
+import zipfile
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+from support import save, standings_of
+
+from gradekit.grading.batch import Options, grade_class
+from gradekit.store.course import Course
+from gradekit.store.gradebook import Gradebook
+from gradekit.store.pending import find_pending
+from gradekit.store.source import load_assignment
+
+SUBMITTED = {"ada", "bö", "cy", "di", "pdf"}
+
+
+@pytest.fixture
+def root(tmp_path):
+    with zipfile.ZipFile(Path(__file__).with_name("course-0.1.0.zip")) as archive:
+        archive.extractall(tmp_path)
+    return tmp_path
+
+
+def summary(root):
+    found = standings_of(root)
+    return {name: [s.state, s.total, s.penalty, s.flags] for name, s in found.items()}
+
+
+def expected(root):
+    stored = json.loads((root / "expected.json").read_text())
+    return {n: [s, pytest.approx(t), pytest.approx(p), f] for n, (s, t, p, f) in stored.items()}
+
+
+def pending(root):
+    course = Course.open(root)
+    with Gradebook(course) as gradebook:
+        return set(find_pending(course, gradebook, load_assignment(course, "ps1")).students)
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    save(path, path.read_text().replace(old, new))
+
+
+def grade(root, **options):
+    return grade_class(
+        Course.open(root), "ps1", Options(sandbox=sys.platform == "linux", **options)
+    )
+
+
+def test_it_opens_with_the_same_marks_and_needs_no_grading(root):
+    def by_hand():
+        book = sqlite3.connect(root / "gradebook.db")
+        columns = "grade_id, student, ticked, direct, note, marker, at, score"
+        queries = ("SELECT items FROM gradekit_rubric", f"SELECT {columns} FROM gradekit_hand_mark")
+        return [sorted(book.execute(query), key=repr) for query in queries]
+
+    before = by_hand()
+    assert summary(root) == expected(root)
+    assert {state for state, *_ in summary(root).values()} == {"final"}
+    assert by_hand() == before and all(before)
+    assert standings_of(root)["cy"].lateness.due == datetime(2026, 3, 3, 12)
+    assert pending(root) == set()
+    assert len(list((root / ".gradekit/backups").iterdir())) == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "stale"),
+    [
+        ("submitted/ada/ps1/ps1.ipynb", "x = 4", "x = 3", {"ada"}),
+        ("submitted/ada/ps1/ps1.ipynb", "It is doubled.", "", {"ada"}),
+        ("submitted/ada/ps1/ps1.ipynb", '"cells"', '"cut', {"ada"}),
+        ("submitted/cy/ps1/ps1.ipynb", "y = 2\\nx = y + y", "x = y + y\\ny = 2", {"cy"}),
+        ("submitted/di/ps1/mine.ipynb", "x = 4", "x = 3", {"di"}),
+        ("submitted/bö/ps1/answer.png", "a picture", "another", {"bö"}),
+        ("submitted/pdf/ps1/work.pdf", "the work", "other work", {"pdf"}),
+        ("submitted/ada/ps1/timestamp.txt", "03-01", "03-09", {"ada"}),
+        ("source/ps1/ps1.ipynb", "(x, 4)", "(x, 5)", SUBMITTED),
+        ("source/ps1/ps1.ipynb", '"points": 3', '"points": 2', SUBMITTED | {"gone"}),
+        ("source/ps1/start.txt", "2", "3", SUBMITTED),
+    ],
+)
+def test_what_had_changed_before_the_upgrade_is_stale(root, path, old, new, stale):
+    edit(root / path, old, new)
+    assert {name for name, (state, *_) in summary(root).items() if state != "final"} == stale
+    assert pending(root) == stale - {"gone"}
+
+
+def test_marks_stay_final_without_the_executed_notebooks(root):
+    shutil.rmtree(root / "autograded")
+    assert summary(root) == expected(root)
