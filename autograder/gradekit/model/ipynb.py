@@ -7,6 +7,7 @@ from typing import Any
 import nbformat
 
 from gradekit.errors import GradekitError
+from gradekit.model.packed_files import without_unpacking
 
 Json = dict[str, Any]
 
@@ -52,7 +53,7 @@ def _tidy(cell: Json) -> Json:
         **cell,
         "cell_type": kind if kind in ("code", "markdown", "raw") else "markdown",
         "metadata": mapping(cell.get("metadata")),
-        "source": text(cell.get("source")).replace("\r\n", "\n"),
+        "source": without_unpacking(text(cell.get("source")).replace("\r\n", "\n")),
     }
 
 

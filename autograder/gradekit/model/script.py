@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from gradekit.errors import GradekitError
 from gradekit.model.ipynb import MAX_CELLS, Json
+from gradekit.model.packed_files import without_unpacking
 
 MAX_CHARACTERS = 500_000
 UNDIVIDED = "gradekit_undivided"  # in the metadata: the file does not say where its code cells end
@@ -27,7 +28,7 @@ _COLAB_INDENTED = re.compile(r"(?m)^# ([ \t]+%[a-z].*)$")
 
 def read_script(name: str, content: bytes) -> Json:
     try:
-        text = importlib.util.decode_source(content)
+        text = without_unpacking(importlib.util.decode_source(content))
     except (SyntaxError, ValueError, LookupError) as error:
         raise GradekitError(f"{name} is not a readable Python file. Save it as UTF-8.") from error
     if len(text) > MAX_CHARACTERS:

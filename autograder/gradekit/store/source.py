@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
-from nbgrader import preprocessors, utils
+from nbgrader import preprocessors
 from nbgrader.nbgraderformat import MetadataValidator
 
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment, Cell, Notebook, Role, find_questions
+from gradekit.model.cell_flags import checksum_of, role_of
 from gradekit.model.ipynb import read_notebook
 from gradekit.store.course import Course
 from gradekit.store.files import read_source
@@ -135,7 +136,7 @@ def _notebook(course: Course, path: Path, master: Any) -> Notebook:
             clear_solutions.preprocess_cell(cell, resources, position)
             graded, nbgrader = cell.source, cell.metadata.get("nbgrader", {})
             if role is not Role.PLAIN:
-                nbgrader.update(checksum=utils.compute_checksum(cell), cell_type=cell.cell_type)
+                nbgrader.update(checksum=checksum_of(cell), cell_type=cell.cell_type)
             clear_tests.preprocess_cell(cell, resources, position)
             clear_scheme.preprocess_cell(cell, resources, position)
             cells.append(
@@ -160,16 +161,6 @@ def _notebook(course: Course, path: Path, master: Any) -> Notebook:
             )
     master.metadata.pop("celltoolbar", None)
     return Notebook(path.stem, master.metadata, tuple(cells), find_questions(cells))
-
-
-def role_of(cell: Any) -> Role:
-    if utils.is_task(cell):
-        return Role.TASK
-    if utils.is_solution(cell):
-        return Role.WRITTEN if utils.is_grade(cell) else Role.ANSWER
-    if utils.is_grade(cell):
-        return Role.TEST if cell.cell_type == "code" else Role.WRITTEN
-    return Role.LOCKED if utils.is_locked(cell) else Role.PLAIN
 
 
 @contextlib.contextmanager

@@ -11,6 +11,7 @@ from gradekit.authoring.building.draft import own_engine as own_engine
 from gradekit.authoring.building.handout import zipped
 from gradekit.authoring.building.markers import Markers
 from gradekit.authoring.building.release import as_saved, generated_from
+from gradekit.authoring.building.single_file import single_file
 from gradekit.authoring.building.solution import solution_notebook
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment, Files
@@ -30,10 +31,11 @@ class Built:
     weakly_judged: list[str] = field(default_factory=list)
 
 
-def build(course: Course, name: str) -> Built:
-    """Nothing is written unless everything is in order."""
+def build(course: Course, name: str, *, single: Path | None = None) -> Built:
+    """Nothing is written unless everything is in order. `single` is where to put a single file."""
     draft = draft_release(course, name)
     assignment, name = draft.assignment, draft.assignment.name
+    alone = single_file(course, assignment, draft.release, single) if single else b""
     with own_engine(assignment) as engine:
         plan, executed = try_solution(course, engine, draft)
     _refuse_problems(draft)
@@ -49,6 +51,8 @@ def build(course: Course, name: str) -> Built:
             write_folder(folder, files)
             built.written.append(folder)
     write_file(built.archive, zipped(name, draft.release))
+    if single:
+        write_file(single, alone)
     built.weakly_judged = plan.weakly_judged()
     return built
 

@@ -6,6 +6,7 @@
 import contextlib
 import copy
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -24,6 +25,13 @@ from gradekit.grading.prepare import prepare
 from gradekit.model.assignment import Assignment, Files
 from gradekit.store.course import Course
 from gradekit.store.source import assignment_from, notebook_paths, read_master, require_source
+
+# A test may fail here and yet be sound. `grade` gives no mark for one that cannot run, and says so.
+_BEYOND_THE_ASSIGNMENT = re.compile(
+    r"No module named '(?!(task_)?checks')"  # a library that this machine lacks
+    r"|['\"]\.\.[/'\"]|only in the sandbox"  # a file outside the assignment's folder
+    r"|NotImplementedError"  # a source that holds no solution
+)
 
 
 @dataclass(kw_only=True)
@@ -61,7 +69,8 @@ def try_solution(course: Course, engine: Engine, draft: Draft) -> tuple[Plan, Fi
     """Adds what fails to the draft, and returns the solution notebooks with their outputs."""
     plan = prepare(engine, course, draft.assignment)
     executed, failures = run_solutions(course, engine, plan)
-    draft.problems += plan.faults()
+    for fault in plan.faults():
+        draft.add(fault, certain=not _BEYOND_THE_ASSIGNMENT.search(fault))
     draft.warnings += failures
     _shorten_paths(course, draft)
     return plan, executed

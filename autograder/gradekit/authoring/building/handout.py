@@ -1,6 +1,7 @@
 """What goes beside the students' notebooks: instructions, requirements and the zip for an LMS."""
 
 import io
+import posixpath
 import re
 import sys
 import zipfile
@@ -86,7 +87,7 @@ def zipped(folder: str, files: Files) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in sorted(files.items()):
-            member = zipfile.ZipInfo(f"{folder}/{name}")
+            member = zipfile.ZipInfo(posixpath.join(folder, name))
             member.create_system, member.external_attr = 3, 0o100644 << 16
             archive.writestr(member, content, zipfile.ZIP_DEFLATED)
     return buffer.getvalue()

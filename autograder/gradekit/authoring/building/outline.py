@@ -11,6 +11,7 @@ import nbformat
 from gradekit.engine.job import Limits
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Cell, Notebook, Role, find_questions
+from gradekit.model.cell_flags import checksum_of, role_of
 from gradekit.model.ipynb import Json
 from gradekit.model.settings import GradeKit
 
@@ -52,8 +53,6 @@ def read_outline(path: Path, submitted: Json) -> Outline:
 
 
 def _entry(cell: Any) -> Json:
-    from gradekit.store.source import role_of  # it imports nbgrader, which `check` seldom needs
-
     role = role_of(cell)
     nbgrader = {} if role is Role.PLAIN else cell.metadata.nbgrader
     return {
@@ -77,8 +76,6 @@ def _notebook(path: Path, submitted: Json, cells: list[Cell]) -> Notebook:
 
 
 def _from_checksums(path: Path, submitted: Json) -> Outline:
-    from nbgrader.utils import compute_checksum
-
     cells: dict[str, Cell] = {}
     changed = []
     for node in nbformat.from_dict(submitted["cells"]):
@@ -87,7 +84,7 @@ def _from_checksums(path: Path, submitted: Json) -> Outline:
         nbgrader = node.metadata.get("nbgrader", {})
         node.cell_type = nbgrader.get("cell_type", node.cell_type)
         cell = _cell(entry := _entry(node))
-        intact = not cell.grade_id or nbgrader.get("checksum") == compute_checksum(node)
+        intact = not cell.grade_id or nbgrader.get("checksum") == checksum_of(node)
         if cell.is_answer and not intact:
             cell = _cell({**entry, "text": ""})  # whatever the stub was, this is not it
         elif not intact and "checksum" in nbgrader and cell.grade_id not in cells:

@@ -99,9 +99,11 @@ class LeakSearch:
             )
         lines = _lines(cell.released) if cell.role is Role.PLAIN else set()
         for secret in (secret for secret in self._secrets if secret.is_mostly_in(lines)):
-            follows = secret.notebook is notebook and secret.position < position
-            is_scratch = follows and cell.is_code and lines == secret.whole
-            certain = secret.is_surely_in(lines) or is_scratch
+            # Above its question, or in the text, even an exact copy is there to teach.
+            teaches = not cell.is_code or (
+                secret.notebook is notebook and position < secret.position
+            )
+            certain = not teaches and (secret.is_surely_in(lines) or lines == secret.whole)
             findings.add(
                 f"{place}: it {'holds' if certain else 'resembles'} {secret}. Delete the cell, or "
                 "make it Read-only if students are meant to see it.",
