@@ -1,5 +1,6 @@
-"""Commands for instructors, and `check` for students."""
+"""Commands for those who write assignments."""
 
+import functools
 import os
 import shlex
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gradekit.cli import student
 from gradekit.cli.console import LISTED, AssignmentName, progress, say, say_list
 from gradekit.errors import GradekitError
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from gradekit.store.course import Course
 
 commands = typer.Typer()
+commands.add_typer(student.commands)
 
 
 class TextFormat(StrEnum):
@@ -123,9 +126,16 @@ def build(
     check: Annotated[
         bool, typer.Option("--check", help="Write nothing; exit 1 if a build is out of date.")
     ] = False,
+    single_file: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT.ipynb", help="Also write one notebook that holds its own files."),
+    ] = None,
 ) -> None:
     """Make the students' version, its zip and the solutions."""
-    _for_each(assignment, _check_build if check else _build, tidy=not check)
+    if single_file and (check or not assignment):
+        raise GradekitError("--single-file needs the name of one assignment, and no --check.")
+    action = _check_build if check else functools.partial(_build, single=single_file)
+    _for_each(assignment, action, tidy=not check)
     if not check:
         say(f"Next: gradekit verify{_argument(assignment)}, then upload the zip to your LMS.")
 
@@ -143,36 +153,6 @@ def verify(
     """Test the tests, with a blank, known answers and mutants."""
     _for_each(assignment, lambda course, name: _verify(course, name, not no_mutants, force))
     say(f"Next: gradekit build{_argument(assignment)}, then upload the zip to your LMS.")
-
-
-@commands.command(epilog="Example: gradekit check 03-framingham.ipynb")
-def check(
-    notebook: Annotated[Path, typer.Argument(metavar="NOTEBOOK", help="It is never changed.")],
-) -> None:
-    """For students: run the visible tests from a clean start."""
-    from gradekit.authoring import check
-
-    checked = check.check(notebook)
-    width = max((len(question.status) for question in checked.questions), default=0)
-    for question in checked.questions:
-        say(f"{question.status:{width}}  {question.title}")
-        for line in question.details:
-            say(f"{'':{width}}    {line}")
-    sections = {
-        "Files missing from the notebook's folder; download them again": checked.missing_files,
-        "Cells that stopped": checked.errors,
-        "Damaged cells": checked.damage,
-        "Paths that grading cannot reach; use just the file's name": checked.absolute_paths,
-        "Written questions with no answer": checked.unanswered,
-    }
-    for heading, lines in sections.items():
-        say_list(f"\n{heading}", lines)
-    if not checked.passes:
-        say("\nNot every visible test passes yet. Next: work on those, save, and check again.")
-        raise typer.Exit(1)
-    step = "look at the points above, then" if any(sections.values()) else "when you are ready,"
-    say("\nEvery visible test passes. Grading may add hidden tests, which try other inputs.")
-    say(f"Next: {step} hand in {notebook.name}.")
 
 
 def _argument(assignment: str | None) -> str:
@@ -205,14 +185,16 @@ def _for_each(
         raise typer.Exit(1)
 
 
-def _build(course: "Course", name: str) -> bool:
+def _build(course: "Course", name: str, single: Path | None) -> bool:
     from gradekit.authoring.building import build
 
-    built = build.build(course, name)
+    built = build.build(course, name, single=single)
     written = " and ".join(map(os.path.relpath, built.written))
     state = f"wrote {written}" if written else "the release and the solutions are up to date"
     say(f"{name} ({built.assignment.points:g} marks): {state}.")
     say(f"  For the LMS: {os.path.relpath(built.archive)}")
+    if single:
+        say(f"  As one file, for Colab: {single}")
     for warning in built.warnings:
         say(f"  {warning}")
     for line in built.weakly_judged:

@@ -1,11 +1,15 @@
 """What the commands share: the assignment argument, plain messages and a progress bar."""
 
 import contextlib
+import gc
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated
 
 import typer
+
+from gradekit.errors import GradekitError
 
 AssignmentName = Annotated[
     str, typer.Argument(metavar="ASSIGNMENT", help="The name of a folder in source/.")
@@ -13,6 +17,30 @@ AssignmentName = Annotated[
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 LISTED = 20
+
+
+def new_app(summary: str, epilog: str) -> typer.Typer:
+    return typer.Typer(
+        help=summary,
+        epilog=epilog,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+
+
+def run(app: typer.Typer) -> None:
+    # jsonschema works without this optional grammar, which takes a second to compile on import.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    gc.set_threshold(100_000)  # imports make many objects and little garbage
+    try:
+        app(prog_name="gradekit")
+    except GradekitError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"Error: {place}{error.strerror or error}. Put that right and run it again.")
 
 
 def say(message: str = "") -> None:
