@@ -9,7 +9,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from nbformat import from_dict
-from support import answer, autotest, code, make_course, markdown, notebook, save, task, written
+from support import (
+    KERNEL,
+    answer,
+    autotest,
+    code,
+    make_course,
+    markdown,
+    notebook,
+    save,
+    task,
+    written,
+)
 
 from gradekit.authoring.building.build import build, stale_files
 from gradekit.authoring.building.draft import draft_release
@@ -167,6 +178,21 @@ def test_what_only_resembles_a_leak_is_built(tmp_path):
     warnings = build(Course.open(tmp_path), "ps1").warnings
     assert [line.split(":")[0].rpartition(" ")[2] for line in warnings] == ["3", "5", "6", "9"]
     assert (tmp_path / "release/ps1/solution_plot.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("solution", "kernel", "cause"),
+    [
+        ("import a_missing_library\nx = 1", KERNEL, "No module named"),
+        ("x = open('../shared/x.txt').read()", KERNEL, "../shared"),
+        ("x = 1", {"name": "absent", "display_name": "R", "language": "R"}, "absent kernel"),
+    ],
+)
+def test_what_only_this_machine_lacks_is_a_warning(tmp_path, solution, kernel, cause):
+    content = notebook([answer("x", solution), autotest("t", "assert x")])
+    content["metadata"]["kernelspec"] = kernel
+    save(make_course(tmp_path, []) / "source/ps1/ps1.ipynb", content)
+    assert cause in build(Course.open(tmp_path), "ps1").warnings[0]
 
 
 def test_all_the_problems_are_reported_in_one_run(tmp_path):

@@ -12,7 +12,7 @@ from gradekit.authoring.building.build import build, stale_files
 from gradekit.authoring.building.texts import convert_to_text, move_out_texts, update_notebooks
 from gradekit.errors import GradekitError
 from gradekit.model.ipynb import read_notebook
-from gradekit.model.text_notebook import cells_digest, from_text, to_text
+from gradekit.model.text_notebook import cells_digest, from_text, marker_of, to_text
 from gradekit.store.course import Course
 from gradekit.store.files import read_source
 from gradekit.store.source import load_assignment
@@ -158,3 +158,15 @@ def test_a_real_assignment_survives_the_round_trip(tmp_path, suffix):
     after = read_notebook("", path.read_bytes())
     assert cells_digest(after["cells"]) == cells_digest(before["cells"])
     assert to_text(after, suffix) == text.read_text()
+
+
+@pytest.mark.parametrize(("name", "fence"), [("a.py", "```python"), ("a.md", "````markdown")])
+def test_the_manuals_examples_are_sources(name, fence):
+    page = (REPO / "docs/writing-assignments.md").read_text()
+    example = page.partition(f"{fence}\n")[2].partition(f"\n{'`' * fence.count('`')}\n")[0]
+    markers = [marker_of(cell) for cell in from_text(name, example)["cells"]]
+    assert markers[1:] == [
+        {"answer": "double"},
+        {"test": "double-test", "points": 2},
+        {"written": "why", "points": 1},
+    ]

@@ -9,10 +9,7 @@ from gradekit.authoring.building import texts
 from gradekit.authoring.building.draft import Draft, draft_release, try_solution
 from gradekit.authoring.building.draft import own_engine as own_engine
 from gradekit.authoring.building.handout import zipped
-from gradekit.authoring.building.markers import Markers
-from gradekit.authoring.building.release import as_saved, generated_from
 from gradekit.authoring.building.single_file import single_file
-from gradekit.authoring.building.solution import solution_notebook
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment, Files
 from gradekit.model.ipynb import read_notebook
@@ -37,15 +34,14 @@ def build(course: Course, name: str, *, single: Path | None = None) -> Built:
     assignment, name = draft.assignment, draft.assignment.name
     alone = single_file(course, assignment, draft.release, single) if single else b""
     with own_engine(assignment) as engine:
-        plan, executed = try_solution(course, engine, draft)
+        plan = try_solution(course, engine, draft)
     _refuse_problems(draft)
     warnings = [*texts.update_notebooks(course, name), *draft.warnings]
     with Gradebook(course) as gradebook:
         warnings += set_aside(register(gradebook, assignment))
 
     built = Built(assignment, course.release(name).with_name(f"{name}.zip"), warnings)
-    solutions = _beside_solutions(assignment) | executed
-    folders = {course.release(name): draft.release, course.solution(name): solutions}
+    folders = {course.release(name): draft.release, course.solution(name): draft.solutions}
     for folder, files in folders.items():
         if _differences(course, folder, files, outputs=files is draft.release):
             write_folder(folder, files)
@@ -53,34 +49,20 @@ def build(course: Course, name: str, *, single: Path | None = None) -> Built:
     write_file(built.archive, zipped(name, draft.release))
     if single:
         write_file(single, alone)
-    built.weakly_judged = plan.weakly_judged()
+    built.weakly_judged = plan.weakly_judged() if plan else []
     return built
 
 
 def stale_files(course: Course, name: str) -> list[str]:
     """What `build` would change. Outputs are left out, as they differ between machines."""
-    draft, markers = draft_release(course, name), Markers(course)
+    draft = draft_release(course, name)
     _refuse_problems(draft)
-    assignment, name = draft.assignment, draft.assignment.name
-    solutions = _beside_solutions(assignment) | {
-        notebook.filename: as_saved(solution_notebook(markers, assignment, notebook))
-        for notebook in assignment.notebooks
-    }
+    name = draft.assignment.name
     return [
         *texts.stale_notebooks(course, name),
         *_differences(course, course.release(name), draft.release, outputs=True),
-        *_differences(course, course.solution(name), solutions, outputs=False),
+        *_differences(course, course.solution(name), draft.solutions, outputs=False),
     ]
-
-
-def _beside_solutions(assignment: Assignment) -> Files:
-    note = (
-        f"<!-- {generated_from(assignment)} Edits here will be lost. -->\n\n"
-        f"# Solutions to {assignment.name}\n\n"
-        "To hand out after the deadline. They hold no hidden tests and no mark schemes.\n"
-    )
-    has_readme = "readme.md" in map(str.lower, assignment.files)
-    return assignment.files | ({} if has_readme else {"README.md": note.encode()})
 
 
 def _refuse_problems(draft: Draft) -> None:

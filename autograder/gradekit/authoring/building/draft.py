@@ -10,10 +10,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from jupyter_client.kernelspec import find_kernel_specs
+
 from gradekit.authoring.building.handout import handout
 from gradekit.authoring.building.markers import Markers
-from gradekit.authoring.building.release import as_saved, release_notebook
-from gradekit.authoring.building.solution import run_solutions
+from gradekit.authoring.building.release import as_saved, generated_from, release_notebook
+from gradekit.authoring.building.solution import run_solutions, solution_notebook
 from gradekit.authoring.linting import cells
 from gradekit.authoring.linting.findings import Findings
 from gradekit.authoring.linting.leaks import LeakSearch
@@ -38,6 +40,7 @@ _BEYOND_THE_ASSIGNMENT = re.compile(
 class Draft(Findings):
     assignment: Assignment
     release: Files
+    solutions: Files
 
 
 def draft_release(course: Course, name: str) -> Draft:
@@ -54,26 +57,36 @@ def draft_release(course: Course, name: str) -> Draft:
     if not masters:
         raise GradekitError("\n  ".join(problems) or f"{course.source(name)} has no notebook.")
     assignment = assignment_from(course, name, copy.deepcopy(masters))
-    draft = Draft(problems, assignment=assignment, release=handout(assignment) | assignment.files)
+    release, solutions = handout(assignment) | assignment.files, _beside_solutions(assignment)
+    draft = Draft(problems, assignment=assignment, release=release, solutions=solutions)
     for (path, master), notebook in zip(masters.items(), assignment.notebooks, strict=True):
         released = release_notebook(course, assignment, path, master)
         draft.problems += cells.markers_left(markers, path, released)
         draft.warnings += cells.stale_headings(path, notebook)
         draft.release[notebook.filename] = as_saved(released)
+        solutions[notebook.filename] = as_saved(solution_notebook(markers, assignment, notebook))
     LeakSearch(markers, course.source(name), assignment).add_to(draft)
     _shorten_paths(course, draft)
     return draft
 
 
-def try_solution(course: Course, engine: Engine, draft: Draft) -> tuple[Plan, Files]:
-    """Adds what fails to the draft, and returns the solution notebooks with their outputs."""
+def try_solution(course: Course, engine: Engine, draft: Draft) -> Plan | None:
+    """Adds the solutions' outputs, and what fails, to the draft. None if it cannot be run here."""
+    kernels = {notebook.kernel for notebook in draft.assignment.notebooks} - {""}
+    if missing := kernels and kernels - find_kernel_specs().keys():
+        draft.warnings.append(
+            f"The solution was not run, as the {min(missing)} kernel is not installed. Install it "
+            "before you grade."
+        )
+        return None
     plan = prepare(engine, course, draft.assignment)
     executed, failures = run_solutions(course, engine, plan)
+    draft.solutions |= executed
     for fault in plan.faults():
         draft.add(fault, certain=not _BEYOND_THE_ASSIGNMENT.search(fault))
     draft.warnings += failures
     _shorten_paths(course, draft)
-    return plan, executed
+    return plan
 
 
 @contextlib.contextmanager
@@ -84,6 +97,16 @@ def own_engine(assignment: Assignment) -> Iterator[Engine]:
             yield engine
         except EngineDown as error:
             raise GradekitError(f"{assignment.name} could not be run. {error}") from error
+
+
+def _beside_solutions(assignment: Assignment) -> Files:
+    note = (
+        f"<!-- {generated_from(assignment)} Edits here will be lost. -->\n\n"
+        f"# Solutions to {assignment.name}\n\n"
+        "To hand out after the deadline. They hold no hidden tests and no mark schemes.\n"
+    )
+    has_readme = "readme.md" in map(str.lower, assignment.files)
+    return assignment.files | ({} if has_readme else {"README.md": note.encode()})
 
 
 def _shorten_paths(course: Course, findings: Findings) -> None:

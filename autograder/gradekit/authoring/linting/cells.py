@@ -72,10 +72,11 @@ def stale_headings(path: Path, notebook: Notebook) -> Iterator[str]:
             next(p for p, depth, _ in later if depth <= level and depth < _BELOW_HEADINGS),
             next(p for p, depth, _ in later if depth < _BELOW_HEADINGS),
             next(p for p, depth, line in later if not depth or _POINTS.search(line)),
+            len(notebook.cells),  # a title, at the level of the headings after it
         )
         sums = [sum(c.points for c in notebook.cells[start:end] if c.is_marked) for end in ends]
         if not any(math.isclose(total, float(stated[1]), abs_tol=0.005) for total in sums):
-            actual = sums[-1] if level == _BELOW_HEADINGS else sums[0]
+            actual = sums[2] if level == _BELOW_HEADINGS else sums[0]
             yield (
                 f"{path}, cell {start + 1}: the heading {text.strip('#* ')[:80]!r} says "
                 f"{stated[1]}, but the cells under it are worth {actual:g}. Correct one of them."

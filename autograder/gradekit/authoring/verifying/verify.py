@@ -59,8 +59,10 @@ def verify(
     total = 3 + len(answers.right) + len(answers.wrong) + len(changed or ())
     progress(0, total)
     with own_engine(assignment) as engine:
-        plan, _ = try_solution(course, engine, draft)
-        if not verdict.failures:
+        plan = try_solution(course, engine, draft)
+        if plan is None:
+            verdict.failures.append("The solution cannot be run here. Install its kernel.")
+        elif not verdict.failures:
             _try_answers(
                 verdict, engine, plan, markers, changed, lambda left: progress(total - left, total)
             )
