@@ -4,6 +4,7 @@ import contextlib
 import shutil
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 
 QUIET = [
@@ -27,7 +28,7 @@ def chromium():
 @contextlib.contextmanager
 def visit(browser, url, **options):
     """A page that lists its `requests`, and must raise no script error."""
-    with browser.new_context(viewport={"width": 1400, "height": 800}, **options) as context:
+    with browser.new_context(**{"viewport": {"width": 1400, "height": 800}, **options}) as context:
         page, errors = context.new_page(), []
         page.set_default_timeout(20_000)
         page.requests = []
@@ -36,3 +37,8 @@ def visit(browser, url, **options):
         page.goto(url)
         yield page
         assert not errors
+
+
+def assert_accessible(page):
+    found = Axe().run(page)
+    assert found.violations_count == 0, found.generate_report()

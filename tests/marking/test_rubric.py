@@ -56,4 +56,12 @@ def test_any_scheme_gives_a_way_to_award_marks(scheme):
 @given(st.lists(st.floats(-3, 3), min_size=1))
 def test_a_score_stays_within_the_question(points):
     score = score_of([RubricItem("", each, "") for each in points], 3.0)
-    assert score == pytest.approx(sorted([0, sum(points), 3])[1], abs=1e-6)
+    assert 0 <= score <= 3
+    if sum(max(each, 0) for each in points) <= 3:
+        assert score == pytest.approx(max(sum(points), 0), abs=1e-6)
+
+
+@given(st.lists(st.floats(0, 3)), st.floats(0, 3))
+def test_a_deduction_from_full_marks_always_costs_its_points(credit, deduction):
+    items = [RubricItem("", each, "") for each in (3, *credit, -deduction)]
+    assert score_of(items, 3.0) == pytest.approx(3 - deduction, abs=1e-6)

@@ -2,17 +2,20 @@
 
 import functools
 import hashlib
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
 
-from gradekit.model.assignment import Cell, CellKey, Role
+from gradekit.errors import GradekitError
+from gradekit.model.assignment import Assignment, Cell, CellKey, Role
 from gradekit.model.result import CellResult, Result
 from gradekit.store import gradebook as tables
-from gradekit.store.hand_marks import hand_marks, rubrics
-from gradekit.store.marking.rubric import RubricItem, comment_of, score_of, seed
+from gradekit.store.marking.rubric import RubricItem, comment_of, full_marks, score_of, seed
+from gradekit.store.schema.marking import hand_marks, rubrics
+from gradekit.store.stored_result import load_result
 
 ELSEWHERE = "formgrader"  # stands for the marker of what was not set here
 
@@ -22,11 +25,17 @@ SUBMITTED = (
     .join(tables.submitted_notebooks)
 )
 
-parse_result = functools.lru_cache(maxsize=5_000)(Result.from_json)
+parse_result = functools.lru_cache(maxsize=5_000)(load_result)
+
+
+class Conflict(GradekitError):
+    """The gradebook no longer holds what the marker was shown."""
 
 
 @dataclass(frozen=True)
 class HandMark:
+    """The score is the override, or else the direct score, or else that of the ticked items."""
+
     ticked: tuple[str, ...] = ()
     direct: float | None = None
     note: str = ""
@@ -34,7 +43,9 @@ class HandMark:
     at: str = ""
     score: float | None = None
     comment: str = ""
-    waiting: bool = False  # nbgrader's needs_manual_grade
+    waiting: bool = False  # it has no score yet, or its score must be checked again
+    override: float | None = None
+    reason: str = ""
 
     @classmethod
     def of(cls, fields: Mapping[Any, Any], **others: Any) -> "HandMark":
@@ -44,20 +55,30 @@ class HandMark:
 
 @dataclass(frozen=True)
 class MarkRow:
-    """The place for one student's mark."""
+    """One student's mark for one cell, and where it is kept."""
 
     grade_row: str
     comment_row: str | None  # nbgrader has no comment for a test
     fingerprint: str
-    record: str
-    key: CellKey
+    graded: Result
+    result: CellResult
     auto: float | None
     extra_credit: float | None
     mark: HandMark
 
     @property
-    def result(self) -> CellResult:
-        return next(cell for cell in parse_result(self.record).cells if cell.key == self.key)
+    def score(self) -> float | None:
+        return self.auto if self.mark.score is None else self.mark.score
+
+
+MarkRows = Mapping[str, MarkRow]  # by student
+
+
+def is_waiting(grade: sa.Row[Any], points: float) -> bool:
+    """Whether a row of nbgrader's grades needs a marker."""
+    if grade.manual_score is None:
+        return grade.auto_score is None
+    return bool(grade.needs_manual_grade) or round(grade.manual_score - points, 6) > 0
 
 
 def version(*seen: object) -> str:
@@ -65,103 +86,121 @@ def version(*seen: object) -> str:
     return hashlib.sha256(repr(seen).encode()).hexdigest()[:20]
 
 
-def version_of(slots: Mapping[str, MarkRow]) -> str:
-    return version(*((name, slots[name].fingerprint, slots[name].mark) for name in sorted(slots)))
+def version_of(rows: MarkRows) -> str:
+    return version(
+        *((s, r.result.key, r.fingerprint, r.auto, r.mark) for s, r in sorted(rows.items()))
+    )
+
+
+def marked_alike(students: Collection[str], rows: MarkRows) -> list[list[str]]:
+    """Students with different marks are kept apart, so that none is overwritten unseen."""
+    sets = defaultdict(list)
+    for student in students:
+        mark, extra = rows[student].mark, rows[student].extra_credit
+        sets[mark.score, mark.comment, mark.note, mark.waiting, extra].append(student)
+    return list(sets.values())
+
+
+def marked_cells(assignment: Assignment) -> list["MarkedCell"]:
+    return [MarkedCell(assignment.name, key[0], cell) for key, cell in assignment.marked_cells()]
 
 
 @dataclass(frozen=True)
 class MarkedCell:
+    """A test, written answer or task of an assignment."""
+
     assignment: str
     notebook: str
     cell: Cell
 
-    def rubric(self, db: sa.Connection) -> list[RubricItem]:
-        stored = db.scalar(sa.select(rubrics.c["items"]).where(self._ours(rubrics)))
-        if stored is None:
-            return [] if self.cell.role is Role.TEST else seed(self.cell)
-        return [RubricItem(**item) for item in stored]
-
-    def set_rubric(self, db: sa.Connection, rubric: Sequence[RubricItem]) -> None:
-        db.execute(rubrics.delete().where(self._ours(rubrics)))
-        db.execute(rubrics.insert(), {**self._names, "items": [asdict(item) for item in rubric]})
-
-    def settled(self, mark: HandMark, rubric: Sequence[RubricItem]) -> HandMark:
-        """The mark with the score and comment that this rubric gives it."""
-        items = [item for item in rubric if item.id in mark.ticked]
-        comment = comment_of(items, mark.note, with_points=mark.direct is None)
-        return replace(
-            mark,
-            ticked=tuple(item.id for item in items),
-            score=score_of(items, self.cell.points) if mark.direct is None else mark.direct,
-            comment="" if self.cell.role is Role.TEST else comment,
-        )
-
-    def read(self, db: sa.Connection, only: Collection[str] | None = None) -> dict[str, MarkRow]:
-        def among(student: sa.Column[str]) -> sa.ColumnElement[bool]:
-            return sa.true() if only is None else student.in_(only)
-
-        query = hand_marks.select().where(self._ours(hand_marks), among(hand_marks.c.student))
-        explained = {row["student"]: row for row in db.execute(query).mappings()}
-        slots = {}
-        for row in db.execute(self._query(db).where(among(tables.submissions.c.student_id))):
-            score, comment, waiting = (
-                row.manual_score,
-                row.manual_comment or "",
-                row.needs_manual_grade,
-            )
-            own = explained.get(row.student_id)
-            if own and (own["score"], own["comment"]) == (score, comment):
-                mark = HandMark.of(own, waiting=waiting)
-            else:
-                marker = ELSEWHERE if score is not None or comment else ""
-                mark = HandMark((), score, comment, marker, "", score, comment, waiting)
-            slots[row.student_id] = MarkRow(
-                row.id,
-                row.comment_row,
-                row.fingerprint,
-                row.record,
-                (self.notebook, self.cell.grade_id),
-                row.auto_score,
-                row.extra_credit,
-                mark,
-            )
-        return slots
-
-    def write(self, db: sa.Connection, slots: Mapping[str, MarkRow]) -> None:
-        if not slots:
-            return
-        grades, comments, explained = [], [], []
-        for student, slot in slots.items():
-            mark = slot.mark
-            grades.append(
-                {
-                    "row": slot.grade_row,
-                    "manual_score": mark.score,
-                    "needs_manual_grade": mark.waiting,
-                }
-            )
-            comments.append({"row": slot.comment_row, "manual_comment": mark.comment or None})
-            fields = {name: value for name, value in vars(mark).items() if name in hand_marks.c}
-            explained.append({**self._names, "student": student, **fields})
-        for table, rows in ((tables.grades, grades), (tables.comments, comments)):
-            db.execute(table.update().where(table.c.id == sa.bindparam("row")), rows)
-        db.execute(
-            hand_marks.delete().where(self._ours(hand_marks), hand_marks.c.student.in_(slots))
-        )
-        db.execute(hand_marks.insert(), explained)
+    @property
+    def key(self) -> CellKey:
+        return self.notebook, self.cell.grade_id
 
     @property
-    def _names(self) -> dict[str, str]:
+    def points(self) -> float:
+        return self.cell.points
+
+    @property
+    def is_test(self) -> bool:
+        return self.cell.role is Role.TEST
+
+    @property
+    def names(self) -> dict[str, str]:
+        """The columns by which our tables name this cell."""
         return {
             "assignment": self.assignment,
             "notebook": self.notebook,
             "grade_id": self.cell.grade_id,
         }
 
-    def _ours(self, table: sa.Table) -> sa.ColumnElement[bool]:
-        return sa.and_(*(table.c[column] == name for column, name in self._names.items()))
+    def rubric(self, db: sa.Connection) -> list[RubricItem]:
+        stored = db.scalar(sa.select(rubrics.c["items"]).filter_by(**self.names))
+        if stored is None:
+            return [] if self.is_test else seed(self.cell)
+        return [RubricItem(**item) for item in stored]
 
-    def _query(self, db: sa.Connection) -> Any:
+    def markers(self, db: sa.Connection) -> dict[str, str]:
+        """By student, who gave the score."""
+        query = hand_marks.select().filter_by(**self.names).where(hand_marks.c.score.is_not(None))
+        return {row.student: row.marker for row in db.execute(query)}
+
+    def set_rubric(self, db: sa.Connection, rubric: Sequence[RubricItem]) -> None:
+        db.execute(rubrics.delete().filter_by(**self.names))
+        db.execute(rubrics.insert(), {**self.names, "items": [asdict(item) for item in rubric]})
+
+    def settled(self, mark: HandMark, rubric: Sequence[RubricItem]) -> HandMark:
+        """The mark with the score and comment that this rubric gives it."""
+        items = [item for item in (full_marks(self.cell), *rubric) if item.id in mark.ticked]
+        typed = mark.direct if mark.override is None else mark.override
+        described = items if typed is None else [item for item in items if item in rubric]
+        remarks = "\n".join(filter(None, (mark.note, mark.reason)))
+        comment = comment_of(described, remarks, with_points=typed is None)
+        return replace(
+            mark,
+            ticked=tuple(item.id for item in items),
+            score=score_of(items, self.points) if typed is None else typed,
+            comment="" if self.is_test else comment,
+        )
+
+    def read(self, db: sa.Connection, only: Collection[str] | None = None) -> dict[str, MarkRow]:
+        def among(student: sa.Column[str]) -> sa.ColumnElement[bool]:
+            return sa.true() if only is None else student.in_(only)
+
+        query = hand_marks.select().filter_by(**self.names).where(among(hand_marks.c.student))
+        explained = {row["student"]: row for row in db.execute(query).mappings()}
+        rows = {}
+        for row in db.execute(self._query(db).where(among(tables.submissions.c.student_id))):
+            graded = parse_result(row.record, row.version)
+            if result := next((cell for cell in graded.cells if cell.key == self.key), None):
+                rows[row.student_id] = MarkRow(
+                    row.id,
+                    row.comment_row,
+                    row.fingerprint,
+                    graded,
+                    result,
+                    row.auto_score,
+                    row.extra_credit,
+                    _hand_mark(row, result.points, explained.get(row.student_id)),
+                )
+        return rows
+
+    def write(self, db: sa.Connection, rows: MarkRows) -> None:
+        grades, comments, explained = [], [], []
+        for student, row in rows.items():
+            mark = row.mark
+            scores = {"manual_score": mark.score, "needs_manual_grade": mark.waiting}
+            grades.append({"row": row.grade_row, **scores})
+            comments.append({"row": row.comment_row, "manual_comment": mark.comment or None})
+            fields = {name: value for name, value in vars(mark).items() if name in hand_marks.c}
+            explained.append({**self.names, "student": student, **fields})
+        for table, values in ((tables.grades, grades), (tables.comments, comments)):
+            db.execute(table.update().where(table.c.id == sa.bindparam("row")), values)
+        replaced = hand_marks.delete().filter_by(**self.names)
+        db.execute(replaced.where(hand_marks.c.student.in_(rows)))
+        db.execute(hand_marks.insert(), explained)
+
+    def _query(self, db: sa.Connection) -> sa.Select[Any]:
         grades, comments, cells = tables.grades, tables.comments, tables.base_cells
         ids = db.scalars(
             sa.select(cells.c.id)
@@ -181,9 +220,20 @@ class MarkedCell:
                 grades,
                 tables.results.c.fingerprint,
                 tables.results.c.record,
+                tables.results.c.version,
                 comments.c.id.label("comment_row"),
                 comments.c.manual_comment,
             )
             .select_from(SUBMITTED.join(grades).outerjoin(comments, commented))
             .where(tables.assignments.c.name == self.assignment, grades.c.cell_id.in_(ids))
         )
+
+
+def _hand_mark(grade: sa.Row[Any], points: float, explained: sa.RowMapping | None) -> HandMark:
+    """Our account of a mark holds only while nbgrader's score and comment are still the same."""
+    score, comment = grade.manual_score, grade.manual_comment or ""
+    waiting = is_waiting(grade, points)
+    if explained and (explained["score"], explained["comment"]) == (score, comment):
+        return HandMark.of(explained, waiting=waiting)
+    marker = ELSEWHERE if score is not None or comment else ""
+    return HandMark((), score, comment, marker, "", score, comment, waiting)

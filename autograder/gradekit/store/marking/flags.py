@@ -26,22 +26,9 @@ def read_flag(db: sa.Connection, assignment: str, student: str) -> Flag:
     ).all()
     raised, first = any(row.flagged for row in rows), rows[0]
     seen = version(raised, first.fingerprint, first.record)
-    return Flag(raised, parse_result(first.record), seen, [row.id for row in rows])
+    return Flag(raised, parse_result(first.record, first.version), seen, [row.id for row in rows])
 
 
 def set_flag(db: sa.Connection, flag: Flag, raised: bool) -> None:
     notebooks = tables.submitted_notebooks
     db.execute(notebooks.update().where(notebooks.c.id.in_(flag.rows)).values(flagged=raised))
-
-
-def flagged_students(db: sa.Connection, assignment: str) -> set[str]:
-    """Those with a flag, or with an override of a test whose answer has changed since."""
-    ours = sa.select(tables.submissions.c.student_id).where(tables.assignments.c.name == assignment)
-    grades = tables.grades
-    outdated = ours.select_from(SUBMITTED.join(grades)).where(
-        grades.c.needs_manual_grade,
-        grades.c.manual_score.is_not(None),
-        grades.c.auto_score.is_not(None),
-    )
-    raised = ours.select_from(SUBMITTED).where(tables.submitted_notebooks.c.flagged)
-    return {*db.scalars(raised), *db.scalars(outdated)}

@@ -48,8 +48,16 @@ def seed(cell: Cell) -> list[RubricItem]:
     ]
 
 
+def full_marks(cell: Cell) -> RubricItem:
+    """An item that every rubric has, for when its own items do not add up to the points."""
+    return RubricItem("full", cell.points, "Full marks")
+
+
 def score_of(items: Sequence[RubricItem], most: float) -> float | None:
-    return min(max(0.0, round(sum(item.points for item in items), 6)), most) if items else None
+    """Credit counts up to the question's points, and deductions come off that."""
+    credit = min(sum(item.points for item in items if item.points > 0), most)
+    deductions = sum(item.points for item in items if item.points < 0)
+    return max(0.0, round(credit + deductions, 6)) if items else None
 
 
 def comment_of(items: Sequence[RubricItem], note: str, *, with_points: bool) -> str:

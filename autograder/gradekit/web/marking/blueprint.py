@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from flask import Blueprint, Response, abort, g, request, send_from_directory
+from flask import Blueprint, Response, abort, g, request, send_file, send_from_directory
 
 from gradekit.errors import GradekitError
 from gradekit.model.ipynb import Json, mapping, text
@@ -12,12 +12,18 @@ from gradekit.reports.pages import OFFLINE_POLICY
 from gradekit.store.course import Course
 from gradekit.store.files import MB
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.marking.cell_marks import MarkedCell
-from gradekit.store.marking.changes import Conflict, Marker
+from gradekit.store.marking import regrades
+from gradekit.store.marking.cell_marks import Conflict, MarkedCell
+from gradekit.store.marking.changes import Marker, Override
 from gradekit.store.marking.rubric import RubricItem
-from gradekit.store.source import load_assignment
-from gradekit.web.marking.pages import render
-from gradekit.web.marking.views import MarkingViews
+from gradekit.web.marking import question_view, search, submission_view, wrong_answer_view
+from gradekit.web.marking.open_assignment import (
+    OpenAssignment,
+    OpenAssignments,
+    identity,
+    shared_mark,
+)
+from gradekit.web.marking.rendering import render
 
 MAX_COMMENT = 20_000  # characters
 _HEADERS = {
@@ -36,16 +42,18 @@ def marking_blueprint(
     other sites. `marker_name` is called before every request, and refuses a person with `abort`.
     `home` is the address of a page to go back to."""
     routes = Blueprint("marking", __name__)
-    opened: dict[str, MarkingViews] = {}
+    assignments = OpenAssignments(course, gradebook)
 
     @routes.url_value_preprocessor
     def take_assignment(_: str | None, values: dict[str, Any] | None) -> None:
         g.marking_assignment = (values or {}).pop("assignment")
 
     @routes.before_request
-    def authorise() -> None:
+    def admit() -> None:
         request.max_content_length = MB
-        g.marker_name = marker_name()
+        name, tab = marker_name(), request.headers.get("X-Marking-Page", "")[:64]
+        g.marking_opened = opened = assignments.current(g.marking_assignment)
+        g.marking_marker = Marker(name, course, gradebook, opened.assignment, tab)
 
     @routes.after_request
     def confine(response: Response) -> Response:
@@ -57,86 +65,192 @@ def marking_blueprint(
         status = 409 if isinstance(error, Conflict) else 400
         return Response(str(error), status, mimetype="text/plain")
 
-    def views() -> MarkingViews:
-        name = g.marking_assignment
-        if name not in opened:
-            opened[name] = MarkingViews(course, load_assignment(course, name), gradebook)
-        return opened[name]
-
-    def marker() -> Marker:
-        return Marker(g.marker_name, course, gradebook, g.marking_assignment)
-
-    @routes.get("/static/<name>")
-    def script(name: str) -> Response:
-        return send_from_directory(Path(__file__).with_name("static"), name)
-
-    def sheet(number: int) -> MarkedCell:
-        return views().sheets[number] if number < len(views().sheets) else abort(404)
-
-    def members() -> list[str]:
-        aliases = _field("members", list) or abort(400, "No answer was named.")
-        return [views().student(str(alias)) for alias in aliases]
-
     @routes.get("/")
     def page() -> str:
-        return render("page.html", assignment=marker().assignment, marker=g.marker_name, home=home)
+        name = _opened().assignment.name
+        return render("page.html", assignment=name, marker=_marker().name, home=home)
 
-    @routes.get("/notebook/<alias>")
-    def notebook(alias: str) -> str:
-        notebooks = views().notebooks(views().student(alias))
-        return render("whole.html", alias=alias, notebooks=notebooks)
-
-    @routes.get("/api/overview")
-    def overview() -> Json:
-        return views().overview()
-
-    @routes.get("/api/flagged")
-    def flagged() -> Json:
-        return {"flagged": views().flagged()}
-
-    @routes.get("/api/cells/<int:number>")
-    def queue(number: int) -> Json:
-        sheet(number)
-        return views().queue(number)
-
-    @routes.post("/api/cells/<int:number>/answer")
-    def answer(number: int) -> Json:
-        sheet(number)
-        return views().answer(number, members(), names=_field("names", bool)) or {"regroup": True}
-
-    @routes.post("/api/cells/<int:number>/mark")
-    def mark(number: int) -> Json:
-        items = [_item(item) for item in _field("items", list)]
-        direct = None if _field("direct") is None else _number(_field("direct"))
-        seen, note = _field("version", str), _comment(_field("note", str))
-        change, slots = marker().mark(sheet(number), members(), seen, items, direct, note)
-        return {**views().state(slots), "change": change}
-
-    @routes.post("/api/cells/<int:number>/rubric")
-    def rubric(number: int) -> Json:
-        seen, new = mapping(_field("seen")), mapping(_field("item"))
-        wanted = (_number(new.get("points")), _comment(str(new.get("text", "")))) if new else None
-        return {"change": marker().set_item(sheet(number), _item(seen) if seen else None, wanted)}
-
-    @routes.get("/api/students/<alias>")
-    def submission(alias: str) -> Json:
-        return views().submission(views().student(alias), names=request.args.get("names") == "true")
-
-    @routes.post("/api/students/<alias>/flag")
-    def flag(alias: str) -> Json:
-        seen, raised = _field("version", str), _field("raised", bool)
-        return {"change": marker().flag(views().student(alias), seen, raised)}
-
-    @routes.post("/api/find")
-    def find() -> Json:
-        return {"alias": views().find(_field("student", str))}
-
-    @routes.post("/api/undo")
-    def undo() -> Json:
-        marker().undo(int(_number(_field("change"))), views().sheets)
-        return {}
-
+    for method, rule, view in _ROUTES:
+        routes.add_url_rule(rule, view_func=view, methods=[method])
     return routes
+
+
+def script(name: str) -> Response:
+    return send_from_directory(Path(__file__).with_name("static"), name)
+
+
+def notebook(alias: str) -> str:
+    notebooks = submission_view.notebooks(_opened(), _opened().student(alias))
+    return render("whole.html", alias=alias, notebooks=notebooks)
+
+
+def submitted_file(alias: str, number: int) -> Response:
+    """Only ever as a download: a student's file must not open as a page of this site."""
+    student = _opened().student(alias)
+    files = submission_view.files(_opened(), student)
+    path = files[number] if number < len(files) else abort(404)
+    name = submission_view.shown_name(_opened(), student, path).rpartition("/")[2]
+    return send_file(path, "application/octet-stream", as_attachment=True, download_name=name)
+
+
+def progress() -> Json:
+    return question_view.progress(_opened(), _marker().page)
+
+
+def queue(number: int) -> Json:
+    return question_view.queue(_opened(), _numbered(number))
+
+
+def answer(number: int) -> Json:
+    cell, members = _cell_as_seen(number), _members()
+    held_by = _marker().hold(cell, members)  # first, so that the mark cannot change once it is read
+    shown = question_view.answer(_opened(), cell, members, names=_field("names", bool))
+    return {**shown, "held_by": held_by}
+
+
+def hold(number: int) -> Json:
+    take_over = _field("take_over", bool)
+    return {"held_by": _marker().hold(_cell_as_seen(number), _members(), take_over=take_over)}
+
+
+def release() -> Json:
+    _marker().release()
+    return {}
+
+
+def mark(number: int) -> Json:
+    items = [_item(item) for item in _field("items", list)]
+    direct, note = _score(_field("direct")), _comment(_field("note", str))
+    seen = _field("version", str)
+    saved = _marker().mark(_cell_as_seen(number), _members(), seen, items, direct, note)
+    return {**shared_mark(saved.rows), "changes": saved.changes}
+
+
+def comment(number: int) -> Json:
+    seen, note = _field("version", str), _comment(_field("note", str))
+    saved = _marker().comment(_cell_as_seen(number), _members(), seen, note)
+    return {**shared_mark(saved.rows), "changes": saved.changes}
+
+
+def rubric(number: int) -> Json:
+    seen, new = mapping(_field("seen")), mapping(_field("item"))
+    wanted = (_number(new.get("points")), _comment(str(new.get("text", "")))) if new else None
+    cell = _cell_as_seen(number)
+    return {"changes": _marker().set_item(cell, _item(seen) if seen else None, wanted)}
+
+
+def override() -> Json:
+    overrides = []
+    for each in map(mapping, _field("marks", list)):
+        cell = _cell_as_seen(int(_number(each.get("cell"))), each)
+        overrides.append(Override(cell, str(each.get("version")), _score(each.get("score"))))
+    return {"changes": _marker().override(_members(), overrides, _comment(_field("reason", str)))}
+
+
+def wrong_answers() -> Json:
+    return wrong_answer_view.groups(_opened())
+
+
+def examples(number: int) -> Json:
+    test, names = _cell_as_seen(number), _field("names", bool)
+    return wrong_answer_view.examples(_opened(), test, _members(), names=names)
+
+
+def credit(number: int) -> Json:
+    test, seen = _cell_as_seen(number), _field("version", str)
+    score, note = _number(_field("score")), _comment(_field("note", str))
+    return {"changes": _marker().credit_group(test, _members(), seen, score, note)}
+
+
+def submission(alias: str) -> Json:
+    names = request.args.get("names") == "true"
+    return submission_view.submission(_opened(), _opened().student(alias), names=names)
+
+
+def flag(alias: str) -> Json:
+    seen, raised = _field("version", str), _field("raised", bool)
+    return {"changes": _marker().flag(_opened().student(alias), seen, raised)}
+
+
+def adjust(alias: str) -> Json:
+    shown = mapping(_field("seen"))
+    seen = _number(shown.get("points", 0)), str(shown.get("reason", ""))
+    points, reason = _number(_field("points")), _comment(_field("reason", str))
+    return {"changes": _marker().adjust(_opened().student(alias), seen, points, reason)}
+
+
+def regrade_requests() -> Json:
+    return {"requests": submission_view.regrade_queue(_opened())}
+
+
+def reply(number: int) -> Json:
+    name, typed, seen = _opened().assignment.name, _field("text", str), _field("seen", str)
+    regrades.reply(_opened().gradebook, name, number, _marker().name, typed, seen)
+    return {"changes": []}
+
+
+def find() -> Json:
+    return search.find(_opened(), _field("student", str))
+
+
+def undo() -> Json:
+    _marker().undo([int(_number(change)) for change in _field("changes", list)])
+    return {}
+
+
+_ROUTES: list[tuple[str, str, Callable[..., Any]]] = [
+    ("GET", "/static/<name>", script),
+    ("GET", "/notebook/<alias>", notebook),
+    ("GET", "/file/<alias>/<int:number>", submitted_file),
+    ("GET", "/api/progress", progress),
+    ("GET", "/api/cells/<int:number>", queue),
+    ("POST", "/api/cells/<int:number>/answer", answer),
+    ("POST", "/api/cells/<int:number>/hold", hold),
+    ("POST", "/api/release", release),
+    ("POST", "/api/cells/<int:number>/mark", mark),
+    ("POST", "/api/cells/<int:number>/comment", comment),
+    ("POST", "/api/cells/<int:number>/rubric", rubric),
+    ("POST", "/api/override", override),
+    ("GET", "/api/wrong", wrong_answers),
+    ("POST", "/api/cells/<int:number>/examples", examples),
+    ("POST", "/api/cells/<int:number>/credit", credit),
+    ("GET", "/api/students/<alias>", submission),
+    ("POST", "/api/students/<alias>/flag", flag),
+    ("POST", "/api/students/<alias>/adjust", adjust),
+    ("GET", "/api/requests", regrade_requests),
+    ("POST", "/api/requests/<int:number>/reply", reply),
+    ("POST", "/api/find", find),
+    ("POST", "/api/undo", undo),
+]
+
+
+def _opened() -> OpenAssignment:
+    opened: OpenAssignment = g.marking_opened
+    return opened
+
+
+def _marker() -> Marker:
+    marker: Marker = g.marking_marker
+    return marker
+
+
+def _numbered(number: int) -> MarkedCell:
+    if not 0 <= number < len(_opened().cells):
+        raise GradekitError("There is no such question. Choose a queue above.")
+    return _opened().cells[number]
+
+
+def _cell_as_seen(number: int, sent: Json | None = None) -> MarkedCell:
+    cells = _opened().cells
+    seen = _field("question", str) if sent is None else sent.get("question")
+    if not 0 <= number < len(cells) or identity(cells[number]) != seen:
+        raise Conflict("Not saved: this question or its points changed while you had it open.")
+    return cells[number]
+
+
+def _members() -> list[str]:
+    aliases = _field("members", list) or abort(400, "No answer was named.")
+    return [_opened().student(alias) for alias in dict.fromkeys(map(str, aliases))]
 
 
 def _field(name: str, kind: type = object) -> Any:
@@ -148,6 +262,10 @@ def _number(value: Any) -> float:
     if type(value) not in (int, float) or not abs(value) < 1e9:
         raise GradekitError("Points must be a number, such as 1 or 0.5.")
     return float(value) + 0.0  # never -0.0
+
+
+def _score(value: object) -> float | None:
+    return None if value is None else _number(value)
 
 
 def _comment(typed: str) -> str:

@@ -1,0 +1,114 @@
+"""A student's request to have one question marked again, and a marker's reply."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from gradekit.errors import GradekitError
+from gradekit.model.assignment import Assignment, CellKey
+from gradekit.model.ipynb import text as well_formed
+from gradekit.store.gradebook import Gradebook, insert
+from gradekit.store.marking.cell_marks import Conflict
+from gradekit.store.schema.marking import regrade_requests as requests
+
+MAX_TEXT = 5_000  # characters
+MAX_REQUESTS = 3  # by one student about one question
+
+
+@dataclass(frozen=True)
+class RegradeRequest:
+    id: int
+    student: str
+    key: CellKey
+    text: str
+    asked_at: datetime  # UTC
+    reply: str = ""
+    replied_by: str = ""
+    replied_at: datetime | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.replied_at is None
+
+
+def ask(
+    gradebook: Gradebook, assignment: Assignment, student: str, key: CellKey, text: str
+) -> RegradeRequest:
+    """`key` is any marked cell of the question. Refusals are worded for the student."""
+    text = _checked(text, "Say what you think was marked wrongly, and why.")
+    question = _cells_of_question(assignment, key)
+    with gradebook.writing() as db:
+        earlier = [r for r in requests_of(db, assignment.name, student) if r.key in question]
+        if any(request.is_open for request in earlier):
+            raise GradekitError("You have already asked about this question. Wait for the reply.")
+        if len(earlier) >= MAX_REQUESTS:
+            raise GradekitError(
+                f"You have asked about this question {MAX_REQUESTS} times, which is the limit. "
+                "Please talk to your instructor."
+            )
+        asked_at = datetime.now(UTC).replace(tzinfo=None)
+        place = {"assignment": assignment.name, "notebook": key[0], "grade_id": key[1]}
+        asked = {"student": student, "text": text, "asked_at": asked_at}
+        made = insert(db, requests, **place, **asked, reply="", replied_by="")
+        return RegradeRequest(int(made), student, key, text, asked_at)
+
+
+def requests_of(
+    db: sa.Connection, assignment: str, student: str | None = None
+) -> list[RegradeRequest]:
+    """One student's requests or everyone's, the oldest first."""
+    query = requests.select().filter_by(assignment=assignment).order_by(requests.c.id)
+    rows = db.execute(query if student is None else query.filter_by(student=student))
+    return [
+        RegradeRequest(
+            row.id,
+            row.student,
+            (row.notebook, row.grade_id),
+            row.text,
+            row.asked_at,
+            row.reply,
+            row.replied_by,
+            row.replied_at,
+        )
+        for row in rows
+    ]
+
+
+def count_open(db: sa.Connection, assignment: str) -> int:
+    query = sa.select(sa.func.count()).select_from(requests)
+    return db.scalar(query.filter_by(assignment=assignment, replied_at=None)) or 0
+
+
+def reply(
+    gradebook: Gradebook, assignment: str, request_id: int, marker: str, text: str, seen: str = ""
+) -> None:
+    """Close a request. To correct a reply, give the earlier one as `seen`."""
+    text = _checked(text, "Write a reply. The student will read it.")
+    with gradebook.writing() as db:
+        request = next((r for r in requests_of(db, assignment) if r.id == request_id), None)
+        if request is None:
+            raise GradekitError("There is no such regrade request. Reload the page.")
+        if request.reply != seen:
+            raise Conflict(f"Not saved: {request.replied_by} has just replied to this request.")
+        replied_at = datetime.now(UTC).replace(tzinfo=None)
+        update = requests.update().filter_by(id=request_id)
+        db.execute(update.values(reply=text, replied_by=marker, replied_at=replied_at))
+
+
+def _cells_of_question(assignment: Assignment, key: CellKey) -> list[CellKey]:
+    for notebook in assignment.notebooks:
+        for question in notebook.questions:
+            keys = [(notebook.name, cell.grade_id) for cell in question.marked]
+            if key in keys:
+                return keys
+    raise GradekitError("This assignment has no such question. Reload the page and try again.")
+
+
+def _checked(text: str, if_empty: str) -> str:
+    text = well_formed(text).replace("\0", "").replace("\r\n", "\n").strip()
+    if not text:
+        raise GradekitError(if_empty)
+    if len(text) > MAX_TEXT:
+        raise GradekitError(f"The text can have up to {MAX_TEXT:,} characters. Please shorten it.")
+    return text
