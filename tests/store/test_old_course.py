@@ -5,16 +5,27 @@ import shutil
 import sqlite3
 import sys
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
+from nbgrader.api import Base
+from peers.test_postgresql import url  # noqa: F401
+from store.recorded import change, totals
+from store.test_schema import differences
 from support import save, standings_of
 
 from gradekit.grading.batch import Options, grade_class
+from gradekit.store.adjustments import set_adjustment
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
+from gradekit.store.groups import set_groups
 from gradekit.store.pending import find_pending
+from gradekit.store.schema.versions import r0001_first_release
 from gradekit.store.source import load_assignment
 
 SUBMITTED = {"ada", "bö", "cy", "di", "pdf"}
@@ -90,6 +101,38 @@ def test_what_had_changed_before_the_upgrade_is_stale(root, path, old, new, stal
     edit(root / path, old, new)
     assert {name for name, (state, *_) in summary(root).items() if state != "final"} == stale
     assert pending(root) == stale - {"gone"}
+
+
+def test_it_is_backed_up_and_migrated_on_postgresql(root, url):  # noqa: F811
+    local, server = (
+        sa.create_engine(u, poolclass=sa.NullPool) for u in (f"sqlite:///{root}/gradebook.db", url)
+    )
+    with local.connect() as old, server.begin() as db:
+        with Operations.context(MigrationContext.configure(db)):
+            r0001_first_release.upgrade()
+        Base.metadata.create_all(db)
+        (there := sa.MetaData()).reflect(db)
+        for table in there.sorted_tables:
+            if sa.inspect(old).has_table(table.name):
+                columns = (sa.column(column.name, column.type.as_generic()) for column in table.c)
+                for row in old.execute(sa.table(table.name, *columns).select()).mappings():
+                    db.execute(table.insert(), dict(row))
+    (root / "gradebook.db").unlink()
+    settings = (root / "nbgrader_config.py").read_text()
+    save(root / "nbgrader_config.py", f"{settings}c.CourseDirectory.db_url = {url!r}")
+    with ThreadPoolExecutor(2) as pool:  # only one of them migrates
+        assert list(pool.map(summary, [root, root])) == [expected(root)] * 2
+    course = Course.open(root)
+    change(course, set_groups, "ps1", {"Pair": ["ada", "new"]})
+    change(course, set_adjustment, "ps1", "new", 1, "A bonus.", "Tam")
+    assert totals(course)["new"] == 9
+    with server.connect() as db:
+        assert differences(db) == []
+
+    (backup,) = (root / ".gradekit/backups").iterdir()
+    backup.rename(root / "gradebook.db")
+    save(root / "nbgrader_config.py", settings)
+    assert summary(root) == expected(root)
 
 
 def test_marks_stay_final_without_the_executed_notebooks(root):

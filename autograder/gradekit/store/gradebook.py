@@ -4,7 +4,7 @@ We use nbgrader's table definitions but not its `Gradebook` class, which commits
 """
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import sqlalchemy as sa
 from nbgrader.api import Base
@@ -109,6 +109,10 @@ class Gradebook:
                 "db_url (a gradebook from an old nbgrader needs `nbgrader db upgrade`, and "
                 "PostgreSQL needs the `postgres` extra), then run the command again."
             ) from error
+
+
+def among(table: sa.Table, students: Collection[str] | None) -> sa.ColumnElement[bool]:
+    return sa.true() if students is None else table.c.student_id.in_(students)
 
 
 def insert(db: sa.Connection, table: sa.Table, **values: object) -> str:

@@ -76,12 +76,13 @@ def _carry_over_one(
         and graded.had_these_answers(submission.files)
     )
     graded.renew_digests(submission.files)
+    zone = course.zone  # a mistake in this setting stops the migration, and spoils no result
     try:  # 0.1.0 took a zone such as BST for UTC
-        if time := submitted_at(submission.files, course.zone):
+        if time := submitted_at(submission.files, zone):
             db.execute(
                 tables.submissions.update().filter_by(id=row.submission_id), {"timestamp": time}
             )
-    except (ValueError, GradekitError):
+    except ValueError:
         unchanged &= any("timestamp.txt" in flag for flag in result.flags)
     values = {"record": dump_result(result), "version": VERSION}
     if unchanged:

@@ -4,12 +4,15 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
+from typing import Any
 
 import sqlalchemy as sa
 
 from gradekit.store import gradebook as tables
 from gradekit.store.course import Course
 from gradekit.store.files import read_submission, work_of
+from gradekit.store.gradebook import among
 from gradekit.store.schema.term import group_members
 from gradekit.store.totals.timestamps import time_in_folder
 
@@ -34,24 +37,34 @@ def read_groups(
 ) -> dict[str, Group]:
     """By member, and by the group's name if a folder has it. With `only`, just their groups."""
     members = defaultdict(list)
-    for row in db.execute(group_members.select().filter_by(assignment=assignment)):
+    for row in db.execute(_members(assignment, only)):
         members[row.group_name].append(row.student_id)
     if not members:
         return {}
+    progress = _progress(
+        db, assignment, None if only is None else [*members, *chain(*members.values())]
+    )
     folders, unclaimed = set(course.students_who_submitted(assignment)), stand_ins(db)
-    progress = _progress(db, assignment)
     groups: dict[str, Group] = {}
     for name, students in members.items():
-        ids = sorted(students) + [name] * (
-            name in unclaimed and (name in folders or name in progress)
-        )
-        if only is None or any(student in only for student in ids):
-            # Whoever has hand marks, or else a result, stays the submitter of the same work.
-            ids.sort(key=lambda student: -progress.get(student, -1))
-            group = Group(name, tuple(sorted(students)))
-            senders = [s for s in ids if s in folders] or [s for s in ids if s in progress][:1]
-            groups |= dict.fromkeys(ids, _with_submitter(course, assignment, group, senders))
+        group, ids = Group(name, tuple(sorted(students))), sorted(students)
+        if name in unclaimed and (name in folders or name in progress):
+            ids.append(name)
+        # Whoever has hand marks, or else a result, stays the submitter of the same work.
+        ids.sort(key=lambda student: -progress.get(student, -1))
+        senders = [s for s in ids if s in folders] or [s for s in ids if s in progress][:1]
+        groups |= dict.fromkeys(ids, _with_submitter(course, assignment, group, senders))
     return groups
+
+
+def _members(assignment: str, only: Collection[str] | None) -> sa.Select[Any]:
+    query = group_members.select().filter_by(assignment=assignment)
+    if only is None:
+        return query
+    theirs = group_members.alias().c
+    named = sa.or_(theirs.student_id.in_(only), theirs.group_name.in_(only))
+    names = sa.select(theirs.group_name).where(theirs.assignment == assignment, named)
+    return query.where(group_members.c.group_name.in_(names))
 
 
 def superseded(course: Course, db: sa.Connection, assignment: str) -> set[str]:
@@ -108,7 +121,7 @@ def _attempt(course: Course, assignment: str, sender: str) -> _Attempt:
     return _Attempt(sender, time_in_folder(folder, course.zone), work_of(files), has_notebook)
 
 
-def _progress(db: sa.Connection, assignment: str) -> dict[str, int]:
+def _progress(db: sa.Connection, assignment: str, only: Collection[str] | None) -> dict[str, int]:
     """For each student with a result, how many of their cells are marked by hand."""
     submissions = tables.submissions
     graded = submissions.join(tables.assignments).join(
@@ -117,7 +130,7 @@ def _progress(db: sa.Connection, assignment: str) -> dict[str, int]:
     query = (
         sa.select(submissions.c.student_id, sa.func.count(tables.grades.c.manual_score))
         .select_from(graded.outerjoin(tables.submitted_notebooks).outerjoin(tables.grades))
-        .where(tables.assignments.c.name == assignment)
+        .where(tables.assignments.c.name == assignment, among(submissions, only))
         .group_by(submissions.c.student_id)
     )
     return {student: count for student, count in db.execute(query)}  # noqa: C416

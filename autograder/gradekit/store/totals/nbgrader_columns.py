@@ -13,9 +13,9 @@ import sqlalchemy as sa
 
 from gradekit.store import gradebook as tables
 from gradekit.store.course import Course
-from gradekit.store.gradebook import insert
+from gradekit.store.gradebook import among, insert
 from gradekit.store.totals.granted import adjusted, read_adjustments
-from gradekit.store.totals.schedule import Schedule, among, in_order_of_deadline
+from gradekit.store.totals.schedule import Schedule, in_order_of_deadline
 
 
 def record_penalties(
@@ -31,8 +31,12 @@ def record_penalties(
 def _record(course: Course, db: sa.Connection, name: str, only: Collection[str] | None) -> None:
     schedule = Schedule(db, course, name, only)
     schedule.copy_extensions()
-    _add_rows_for_members(db, schedule)
     notebooks = _notebook_totals(db, name, schedule.only)
+    if lacking := [
+        s for s in schedule.groups if s not in notebooks and schedule.submitter(s) in notebooks
+    ]:
+        _add_rows_for_members(db, schedule, lacking)
+        notebooks = _notebook_totals(db, name, schedule.only)
     adjustments, changes = read_adjustments(db, name, schedule.groups), []
     for student, lateness in schedule.lateness_of(notebooks).items():
         own, counted = notebooks[student], notebooks.get(schedule.submitter(student), [])
@@ -71,16 +75,18 @@ def _notebook_totals(
     return found
 
 
-def _add_rows_for_members(db: sa.Connection, schedule: Schedule) -> None:
-    """An empty submission for each member who has none, once the group's is graded."""
+def _add_rows_for_members(db: sa.Connection, schedule: Schedule, members: list[str]) -> None:
+    """An empty submission for each, with the notebooks that their group's has."""
     notebooks = tables.submitted_notebooks
-    for student in schedule.groups.keys() - schedule.submissions.keys():
-        if not (shared := schedule.submissions.get(schedule.submitter(student))):
-            continue
+    for student in members:
+        shared, own = (
+            schedule.submissions[schedule.submitter(student)],
+            schedule.submissions.get(student),
+        )
         if not db.execute(tables.students.select().filter_by(id=student)).first():
             insert(db, tables.students, id=student)
         same = {"assignment_id": shared.assignment_id, "timestamp": shared.timestamp}
-        submission = insert(db, tables.submissions, student_id=student, **same)
+        submission = own.id if own else insert(db, tables.submissions, student_id=student, **same)
         query = sa.select(notebooks.c.notebook_id).filter_by(assignment_id=shared.id)
         for notebook in db.scalars(query).all():
             insert(db, notebooks, assignment_id=submission, notebook_id=notebook)

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from gradekit.model.lateness import Lateness
 from gradekit.store import gradebook as tables
 from gradekit.store.course import Course
+from gradekit.store.gradebook import among
 from gradekit.store.schema.lms import receipts
 from gradekit.store.schema.term import extensions
 from gradekit.store.totals.granted import read_excusals
@@ -123,10 +124,6 @@ class Schedule:
             return False
         copied = ours.copied if ours.submission_id == submission.id else None
         return bool(submission.extension != copied)
-
-
-def among(table: sa.Table, students: Collection[str] | None) -> sa.ColumnElement[bool]:
-    return sa.true() if students is None else table.c.student_id.in_(students)
 
 
 def extension_of(assignment: str, student: str) -> sa.ColumnElement[bool]:
