@@ -176,6 +176,7 @@ def timestamp(text, home="UTC"):
         ("2026-07-01 12:30:00 +0100 BST", "UTC"),
         ("2026-07-01 13:30 UTC+2", "UTC"),
         ("2026-07-01 14:30:00.000000 +03", "UTC"),
+        ("2026-07-01 06:30 Etc/GMT+5", "UTC"),
         ("20260701T133000+0200", "UTC"),
         ("2026-07-01T11:30:00Z", "Asia/Tokyo"),
         ("2026-07-01 11:30", "Asia/Tokyo"),
@@ -192,7 +193,8 @@ def test_the_zone_of_a_time_of_submission_is_read(text, home):
 
 
 @pytest.mark.parametrize(
-    "zone", ["CST", "IST", "XYZ", "Eastern", "ET", "Mars/Olympus", "EST", "BST+1", "+25:00"]
+    "zone",
+    ["CST", "IST", "XYZ", "Eastern", "ET", "Mars/Olympus", "EST", "BST+1", "BST UTC", "+25:00"],
 )
 def test_an_unclear_zone_is_refused(zone):
     for date in ("2026-07-01", "1 July 2026"):

@@ -34,13 +34,13 @@ def split_zone(text: str) -> tuple[str, tzinfo | None, str]:
     dateutil reads UTC+2 as two hours behind, knows no place names, and ignores most abbreviations.
     """
     name, zone = "", None
+    if (found := _PLACE.search(text)) and (zone := tz.gettz(found[0])):
+        text = _without(found)
     if found := _OFFSET.search(text):
         offset = timedelta(hours=int(found["hours"]), minutes=int(found["minutes"] or 0))
         zone = timezone(offset if found["sign"] == "+" else -offset)
         text = _without(found, found["clock"] or "")
-    elif (found := _PLACE.search(text)) and (zone := tz.gettz(found[0])):
-        text = _without(found)
-    elif found := _UTC.search(text):
+    elif not (zone or _NAME.search(text)) and (found := _UTC.search(text)):
         text, zone = _without(found), UTC
     if found := _NAME.search(text):
         text, name = _without(found), found[1].upper()

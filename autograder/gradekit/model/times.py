@@ -99,6 +99,8 @@ def _read(written: str, zone: tzinfo, home: tzinfo, now: datetime | None) -> dat
     try:
         clock, other_name = _only_reading(written, text, now)
         moment = clock.replace(tzinfo=given or zone)
+        if other_name and (name or given):
+            raise ValueError("it names two time zones")
         if other_name or (name and not given):  # an offset says more than a name beside it
             moment = in_named_zone(clock, other_name or name, home)
     except UnclearTime:
