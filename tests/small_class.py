@@ -7,7 +7,6 @@ import shutil
 
 from nbgrader.api import Gradebook
 from support import (
-    REPO,
     answer,
     autotest,
     code,
@@ -23,6 +22,7 @@ from support import (
 
 from gradekit.store.course import Course
 from gradekit.store.source import load_assignment
+from gradekit.student import shipped_files
 
 SECRETS = ["hidden_input", "31337", "62674", "hidden_total", "model wording", "names the slope"]
 CELLS = [
@@ -96,7 +96,7 @@ ANSWERS = {
 @functools.cache
 def _graded(folder):
     root = make_course(folder / "small-class", CELLS, CONFIG)
-    shutil.copy(REPO / "autograder/gradekit/student/checks.py", root / "source/ps1")
+    save(root / "source/ps1/checks.py", shipped_files()["checks.py"])
     for student, answers in ANSWERS.items():
         notebook = filled_in(root, answers)
         if student == "eve":

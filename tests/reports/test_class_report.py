@@ -39,7 +39,9 @@ def test_the_page_gives_the_figures_of_current_marks_only(root):
         # The totals are 0, 1, 1, 3 and, a day late, 2.25.
         assert "GRADED 5 MEAN 1.45 MEDIAN 1 MIDDLE HALF 1–2.2 RANGE 0–3" in text("#summary")
         assert page.locator("#spread rect").count() == 4
-        assert "Double it 2 full marks 2 no marks 1 not attempted 40% 0.8 / 2" in text("#questions")
+        assert "Double it Full marks: 2 No marks: 2 Not attempted: 1 40% 0.8 / 2" in text(
+            "#questions"
+        )
         assert "2 students: Did you square it? Double it" in text("#mistakes")
         assert page.locator("#spread .tally").all_text_contents() == ["1", "2", "1", "1"]
         assert "<i>Ada</i> (ada) 3 hours −0.75" in text("#lateness")

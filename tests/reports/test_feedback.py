@@ -26,11 +26,14 @@ from support import (
 
 from gradekit.errors import GradekitError
 from gradekit.grading.repair.locate import locate
-from gradekit.reports.feedback import write_feedback
+from gradekit.reports.feedback import group_pages, write_feedback
 from gradekit.reports.student_page import PageMaker
 from gradekit.reports.wording import why_ungraded
+from gradekit.store.adjustments import Scope, set_adjustment
 from gradekit.store.deadlines import set_deadline
 from gradekit.store.files import read_submission
+from gradekit.store.gradebook import Gradebook
+from gradekit.store.groups import set_groups
 
 
 def read(root, student, name="ps1"):
@@ -81,7 +84,25 @@ def test_hand_marks_comments_and_the_late_penalty(root):
     set_deadline(opened(root)[0], "ps1", datetime(2026, 3, 1, 9))
     ada = read(root, "ada")
     assert "ada 2 / 5 Total Late by 1 day 3 hours. You earned 4, less a late penalty of 2." in ada
+    assert "deadline was Sun 1 Mar 2026 09:00:00 UTC, and this work was handed in on Mon 2" in ada
+    assert "Mar 2026 12:00:00 UTC. Late work loses 25% of its mark for each day" in ada
     assert "Marked by hand 1 / 2 From your marker Say <b>why</b> it is 2" in ada
+
+
+def test_groups_and_adjustments(root):
+    course, assignment = opened(root)
+    set_deadline(course, "ps1", datetime(2026, 3, 2, 9))
+    with Gradebook(course) as gradebook, gradebook.writing() as db:
+        set_groups(course, db, "ps1", {"Team 1": ["ada", "zoe"]})
+        set_adjustment(course, db, "ps1", "ada", 1, "A <neat> proof", "ta")
+        set_adjustment(course, db, "ps1", "zoe", -0.5, "Missed the viva", "ta", Scope.MEMBER)
+    zoe = read(root, "zoe")
+    assert "zoe 2.75 / 5" in zoe and "your group, Team 1" in zoe and "return x + x" in zoe
+    assert "1 mark added to the group's total: A <neat> proof" in zoe
+    assert "0.5 marks taken off your total: Missed the viva" in zoe
+    assert "viva" not in read(root, "ada")
+    shared = words(group_pages(course, assignment, {"zoe": "Team 1"})["zoe"]["ps1"])
+    assert "Team 1 4 / 5" in shared and not re.search(r"zoe|\bada\b|viva|Late by", shared)
 
 
 def test_a_markers_own_mark_is_not_contradicted(root):

@@ -24,4 +24,4 @@ class Explanation:
     group: str = ""  # a short label that answers with the same slip share: "the sign of z"
 
 
-Explanations = Mapping[tuple[str, CellKey], Explanation]  # by student and failed test
+Explanations = Mapping[tuple[str, CellKey], Explanation]  # by submitter and failed test

@@ -1,20 +1,24 @@
 """Feedback pages from the gradebook, as strings or as files in feedback/."""
 
+import contextlib
 import functools
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment, Files
 from gradekit.model.explanation import Explanations
+from gradekit.model.lateness import Lateness
 from gradekit.reports.notebook_view import read_inside
 from gradekit.reports.student_page import PageMaker, Work
 from gradekit.store import hand_marks
+from gradekit.store.adjustments import Scope
 from gradekit.store.course import Course
 from gradekit.store.deadlines import TIMESTAMP_FILE
 from gradekit.store.files import write_file
-from gradekit.store.standing import Standing, State, standings
+from gradekit.store.groups import Group
+from gradekit.store.standing import Standing, State, Student, standings
 
 RELEASE_FILES = (TIMESTAMP_FILE, "submission_secret.txt")  # `nbgrader release_feedback` reads them
 _OURS = b'<meta name="generator" content="gradekit">'
@@ -37,6 +41,32 @@ def feedback_pages(
     """One student's pages, by the name of each notebook."""
     graded = _GradedClass(course, assignment, [student], explanations)
     return graded.pages(graded.standings[student])
+
+
+def group_pages(
+    course: Course,
+    assignment: Assignment,
+    members: Mapping[str, str],
+    explanations: Explanations | None = None,
+) -> dict[str, dict[str, str]]:
+    """Pages that a whole group may read, for these members (each with their group's name).
+
+    They hold nothing about one member: no name, deadline, penalty or adjustment of their own.
+    """
+    graded, pages = _GradedClass(course, assignment, None, explanations), {}
+    for student in members.keys() & graded.standings.keys():
+        own = graded.standings[student]
+        shared = replace(
+            own,
+            student=Student(members[student]),
+            group=Group(members[student], (), own.submitter),
+            lateness=Lateness(),
+            adjustments=[given for given in own.adjustments if given.scope is Scope.SUBMISSION],
+            excused=False,
+        )
+        with contextlib.suppress(GradekitError):
+            pages[student] = graded.pages(shared)
+    return pages
 
 
 def write_feedback(
@@ -93,24 +123,32 @@ class _GradedClass:
             raise GradekitError(
                 f"There is no student {student!r}. `gradekit status {assignment.name}` lists them."
             )
-        self._reasons = hand_marks.reasons(course, assignment.name, only)
+        submitters = only and {standing.submitter for standing in self.standings.values()}
+        self._reasons = hand_marks.reasons(course, assignment.name, submitters)
         self._maker = PageMaker(course, assignment)
 
     def pages(self, standing: Standing) -> dict[str, str]:
         if standing.state in _NO_PAGE or standing.result is None:
             raise GradekitError(_NO_PAGE[standing.state])
-        submitted = self._course.submitted(self._assignment.name, standing.student.id)
+        submitted = self._course.submitted(self._assignment.name, standing.submitter)
         work = Work(
             standing,
             standing.result,
             self._executed_notebooks(standing),
             functools.partial(read_inside, submitted),
             self._explanations,
-            self._reasons.get(standing.student.id, {}),
+            self._reasons.get(standing.submitter, {}),
         )
         return self._maker.pages(work)
 
     def _executed_notebooks(self, standing: Standing) -> Files:
-        folder = self._course.autograded(self._assignment.name, standing.student.id)
+        """A run may have replaced them since the result was read, so these bytes are checked."""
+        folder = self._course.autograded(self._assignment.name, standing.submitter)
         paths = [folder / notebook.filename for notebook in self._assignment.notebooks]
-        return {path.name: path.read_bytes() for path in paths if path.is_file()}
+        found = {}
+        for path in paths:
+            with contextlib.suppress(FileNotFoundError):
+                found[path.name] = path.read_bytes()
+        if not all(standing.graded_with(name, content) for name, content in found.items()):
+            raise GradekitError("It is being graded again, or its grading was interrupted.")
+        return found

@@ -42,17 +42,19 @@ def write_json(
 def _student(
     standing: Standing, out_of: float, answer_cells: dict[CellKey, str], explanations: Explanations
 ) -> Json:
-    student = standing.student.id
     marks = {} if standing.state is State.STALE else standing.marks
     return {
-        "student_id": student,
+        "student_id": standing.student.id,
         "status": standing.state,
         "total": _rounded(standing.total) if standing.state is State.FINAL else None,
         "total_so_far": _rounded(standing.total),
         "out_of": _rounded(out_of),
         "late_penalty": None if standing.total is None else _rounded(standing.penalty),
+        "adjustment": _rounded(standing.adjustment),
+        "group": standing.group.name if standing.group else None,
+        "excused": standing.excused,
         "cells": [
-            _cell(marks[key], answer_cell, explanations.get((student, key)))
+            _cell(marks[key], answer_cell, explanations.get((standing.submitter, key)))
             for key, answer_cell in answer_cells.items()
             if key in marks
         ],

@@ -1,5 +1,6 @@
 """A student's page for each notebook, as a string, from plain data."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -11,6 +12,7 @@ from gradekit.model.assignment import Assignment, CellKey, Files, Question, Role
 from gradekit.model.explanation import Explanation, Explanations, Kind
 from gradekit.model.ipynb import Json
 from gradekit.model.result import Outcome, Result
+from gradekit.model.times import spell_date
 from gradekit.reports import markup, wording
 from gradekit.reports.notebook_view import Block, NotebookView
 from gradekit.reports.pages import render
@@ -78,19 +80,19 @@ class PageMaker:
 
     def pages(self, work: Work) -> dict[str, str]:
         """By the name of each notebook."""
-        standing = work.standing
+        standing, settings = work.standing, self._course.settings
         # A hand mark that must be checked again was given to another answer, so it is left out.
         settled = [mark for mark in standing.marks.values() if not mark.awaited]
-        earned = sum(mark.score or 0 for mark in settled)
-        penalty = standing.penalty_on(self._course.settings, settled)
         summary = {
             "assignment": self._assignment,
             "standing": standing,
             "preview": work.preview,
             "cause": wording.why_ungraded(work.result.error),
-            "earned": earned,
-            "penalty": penalty,
-            "total": earned - penalty,
+            "earned": sum(mark.score or 0 for mark in settled),
+            "penalty": standing.penalty_on(settings, settled),
+            "total": standing.total_of(settings, settled),
+            "late_rule": standing.lateness.rule(settings),
+            "date": functools.partial(spell_date, zone=self._course.zone),
             "awaited": sum(m.result.points for m in standing.marks.values() if m.awaited),
         }
         return {view.notebook.name: _Page(view, work).render(summary) for view in self._views}
@@ -174,7 +176,7 @@ class _Page:
         return self._author.comment(words) if words else Markup()
 
     def _explanation(self, mark: Mark) -> Explanation | None:
-        found = self._work.explanations.get((self._work.standing.student.id, mark.result.key))
+        found = self._work.explanations.get((self._work.standing.submitter, mark.result.key))
         wanted = _diagnosis_holds(mark) and not mark.result.outcome.passed
         return found if found and wanted and found.kind is not Kind.HINT else None
 

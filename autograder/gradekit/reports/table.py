@@ -36,7 +36,7 @@ def write_table(course: Course, assignment: Assignment, path: Path) -> Counter[S
     text = io.StringIO()
     writer = csv.writer(text)
     who = ("student_id", "last_name", "first_name", "email")
-    result = ("late_penalty", "total", "out_of", "status", "lateness")
+    result = ("late_penalty", "total", "out_of", "status", "lateness", "adjustment", "group")
     writer.writerow([*who, *map(as_text, questions), *result])
     everyone = standings(course, assignment)
     for standing in everyone:
@@ -54,8 +54,10 @@ def write_table(course: Course, assignment: Assignment, path: Path) -> Counter[S
                 _number(standing.penalty) if final else "",
                 _number(standing.total or 0) if final else "",
                 _number(assignment.points),
-                standing.state,
+                "excused" if standing.excused else standing.state,
                 _lateness(standing),
+                _number(standing.adjustment) if standing.adjustments else "",
+                as_text(standing.group.name) if standing.group else "",
             ]
         )
     write_file(path, text.getvalue().encode("utf-8-sig", "replace"))  # Excel needs the mark

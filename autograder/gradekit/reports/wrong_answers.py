@@ -99,7 +99,7 @@ def _mistakes(
         return
     for key in keys:
         if (mark := standing.marks.get(key)) and mark.result.outcome in _WRONG:
-            explanation = explanations.get((standing.student.id, key))
+            explanation = explanations.get((standing.submitter, key))
             yield _mistake(mark.result, explanation.group if explanation else "")
 
 
