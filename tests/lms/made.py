@@ -181,13 +181,13 @@ def notebooks(course, name="ps1"):
     return {student: files.get("ps1.ipynb") for student, files in collected(course, name).items()}
 
 
-def give_results(course, name="ps1"):
+def give_results(course, name="ps1", error=""):
     """Record results without running anything: a "notebook" holds its share of the marks."""
     assignment = load_assignment(course, name)
     current, entries = Fingerprints(course, assignment), []
     for student in course.students_who_submitted(name):
         submission, fingerprint = current.read(student)
-        share, result = submission.files.get("ps1.ipynb"), Result()
+        share, result = None if error else submission.files.get("ps1.ipynb"), Result(error=error)
         for key, cell in assignment.marked_cells():
             outcome, score = Outcome.NO_MARK, None
             if share and cell.role is Role.WRITTEN:

@@ -1,6 +1,6 @@
 import stat
 import zipfile
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
@@ -13,8 +13,8 @@ from gradekit.errors import GradekitError
 from gradekit.lms.intake.collect import collect
 from gradekit.lms.intake.download import Entry
 from gradekit.lms.intake.upload import unpack
-from gradekit.lms.printed_dates import printed_date
 from gradekit.lms.schedule import change_deadline
+from gradekit.model.times import read_time
 from gradekit.store.files import write_folder
 
 LATER = ON_TIME + timedelta(days=1)
@@ -92,7 +92,7 @@ def test_a_plain_folder_is_matched_to_the_class_list(course):
     report = take(course, files, strays)
     assert report.new == ["007", "alee", "bkim"]
     assert {line.partition(":")[0] for line in report.unplaced} == strays.keys()
-    assert take(course, files, strays, matches={"bob_smith": "Bob Ray"}).new == ["bob"]
+    assert take(course, files, strays, matches=[("bob_smith", "Bob Ray")]).new == ["bob"]
 
 
 @pytest.mark.parametrize("files", [made.blackboard_files, made.brightspace_files])
@@ -231,7 +231,7 @@ def test_blackboard_receipts_give_the_zone_and_the_real_names(course):
     ],
 )
 def test_printed_dates(text):
-    assert printed_date(text) == datetime(2026, 11, 2, 21, 5)
+    assert read_time(text, UTC) == datetime(2026, 11, 2, 21, 5)
 
 
 PARTS = st.sampled_from(["a", "A", "a (2)", "é", "timestamp.txt", "b.ipynb", "x" * 300])

@@ -195,15 +195,15 @@ def test_work_known_to_be_anothers_gives_no_mark(course):
     made.enrol(course, grades)
     files = together(*(made.brightspace_files(pupil, work("1")) for pupil in (ADA, TWIN)))
     path = made.download(course, files)
-    collect(course, "ps1", path, matches={"31001": "alee"})
-    report = collect(course, "ps1", path, matches={"31002": "alee"})
+    collect(course, "ps1", path, matches=[("31001", "alee")])
+    report = collect(course, "ps1", path, matches=[("31002", "alee")])
     assert any("both Ada Lee (31001) and Ada Lee (31002)" in note for note in report.notes)
     made.give_results(course)
     content, report = exported(course, grades)
     assert content == made.brightspace_grades({ADA: "10.00", TWIN: ""})
     assert report.no_row == ["alee2 (Ada Lee)"]
 
-    collect(course, "ps1", path, matches={"31002": "alee2"})
+    collect(course, "ps1", path, matches=[("31002", "alee2")])
     made.give_results(course)
     assert exported(course, grades)[0] == made.brightspace_grades({ADA: "10.00", TWIN: "10.00"})
 

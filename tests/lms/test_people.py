@@ -160,8 +160,8 @@ def test_brightspace_namesakes_need_a_word_from_the_ta(course):
     content, report = exported(course, grades)
     assert (content, len(report.no_row)) == (grades, 2)
     enrol(course, grades)
-    take(course, *files, matches={"31001": "alee2", "31002": "alee"})
-    take(course, *files, matches={"31001": "alee", "31002": "00002"})
+    take(course, *files, matches=[("31001", "alee2"), ("31002", "alee")])
+    take(course, *files, matches=[("31001", "alee"), ("31002", "00002")])
     assert students(course).keys() == {pupil.login for pupil in EVERYONE}
     expected = made.brightspace_grades({**EVERYONE, ADA: "10.00", TWIN: "5.00"})
     assert exported(course, grades)[0] == expected

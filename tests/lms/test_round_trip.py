@@ -52,7 +52,7 @@ def test_canvas_through_the_command_line(strict_course):
     assert "could not be graded" in said
     assert "marked LATE" in said
     with zipfile.ZipFile(root / "exports" / "ps1-feedback-canvas.zip") as archive:
-        assert "Ada Lee" in archive.read("leeada_4101_90001_ps1-feedback.html").decode()
+        assert "Ada Lee" in archive.read("leeada_4101_90001_feedback.ipynb").decode()
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,16 @@
 import os
 import textwrap
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gradekit.cli.console import AssignmentName, progress, say, say_list
 from gradekit.errors import GradekitError
+from gradekit.lms.system import System
+
+if TYPE_CHECKING:
+    from gradekit.lms.tables.fill_in import ExportReport
 
 commands = typer.Typer()
 
@@ -24,11 +28,18 @@ When = Annotated[
 ]
 
 
+def read_matches(typed: list[str] | None) -> list[tuple[str, str]]:
+    pairs = [pair.rpartition("=") for pair in typed or ()]
+    if not all(sender and student for sender, _, student in pairs):
+        raise GradekitError("--match needs a sender and a student, such as --match 31001=alee")
+    return [(sender, student) for sender, _, student in pairs]
+
+
 @commands.command(epilog="Example: gradekit roster grades.csv")
 def roster(
     file: Annotated[Path, typer.Argument(help="A grade file from the LMS, or a class list.")],
 ) -> None:
-    """Read the class from Canvas, Moodle, Blackboard, Brightspace, CSV or Excel."""
+    """Read the class from an LMS's grade file, GitHub Classroom's roster, CSV or Excel."""
     from gradekit.lms.identity.roster import import_roster
     from gradekit.store.course import Course
 
@@ -40,6 +51,7 @@ def roster(
     say_list("Not in this file, and kept", report.absent)
     say_list("Submissions that were under another id", report.moved, most=None)
     say_list("Rows left out", report.skipped, most=None)
+    say_list("Worth a look", report.notes, most=None)
     say("Next: gradekit collect ASSIGNMENT submissions.zip")
 
 
@@ -50,9 +62,18 @@ def collect(
         Path | None,
         typer.Argument(help="The LMS's zip, or a folder. Without it, the nbgrader exchange."),
     ] = None,
+    class_list: Annotated[
+        Path | None,
+        typer.Option(
+            "--roster", metavar="FILE", help="Read this class list first, with any groups."
+        ),
+    ] = None,
     match: Annotated[
         list[str] | None,
-        typer.Option(metavar="SENDER=STUDENT", help="Say who a sender is. It is remembered."),
+        typer.Option(
+            metavar="SENDER=STUDENT",
+            help="Say who a sender is, or who is in a group. It is remembered.",
+        ),
     ] = None,
     before_due: Annotated[
         bool, typer.Option("--before-due", help="Prefer the last attempt that was on time.")
@@ -70,15 +91,13 @@ def collect(
 
     course = Course.open()
     name = course.require_assignment(assignment)
-    if any("=" not in pair for pair in match or ()):
-        raise GradekitError("--match needs a sender and a student, such as --match 31001=alee")
-    matches = dict(pair.rsplit("=", 1) for pair in match or ())
     with progress("Collecting") as advance:
         report = collecting.collect(
             course,
             name,
             path,
-            matches=matches,
+            roster=class_list,
+            matches=read_matches(match),
             before_due=before_due,
             force=force,
             progress=advance,
@@ -90,6 +109,7 @@ def collect(
         lines = textwrap.wrap(", ".join(students), 96, break_on_hyphens=False)
         if lines:
             say("\n  ".join([f"In, {kind} ({len(students)}):", *lines]))
+    say_list("Groups", report.groups)
     say_list("Missing", report.missing, most=None)
     say_list("Late", report.late, most=None)
     say_list("Matched by name alone", report.by_name)
@@ -103,7 +123,7 @@ def collect(
         advice = " Give the worksheet to `gradekit roster`, and collect again."
         say(
             f"With no time, so no late penalty: {report.untimed}."
-            + advice * (report.lms == "Moodle")
+            + advice * (report.lms is System.MOODLE)
         )
     if not any(groups.values()):
         raise GradekitError(
@@ -191,11 +211,21 @@ def export(
     suffix = into.suffix if into.suffix.lower() in TEXT_TABLES else ".csv"
     output = output or exports / f"{name}-upload{suffix}"
     report = export_into(course, loaded, into, output, column_title=column, out_of=out_of)
+    say_export(report, output, loaded.points)
+    say(f"Next: upload {output}" if report.filled else f"Next: gradekit status {name}")
+
+
+def say_export(report: "ExportReport", output: Path, points: float = 100) -> None:
+    from gradekit.lms.vendors import moodle
+
     scale = "as the file gives no maximum (see --out-of)"
     if report.maximum:
         scale = f"scaled to {report.maximum:g}"
     say(f"Wrote {output} ({report.lms}). Marks filled in under {report.column!r}: {report.filled}.")
-    say(f"They are out of {loaded.points:g}, {scale}.")
+    say(f"They are out of {points:g}, {scale}.")
+    if report.already_there:
+        count = "every one" if report.already_there == report.filled else report.already_there
+        say(f"The LMS's file already held {count} of them.")
     say_list("Cell left as it was: submitted nothing", report.nothing)
     say_list("Cell left as it was: no final mark to give", report.held)
     say_list("Earlier marks replaced", report.replaced)
@@ -203,4 +233,6 @@ def export(
     say_list("Submitted, but no row in the file is clearly theirs", report.no_row, most=None)
     if report.no_row:
         say("Give a current grade file to `gradekit roster`, or see `gradekit collect --match`.")
-    say(f"Next: upload {output}" if report.filled else f"Next: gradekit status {name}")
+    if report.lms is System.MOODLE and report.filled > report.already_there:
+        say(moodle.UPLOAD_ORDER)
+        say(moodle.HOW_TO_CHECK)

@@ -25,18 +25,11 @@ from gradekit.lms.identity.people import (
 )
 from gradekit.store import gradebook as tables
 from gradekit.store.course import Course
+from gradekit.store.schema.lms import identities
 
 LONGEST_ID = 60  # so that it fits a folder's name in any script
+_CHANGEABLE = (Key.MOODLE, Key.LABEL, Key.GITHUB)  # one person can have several of these
 _NO_KEY = "none"  # a kind that matches nothing, and records where a student came from
-
-identities = sa.Table(
-    "gradekit_identity",
-    tables.OWN_TABLES,
-    sa.Column("kind", sa.String(16), primary_key=True),
-    sa.Column("value", sa.String(512), primary_key=True),  # case-folded
-    sa.Column("student_id", sa.String(128), nullable=False),
-    sa.Column("source", sa.String(16), nullable=False),
-)
 
 
 class Source(StrEnum):
@@ -201,7 +194,7 @@ class Directory:
     def _believable(self, person: Person, kind: Key, student: str, key: tuple[str, str]) -> bool:
         """Whether a key in common shows one person, and not a number that two systems both use."""
         source, name = self._keys[student][key], self.names[student]
-        if source is Source.TA or Key.LABEL in (kind, key[0]):
+        if source is Source.TA or kind is Key.GITHUB or Key.LABEL in (kind, key[0]):
             return True
         if kind not in OFFICIAL and (kind is Key.MOODLE or source is Source.DOWNLOAD):
             fits = kind is not Key.MOODLE or names_agree(person.name, name)
@@ -216,8 +209,8 @@ class Directory:
 
     def _differ(self, person: Person, student: str) -> bool:
         """Both have an id of one sort, and it is not the same id."""
-        theirs = [key for key in person.identity if key[0] not in (Key.MOODLE, Key.LABEL)]
-        ours = [key for key in self._keys[student] if key[0] not in (Key.MOODLE, Key.LABEL)]
+        theirs = [key for key in person.identity if key[0] not in _CHANGEABLE]
+        ours = [key for key in self._keys[student] if key[0] not in _CHANGEABLE]
         pairs = [
             (one[1], other[1])
             for one, other in itertools.product(theirs, ours)
@@ -229,6 +222,8 @@ class Directory:
 
     def _like(self, person: Person) -> set[str]:
         """The students that a person could be, going by less than a key."""
+        if Key.GITHUB in person.keys:  # anyone can take any username
+            return set()
         if label := person.keys.get(Key.LABEL):
             cuts = itertools.islice(re.finditer(r"[\s_-]+", label), 10)
             halves = (

@@ -20,6 +20,7 @@ class Key(StrEnum):
     LABEL = "label"  # the name of a folder or file
     CANVAS = "canvas"
     BRIGHTSPACE = "brightspace"
+    GITHUB = "github"  # a username
     MOODLE = "moodle"  # a participant number, which holds for one assignment
 
 

@@ -12,17 +12,23 @@ from gradekit.lms.intake.filing import kept_attempts
 from gradekit.store import gradebook as tables
 from gradekit.store import receipts
 from gradekit.store.course import Course
-from gradekit.store.deadlines import extensions, record_penalties
+from gradekit.store.deadlines import record_penalties
 from gradekit.store.hand_marks import hand_marks
+from gradekit.store.schema.lms import listed_groups
+from gradekit.store.schema.term import adjustments, excusals, extensions, group_members
 
 Moves = dict[tuple[str, str], str]  # (assignment, who has it) -> whose it is
 
 
 def reassign(
-    course: Course, db: sa.Connection, directory: Directory, collecting: str = ""
+    course: Course,
+    db: sa.Connection,
+    directory: Directory,
+    collecting: str = "",
+    known: Moves | None = None,
 ) -> list[str]:
     """Returns a line for each submission concerned. Marks and comments go with the files."""
-    moves, lines = _misfiled(db, directory, collecting), []
+    moves, lines = _misfiled(db, directory, collecting) | (known or {}), []
     while blocked := _blocked(course, db, moves):
         for assignment, old in blocked:
             new = moves.pop((assignment, old))
@@ -42,13 +48,21 @@ def reassign(
     for old in heirs.keys() | directory.superseded():
         if old in directory.names and not directory.is_listed(old) and _is_spent(course, db, old):
             if old in heirs:
-                granted = sa.select(extensions.c.assignment).filter_by(student_id=heirs[old])
-                theirs = extensions.update().filter_by(student_id=old).values(student_id=heirs[old])
-                db.execute(theirs.where(extensions.c.assignment.not_in(db.scalars(granted).all())))
+                _inherit(db, old, heirs[old])
+            db.execute(listed_groups.delete().filter_by(student_id=old))
             directory.remove(old)
     for assignment in {assignment for assignment, _ in moves}:
         record_penalties(course, db, assignment)
     return lines
+
+
+def _inherit(db: sa.Connection, old: str, heir: str) -> None:
+    """What staff granted to a stand-in was meant for the student whom it stood for."""
+    for table in (extensions, excusals, group_members):
+        granted = db.scalars(sa.select(table.c.assignment).filter_by(student_id=heir)).all()
+        theirs = table.update().filter_by(student_id=old).values(student_id=heir)
+        db.execute(theirs.where(table.c.assignment.not_in(granted)))
+        db.execute(table.delete().filter_by(student_id=old))
 
 
 def _misfiled(db: sa.Connection, directory: Directory, collecting: str) -> Moves:
@@ -95,6 +109,8 @@ def _move(course: Course, db: sa.Connection, assignment: str, old: str, new: str
         table, ours = column.table, column.table.c.assignment == assignment
         db.execute(table.delete().where(ours, column == new))
         db.execute(table.update().where(ours, column == old).values({column: new}))
+    adjusted = adjustments.update().filter_by(assignment=assignment, student_id=old)
+    db.execute(adjusted.values(student_id=new))
     places = (course.submitted, course.autograded, course.feedback)
     pairs = [(place(assignment, old), place(assignment, new)) for place in places]
     pairs.append((kept_attempts(course, assignment, old), kept_attempts(course, assignment, new)))

@@ -1,24 +1,27 @@
 """Take a download's submissions into submitted/, each under the student who sent it."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+import contextlib
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path, PurePosixPath
 
 import sqlalchemy as sa
 
 from gradekit.errors import GradekitError
-from gradekit.lms.identity.directory import Directory, Match, Source
-from gradekit.lms.identity.people import OFFICIAL, Key, Person, fold
-from gradekit.lms.identity.reassign import reassign
+from gradekit.lms.identity.directory import Directory
+from gradekit.lms.identity.groups import Groups
+from gradekit.lms.identity.people import Key
+from gradekit.lms.identity.roster import import_roster
 from gradekit.lms.intake.download import MAX_GB, Attempt, Download
 from gradekit.lms.intake.filing import Filed, Filing, class_lock
-from gradekit.lms.intake.upload import is_notebook
+from gradekit.lms.intake.report import CollectReport
+from gradekit.lms.intake.senders import Senders
 from gradekit.lms.system import System
-from gradekit.lms.vendors import moodle
+from gradekit.lms.vendors import github, moodle
 from gradekit.lms.vendors.recognise import open_download
-from gradekit.model.times import spell_length
+from gradekit.model.times import spell_date, spell_length
 from gradekit.store import gradebook as tables
 from gradekit.store.course import Course
 from gradekit.store.deadlines import (
@@ -30,24 +33,8 @@ from gradekit.store.deadlines import (
 )
 from gradekit.store.files import MB
 from gradekit.store.gradebook import Gradebook
+from gradekit.store.groups import read_groups
 from gradekit.store.receipts import Receipt, read_receipts, save_receipts
-
-
-@dataclass
-class CollectReport:
-    lms: System
-    new: list[str] = field(default_factory=list)
-    updated: list[str] = field(default_factory=list)
-    unchanged: list[str] = field(default_factory=list)
-    missing: list[str] = field(default_factory=list)
-    unplaced: list[str] = field(default_factory=list)
-    unlisted: list[str] = field(default_factory=list)  # where the course has a class list
-    by_name: list[str] = field(default_factory=list)
-    late: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    moved: list[str] = field(default_factory=list)
-    kept: int = 0  # attempts newly set aside
-    untimed: int = 0  # submissions to which the late policy cannot be applied
 
 
 def collect(
@@ -55,12 +42,13 @@ def collect(
     assignment: str,
     path: Path | None = None,
     *,
-    matches: Mapping[str, str] | None = None,
+    roster: Path | None = None,
+    matches: Sequence[tuple[str, str]] = (),
     before_due: bool = False,
     force: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> CollectReport:
-    """`matches` says which student a sender is, where the download does not make it clear."""
+    """`roster` is a class list to read first. `matches` says which student a sender is."""
     assignment = course.require_assignment(assignment)
     if path and course.submitted(assignment, "x").resolve().is_relative_to(path.resolve()):
         raise GradekitError(
@@ -68,16 +56,18 @@ def collect(
             f"grade what is already there: gradekit grade {assignment}"
         )
     before_due = before_due or course.config.ExchangeCollect.get("before_duedate", False)
-    with (
-        class_lock(course),
-        open_download(course, assignment, path) as download,
-        Gradebook(course) as gradebook,
-    ):
+    listed = import_roster(course, roster) if roster else None
+    with class_lock(course), Gradebook(course) as gradebook, contextlib.ExitStack() as stack:
+        with gradebook.reading() as db:
+            known = Directory(course, db), Groups(course, db, assignment)
+        download = stack.enter_context(open_download(course, assignment, path, *known))
+        if listed:
+            download.notes += [f"{roster}, {line}" for line in listed.skipped] + listed.notes
         if path and not force:
             _refuse_another_assignments(course, assignment, path, download)
         job = _Collection(course, assignment, download)
         with gradebook.writing() as db:  # committed first, so that a rerun finds the same students
-            job.identify(db, matches or {})
+            job.identify(db, matches)
         try:
             job.file(before_due, force, progress)
         finally:
@@ -111,82 +101,27 @@ class _Collection:
             f"{entry.origin}: {entry.refused or 'its name does not say whose it is'}"
             for entry in download.strays
         ]
-        self._attempts: dict[str, list[Attempt]] = defaultdict(list)
-        self._certain: set[str] = set()
         self._filed: dict[str, Filed] = {}
 
-    def identify(self, db: sa.Connection, told: Mapping[str, str]) -> None:
-        download, report = self._download, self.report
+    def identify(self, db: sa.Connection, told: Sequence[tuple[str, str]]) -> None:
+        course, name, download = self._course, self._assignment, self._download
         extended = moodle.add_worksheet(db, download) if download.lms is System.MOODLE else {}
-        report.notes += dict.fromkeys(download.notes)
-        self._directory = directory = Directory(self._course, db)
-        senders: dict[object, list[Attempt]] = defaultdict(list)
-        for attempt in download.attempts:
-            senders[attempt.person.identity].append(attempt)
-        people = [attempts[0].person for attempts in senders.values()]
-        for handle, student in told.items():
-            named = [person for person in people if fold(person.handle) == fold(handle)]
-            if not named:
-                raise GradekitError(
-                    f"--match {handle}={student}: nobody in the download is {handle!r}. Run "
-                    "without --match to see what each unplaced sender is called."
-                )
-            directory.enrol(named[0], directory.require(student), Source.TA)
-
-        has_list = any(map(directory.is_listed, directory.names))
-        receipts = read_receipts(db, self._assignment)
-        occupied = {s for s, receipt in receipts.items() if Key.MOODLE in receipt.sender_keys}
-        # Canvas keeps an attachment's number when anonymous marking ends.
-        anonymous = {r.sequence: r for r in receipts.values() if r.sequence and not r.sender_name}
-        matches = directory.identify(people, occupied if download.lms is System.MOODLE else ())
-        before = {str(Person.stored(r.sender_name, r.sender_keys)): s for s, r in receipts.items()}
-        for person, attempts, match in zip(people, senders.values(), matches, strict=True):
-            if Key.MOODLE in person.keys and before.get(str(person)) in directory.names:
-                match.student = match.student or before[str(person)]
-            if why := self._doubt(person, attempts, match, has_list):
-                files = (entry.origin for attempt in attempts for entry in attempt.entries)
-                advice = f'to place it, add --match "{person.handle}=STUDENT"'
-                report.unplaced += [f"{file}: {why}; {advice}" for file in files]
-                continue
-            student = directory.enrol(person, match.student, Source.DOWNLOAD)
-            if person.name and (earlier := anonymous.get(attempts[0].sequence or 0)):
-                directory.enrol(Person.stored("", earlier.sender_keys), student, Source.DOWNLOAD)
-            if others := self._attempts[student]:
-                report.notes.append(
-                    f"{student}: is taken to be both {others[0].person} and {person}; if they are "
-                    "two people, say which is which with --match"
-                )
-            self._attempts[student] += attempts
-            if match.certain:
-                self._certain.add(student)
-            elif directory.is_listed(student):
-                report.by_name.append(f"{person} is {student}")
-            elif has_list:
-                report.unlisted.append(directory.describe(student))
-        report.moved = reassign(self._course, db, directory, self._assignment)
-        self._receipts = read_receipts(db, self._assignment)
+        self.report.notes += dict.fromkeys(download.notes)
+        senders = Senders(course, db, name, download, self.report)
+        senders.identify(told)
+        self._directory, self._attempts = senders.directory, senders.attempts
+        self._certain, self._receipts = senders.certain, read_receipts(db, name)
         self._extend(db, extended)
-        self._lateness = lateness_of_class(db, self._course, self._assignment, [*self._attempts])
+        self._lateness = lateness_of_class(db, course, name, [*self._attempts])
 
-    def _doubt(self, person: Person, attempts: list[Attempt], match: Match, has_list: bool) -> str:
-        """Why a sender can be given neither to a student nor a new place in the class."""
-        if match.student:
-            return ""
-        from_folder = self._download.lms is System.FOLDER
-        if (from_folder and match.rivals) or (
-            any(map(self._directory.is_listed, match.rivals)) and not person.keys.keys() & OFFICIAL
-        ):
-            worksheet = " (`roster` on this assignment's worksheet settles it)"
-            return f"it could be by {' or '.join(match.rivals)}" + worksheet * (
-                Key.MOODLE in person.keys
-            )
-        if from_folder:
-            entries = [entry for attempt in attempts for entry in attempt.entries]
-            in_folder = any(f"{person.name}/" in entry.origin for entry in entries)
-            work = any(is_notebook(e.name) or e.name.lower().endswith(".zip") for e in entries)
-            if not ((in_folder and work) if has_list else (in_folder or work)):
-                return f"no student is called {person.name}"
-        return ""
+    def _with_commit_date(self, student: str, attempt: Attempt, due: datetime | None) -> Attempt:
+        """A commit's date proves nothing, but one after the deadline is worth a look."""
+        dated = github.last_commit(attempt.clone) if due and attempt.clone else None
+        if not (due and dated and dated > due):
+            return attempt
+        when = spell_date(dated, self._course.zone)
+        self.report.notes.append(f"{student}: the last commit is dated {when}, after the deadline")
+        return replace(attempt, marked_late=True)
 
     def _extend(self, db: sa.Connection, extended: Mapping[str, datetime]) -> None:
         """Take over the extensions that were granted in the LMS, where they are longer."""
@@ -194,7 +129,10 @@ class _Collection:
             return
         current = lateness_of_class(db, self._course, self._assignment)
         for student, attempts in self._attempts.items():
-            until, due = extended.get(attempts[0].person.keys[Key.MOODLE]), current[student].due
+            until, due = (
+                extended.get(attempts[0].person.keys.get(Key.MOODLE, "")),
+                current[student].due,
+            )
             if until and (due is None or until > due):
                 set_extension(self._course, db, self._assignment, student, until)
                 self.report.notes.append(
@@ -204,8 +142,10 @@ class _Collection:
     def file(self, before_due: bool, force: bool, progress: Callable[[int, int], None]) -> None:
         course, report, size = self._course, self.report, 0
         for student, attempts in sorted(self._attempts.items()):
-            existed = course.submitted(self._assignment, student).exists()
+            folder = course.submitted(self._assignment, student)
+            existed = folder.exists()
             due, receipt = self._lateness[student].due, self._receipts.get(student)
+            attempts = [self._with_commit_date(student, attempt, due) for attempt in attempts]
             filing = Filing(course, self._assignment, student, report.lms, receipt)
             self._filed[student] = filed = filing.file(attempts, due if before_due else None, force)
             if filed.changed:
@@ -213,8 +153,8 @@ class _Collection:
             elif existed:
                 report.unchanged.append(student)
             times = [attempt.submitted_at for attempt in attempts if attempt.submitted_at]
-            counted = filed.counted and filed.counted.submitted_at
-            if due and counted and min(times) <= due < counted:
+            counted = filed.counted and time_in_folder(folder, course.zone)
+            if due and counted and times and min(times) <= due < counted:
                 filed.notes.append("an earlier attempt was on time (--before-due takes that one)")
             report.unplaced += filed.refused
             report.notes += [f"{student}: {note}" for note in filed.notes]
@@ -235,7 +175,10 @@ class _Collection:
             ours = sa.select(tables.assignments.c.id).filter_by(name=name).scalar_subquery()
             which = {"assignment_id": ours, "student_id": sa.bindparam("student")}
             times = [
-                {"student": student, "timestamp": time_in_folder(course.submitted(name, student))}
+                {
+                    "student": student,
+                    "timestamp": time_in_folder(course.submitted(name, student), course.zone),
+                }
                 for student in report.updated
             ]
             db.execute(tables.submissions.update().filter_by(**which), times)
@@ -243,7 +186,8 @@ class _Collection:
 
         present = course.students_who_submitted(name)
         excluded = course.directories.student_id_exclude.split(",")
-        absent = self._directory.names.keys() - {*present, *excluded}
+        in_groups = [s for s, group in read_groups(course, db, name).items() if group.submitter]
+        absent = self._directory.names.keys() - {*present, *excluded, *in_groups}
         report.missing = [self._directory.describe(student) for student in sorted(absent)]
         for student, lateness in sorted(lateness_of_class(db, course, name).items()):
             if lateness.late_by:
@@ -251,7 +195,9 @@ class _Collection:
             elif lateness.marked_late:
                 report.late.append(f"{student}: marked LATE, with no time, so with no penalty here")
         if course.settings.late_policy != "none" and deadline(db, name):
-            report.untimed = sum(not time_in_folder(course.submitted(name, s)) for s in present)
+            report.untimed = sum(
+                not time_in_folder(course.submitted(name, s), course.zone) for s in present
+            )
 
     def _receipt(self, student: str, attempt: Attempt, filed: Filed) -> Receipt:
         return Receipt(

@@ -10,12 +10,13 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, tzinfo
 from pathlib import Path
 
 from gradekit.errors import GradekitError
 from gradekit.lms.identity.people import Person
 from gradekit.lms.system import System
+from gradekit.model.times import UnclearTime, read_time
 from gradekit.store.files import MAX_DEPTH, MB
 
 MAX_ENTRIES = 200_000
@@ -64,6 +65,8 @@ class Attempt:
     sequence: int | None = None
     marked_late: bool = False
     reply_prefix: str = ""
+    group_name: str = ""  # a name on the files that may be a group's
+    clone: Path | None = None  # the Git repository that they lie in
 
 
 @dataclass
@@ -72,6 +75,17 @@ class Download:
     attempts: list[Attempt]
     strays: list[Entry] = field(default_factory=list)  # which name nobody
     notes: list[str] = field(default_factory=list)
+    # Those whose members the download gives, each with its name, if it has one.
+    groups: list[tuple[str, list[Person]]] = field(default_factory=list)
+
+
+def time_or_note(text: str, zone: tzinfo, person: Person, notes: list[str]) -> datetime | None:
+    """A time that the LMS printed. One that is unclear is never guessed."""
+    try:
+        return read_time(text, zone) if re.search(r"\d", text) else None
+    except UnclearTime as error:
+        notes.append(f"{person}: a time from the LMS is left out. {error}")
+        return None
 
 
 @contextlib.contextmanager

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -25,6 +25,14 @@ def is_notebook(name: str) -> bool:
     return name.lower().endswith((".ipynb", ".ipynb.json", ".ipynb.txt"))  # browsers add these
 
 
+def is_script(name: str) -> bool:
+    return name.lower().endswith((".py", ".py.txt"))
+
+
+def may_be_work(name: str) -> bool:
+    return is_notebook(name) or is_script(name) or name.lower().endswith(".zip")
+
+
 @dataclass
 class Upload:
     files: Files = field(default_factory=dict)
@@ -35,6 +43,11 @@ class Upload:
     @property
     def has_notebook(self) -> bool:
         return any(map(is_notebook, self.files))
+
+    def has_work(self, titles: Collection[str]) -> bool:
+        """A notebook, or a Python file that is named after one of the assignment's."""
+        scripts = (name for name in self.files if is_script(name))
+        return self.has_notebook or any(fold(t) in fold(name) for name in scripts for t in titles)
 
 
 def unpack(entries: list[Entry], limit_mb: int, *, from_exchange: bool = False) -> Upload:

@@ -12,7 +12,6 @@ from gradekit.lms.tables.fill_in import ColumnFiller, ExportReport
 from gradekit.lms.tables.grade_file import Activity, GradeFile
 from gradekit.lms.vendors.recognise import read_grade_file
 from gradekit.model.assignment import Assignment
-from gradekit.model.times import course_zone, to_utc
 from gradekit.store.course import Course
 from gradekit.store.deadlines import Lateness, record_penalties
 from gradekit.store.gradebook import Gradebook
@@ -37,7 +36,7 @@ def export_into(
     out_of: float | None = None,
 ) -> ExportReport:
     """Write one assignment's final marks."""
-    name, file = assignment.name, read_grade_file(source)
+    name, file = assignment.name, read_grade_file(source, course.zone)
     if not assignment.points:
         raise GradekitError(f"{name} has no points to export. Give its tests some.")
     filler = ColumnFiller(file, name, assignment.points, course.assignments(), column_title, out_of)
@@ -62,7 +61,7 @@ def export_into(
             report.held.append(f"{person}: {why}")
         else:
             filler.fill(row, person, standing.total or 0)
-            report.notes += [f"{person}: {note}" for note in _caveats(standing)]
+            report.notes += [f"{person}: {note}" for note in caveats(standing)]
     unplaced = sorted(submitted.keys() - set(owners))
     report.no_row = [f"{student} ({submitted[student].student.name})" for student in unplaced]
     return filler.write(target)
@@ -80,7 +79,7 @@ def export_marks(
     out_of: float | None = None,
 ) -> ExportReport:
     """Write any marks, by student and out of `points`. For None, the cell stays as it was."""
-    file = read_grade_file(source)
+    file = read_grade_file(source, course.zone)
     filler = ColumnFiller(file, title, points, course.assignments(), column_title, out_of)
     with Gradebook(course) as gradebook, gradebook.reading() as db:
         directory = Directory(course, db)
@@ -100,6 +99,8 @@ def export_marks(
 
 def reason_to_hold(standing: Standing) -> str:
     """Why a student who submitted has no mark that may go to the LMS."""
+    if standing.excused:
+        return "excused"
     return "" if standing.state is State.FINAL else _HELD[standing.state]
 
 
@@ -142,7 +143,7 @@ def _newer_activity(
     """What the grade file knows of a submission that we did not know when we collected it."""
     if not activity.submitted_at:
         return ""
-    time, due = to_utc(activity.submitted_at, course_zone(course)), standing.lateness.due
+    time, due = activity.submitted_at, standing.lateness.due
     known = [seen for seen in (standing.submitted_at, receipt and receipt.submitted_at) if seen]
     if known and time > max(known) + timedelta(minutes=1):
         return "changed in the LMS since collecting: download again, then `roster` and `collect`"
@@ -151,7 +152,7 @@ def _newer_activity(
     return ""
 
 
-def _caveats(standing: Standing) -> list[str]:
+def caveats(standing: Standing) -> list[str]:
     notes = [f"flagged: {flag}" for flag in standing.flags[:1]]
     if standing.penalty:
         notes.append(f"lost {standing.penalty:.4g} of {standing.earned:g} points for lateness")

@@ -45,13 +45,14 @@ class Column:
 
 @dataclass(frozen=True)
 class Activity:
-    """What a grade file says of one person's submission. Times are local."""
+    """What a grade file says of one person's submission. Times are UTC."""
 
     submitted_at: datetime | None = None
     extended_to: datetime | None = None
     draft: bool = False
     group: str = ""
     locked: bool = False
+    profile_name: str = ""  # which they chose themselves
 
 
 @dataclass
@@ -64,6 +65,7 @@ class GradeFile:
     text_columns: list[int]  # what students can type into, and the LMS does not read back
     activity: dict[int, Activity] = field(default_factory=dict)  # by line
     one_assignment: bool = False
+    notes: list[str] = field(default_factory=list)
     capped: bool = False  # the LMS ignores a mark above the maximum
 
 

@@ -4,10 +4,10 @@ import contextlib
 import itertools
 import re
 from collections import defaultdict
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import datetime, tzinfo
 
 from gradekit.lms.identity.people import Key, Person
-from gradekit.lms.intake.download import READ_ERRORS, Attempt, Download, Entry
+from gradekit.lms.intake.download import READ_ERRORS, Attempt, Download, Entry, time_or_note
 from gradekit.lms.system import System
 from gradekit.lms.tables.grade_file import (
     Column,
@@ -19,7 +19,6 @@ from gradekit.lms.tables.grade_file import (
     read_person,
 )
 from gradekit.lms.tables.table_file import Row, TextTable
-from gradekit.model.times import to_utc
 from gradekit.store.files import MB
 
 _FILE = re.compile(
@@ -28,9 +27,7 @@ _FILE = re.compile(
     re.IGNORECASE,
 )
 _COLUMN = re.compile(r"(?P<title>.*?)(?: *\[(?P<about>[^\[\]]*)\])? *\|\d+", re.DOTALL)
-# Abbreviations with one common meaning. Any other is taken to be the course's own zone.
-_HOURS = {"UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "AEST": 10}
-_HOURS |= {"AEDT": 11, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_ZONE = re.compile(r"(?<= )(?:[A-Z]{3,5}(?:[+-][\d:]+)?|[A-Z]\w+/[\w/]+)$")
 
 
 def read_download(entries: list[Entry], zone: tzinfo) -> Download:
@@ -53,7 +50,7 @@ def read_download(entries: list[Entry], zone: tzinfo) -> Download:
     parts = zip(*(text.split("_")[:-1] for text in titles or dict(groups.keys())), strict=False)
     title = "".join(f"{part[0]}_" for part in itertools.takewhile(lambda p: len({*p}) == 1, parts))
 
-    attempts = []
+    attempts, notes = [], list[str]()
     for (who, stamp), files in groups.items():
         if who not in people and not (title and who.startswith(title)):
             strays += files.values()
@@ -63,15 +60,10 @@ def read_download(entries: list[Entry], zone: tzinfo) -> Download:
         pairs = re.findall(r"^\t[^:\n]+: (.+?)\r?\n\t[^:\n]+: (.+?)\r?$", receipt, re.MULTILINE)
         originals = {stored: re.split(r"[/\\]", original)[-1] for original, stored in pairs}
         sent = [e.named(originals.get(e.name) or name) for name, e in files.items() if name]
-        time = _time(stamp)
-        attempts.append(
-            Attempt(
-                person,
-                sent or [files[""].named("typed-into-blackboard.txt")],
-                time and to_utc(time, _zone(receipt, time, zone)),
-            )
-        )
-    return Download(System.BLACKBOARD, attempts, strays)
+        attempt = Attempt(person, sent or [files[""].named("typed-into-blackboard.txt")])
+        attempt.submitted_at = time_or_note(_when(stamp, receipt), zone, person, notes)
+        attempts.append(attempt)
+    return Download(System.BLACKBOARD, attempts, strays, notes)
 
 
 def _time(stamp: str) -> datetime | None:
@@ -87,16 +79,10 @@ def _text(receipt: Entry) -> str:
     return ""
 
 
-def _zone(receipt: str, time: datetime, ours: tzinfo) -> tzinfo:
+def _when(stamp: str, receipt: str) -> str:
     """The receipt's third line ends with the zone. Later lines are the student's to write."""
-    line = "".join(receipt.splitlines()[2:3]).strip()
-    if offset := re.search(r"(?:GMT|UTC)([+-])([01]\d):(\d\d)$", line):
-        length = timedelta(hours=int(offset[2]), minutes=int(offset[3]))
-        return timezone(-length if offset[1] == "-" else length)
-    name = line.rpartition(" ")[2]
-    if name in _HOURS and name != ours.tzname(time):
-        return timezone(timedelta(hours=_HOURS[name]))
-    return ours
+    zone = _ZONE.search("".join(receipt.splitlines()[2:3]).strip())
+    return f"{_time(stamp)} {zone[0] if zone else ''}"
 
 
 def fits(header: Row, below: list[Row]) -> bool:

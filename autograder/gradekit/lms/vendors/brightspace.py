@@ -4,8 +4,7 @@ import re
 from datetime import tzinfo
 
 from gradekit.lms.identity.people import Key, Person
-from gradekit.lms.intake.download import Attempt, Download, Entry
-from gradekit.lms.printed_dates import printed_date
+from gradekit.lms.intake.download import Attempt, Download, Entry, time_or_note
 from gradekit.lms.system import System
 from gradekit.lms.tables.grade_file import (
     Column,
@@ -16,14 +15,15 @@ from gradekit.lms.tables.grade_file import (
     read_person,
 )
 from gradekit.lms.tables.table_file import Row, TextTable
-from gradekit.model.times import to_utc
 
 _FILE = re.compile(
-    r"(?P<attempt>(?P<user>\d{1,18})-\d+ - (?P<name>[^/]+?) ?- "
-    r"(?P<date>(?:(?! - )[^/])*?\d{4}(?:(?! - )[^/])*?)\s(?P<hour>\d\d?)[_:.h]?(?P<minute>\d\d)"
-    r"(?P<half>\s?[ap]\.?\s?m\.?)?)(?P<joint>/| - )(?P<file>.+)",
+    r"(?P<attempt>(?P<user>\d{1,18})-\d+ - (?P<who>[^/]+?)(?: ?- |_)"
+    r"(?P<date>(?:[^\W\d_]+\.? \d\d?,? \d{4}|\d\d?\.? [^/_\d-]+\d{4}|\d{4}(?:\D\d\d?){2}\D?"
+    r"|\d\d?[-.]\d\d?[-.]\d{4})[^/_\d-]{0,8}?)\s(?P<hour>\d\d?)(?:[_:.h]| h )?(?P<minute>\d\d)"
+    r"(?P<half>\s?[ap]\.?\s?m\.?)?)(?P<joint>/| - |_)(?P<file>.+)",
     re.IGNORECASE,
 )
+_ID = re.compile(r"(?<![^\s_(])(?:[A-Za-z]{0,3}\d{5,}[A-Za-z]?|[^\s(]+@[^\s_)]+)(?![^\s_)])")
 _COLUMN = re.compile(
     r"(?P<title>.*) Points Grade(?: *<(?P<about>.*)>)?",
     re.IGNORECASE | re.DOTALL,
@@ -32,21 +32,39 @@ _COLUMN = re.compile(
 
 def read_download(entries: list[Entry], zone: tzinfo) -> Download:
     attempts: dict[str, Attempt] = {}
-    strays = []
+    strays, notes = [], list[str]()
     for entry in entries:
         if not (found := _FILE.fullmatch(entry.name)):
             if entry.name != "index.html":  # Brightspace's own list of the files
                 strays.append(entry)
             continue
         if found["attempt"] not in attempts:
-            time = printed_date("{date} {hour}:{minute} {half}".format_map(found.groupdict("")))
+            person, group = _sender(found["who"], found["user"])
+            printed = "{date} {hour}:{minute} {half}".format_map(found.groupdict(""))
             attempts[found["attempt"]] = Attempt(
-                Person(found["name"], {Key.BRIGHTSPACE: found["user"]}),
-                submitted_at=time and to_utc(time, zone),
+                person,
+                submitted_at=time_or_note(printed, zone, person, notes),
                 reply_prefix=found["attempt"] + found["joint"],
+                group_name=group or person.name,
             )
         attempts[found["attempt"]].entries.append(entry.named(found["file"]))
-    return Download(System.BRIGHTSPACE, list(attempts.values()), strays)
+    return Download(System.BRIGHTSPACE, list(attempts.values()), strays, notes)
+
+
+def _sender(who: str, user: str) -> tuple[Person, str]:
+    """Sites add a student number, a login or a group to the name. Returns the group too."""
+    keys = {Key.BRIGHTSPACE: user}
+    before, _, name = who.rpartition(" - ")
+    if found := _ID.search(who):
+        keys[Key.EMAIL if "@" in found[0] else Key.ID] = found[0]
+        before, name = (part.strip(" -_()") for part in (who[: found.start()], who[found.end() :]))
+        if not name:
+            before, _, name = before.rpartition(" - ")
+    last, comma, first = name.replace("_", " ").partition(", ")
+    name = f"{first} {last}" if comma else last
+    if re.fullmatch(r"[a-z][a-z\d._]*", before):  # a login, as when it is part of the name
+        name = f"{before} {name}"
+    return Person(name, keys), before
 
 
 def fits(header: Row, below: list[Row]) -> bool:

@@ -36,7 +36,7 @@ def read_download(course: Course, assignment: str, inbound: Path) -> Download:
             continue
         time = None
         with contextlib.suppress(ValueError):
-            time = submitted_at({TIMESTAMP_FILE: rest.partition("+")[0].encode()})
+            time = submitted_at({TIMESTAMP_FILE: rest.partition("+")[0].encode()}, course.zone)
         if folder.is_symlink() or not (student.isprintable() and student and time):
             why = LINK if folder.is_symlink() else "its name gives no student and time"
             download.strays.append(Entry(folder.name, folder.name, 0, bytes, why))

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 import yaml
-from dateutil import parser
 
 from gradekit.errors import GradekitError
 from gradekit.lms.identity.people import LONGEST, Key, Person
 from gradekit.lms.intake.download import READ_ERRORS, Attempt, Download, Entry
 from gradekit.lms.system import System
-from gradekit.model.times import to_utc
+from gradekit.model.times import read_time
 from gradekit.store.files import MB
 
 METADATA = "submission_metadata.yml"
@@ -33,7 +32,7 @@ def read_download(entries: list[Entry]) -> Download:
         for path, value in _scalars(metadata.read()):
             match path:
                 case [submission, ":created_at"] if value:
-                    times[submission] = to_utc(parser.parse(value), UTC)
+                    times[submission] = read_time(value, UTC)
                 case [submission, ":submitters", position, detail] if value:
                     submitters[submission][position][detail] = value[:LONGEST]
     except (yaml.YAMLError, OverflowError, *READ_ERRORS) as error:
@@ -52,7 +51,12 @@ def read_download(entries: list[Entry]) -> Download:
         for submission, group in submitters.items()
         for details in group.values()
     ]
-    return Download(System.GRADESCOPE, attempts, strays)
+    groups = [
+        ("", [_person(submission, details) for details in group.values()])
+        for submission, group in submitters.items()
+        if len(group) > 1
+    ]
+    return Download(System.GRADESCOPE, attempts, strays, groups=groups)
 
 
 def _person(submission: str, details: dict[str, str]) -> Person:

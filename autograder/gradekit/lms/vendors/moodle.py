@@ -1,21 +1,23 @@
 """Moodle: the zip from Download all submissions, and the offline grading worksheet."""
 
+import html
 import re
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
+from typing import Any
 
 import sqlalchemy as sa
 
 from gradekit.lms.identity.people import Key, Person, names_agree
-from gradekit.lms.intake.download import Attempt, Download, Entry
-from gradekit.lms.printed_dates import printed_date
+from gradekit.lms.intake.download import Attempt, Download, Entry, time_or_note
 from gradekit.lms.system import System
 from gradekit.lms.tables.grade_file import (
     Activity,
     Column,
     GradeFile,
     Name,
+    Roles,
     bad_row,
     find_column,
     find_roles,
@@ -24,28 +26,26 @@ from gradekit.lms.tables.grade_file import (
     read_person,
 )
 from gradekit.lms.tables.table_file import Row, TextTable
-from gradekit.model.times import to_utc
-from gradekit.store.gradebook import OWN_TABLES
-
-# The zip has no times and no members of groups, so `roster` keeps what the worksheet says.
-participants = sa.Table(
-    "gradekit_moodle_participant",
-    OWN_TABLES,
-    sa.Column("number", sa.String(32), primary_key=True),
-    sa.Column("name", sa.Text, nullable=False),
-    sa.Column("submitted_at", sa.DateTime),
-    sa.Column("extended_to", sa.DateTime),
-    sa.Column("draft", sa.Boolean, nullable=False),
-    sa.Column("team", sa.Text, nullable=False),  # only from the latest worksheet
-)
+from gradekit.store.schema.lms import participants
 
 _PARTICIPANT = (
     r"(?:part[ie]cipant\w?|teilnehmer\W?\w*|deelnemer|delta[gk]\w+|uczestnik|osallistuja|účastník"
     r"|katılımcı|участник|учасник|参加者|参与者)"
 )
 _IDENTIFIER = re.compile(rf"{_PARTICIPANT}\s*(\d{{1,18}})", re.IGNORECASE)
+# The default group, of those who are in no other, has no number.
 _FILE = re.compile(
-    r"(?P<name>[^/]*?)_(?P<number>\d{1,18})_assignsubmission_[a-z]+(?:_?/|_)(?P<file>.+)"
+    r"(?P<name>[^/]*?)(?:_(?P<number>\d{1,18}))?_assignsubmission_[a-z]+(?:_?/|_)(?P<file>.+)"
+)
+_NO_GROUP = ("Not a member of any group", "Member of more than one group")
+UPLOAD_ORDER = (
+    "In Moodle, upload the worksheet first and the feedback zip second. The zip touches every "
+    "grade, and Moodle then skips the marks in a worksheet that was downloaded before it. If "
+    'the zip is already up, tick "Allow updating records that have been modified more recently".'
+)
+HOW_TO_CHECK = (
+    "Moodle does not say which marks it skips. To check, download the worksheet again after the "
+    "upload and export into that: it should hold every mark already."
 )
 
 
@@ -58,45 +58,65 @@ def read_download(entries: list[Entry]) -> Download:
             continue
         name, number = found["name"].replace("_", " "), found["number"]
         anonymous = re.fullmatch(rf"(.*-)?{_PARTICIPANT}\s*\d*", name, re.IGNORECASE)
-        person = Person("" if anonymous else name, {Key.MOODLE: number})
-        prefix = f"{name}_{number}_assignsubmission_file_/"
-        attempt = attempts.setdefault((name, number), Attempt(person, reply_prefix=prefix))
-        attempt.entries.append(entry.named(found["file"]))
+        person = Person("" if anonymous else name, {Key.MOODLE: number or name})
+        prefix = f"{name}_{number}_assignsubmission_file_/" if number else ""
+        attempt = Attempt(person, reply_prefix=prefix, group_name=person.name)
+        attempts.setdefault((name, number), attempt).entries.append(entry.named(found["file"]))
     return Download(System.MOODLE, list(attempts.values()), strays)
 
 
 def add_worksheet(db: sa.Connection, download: Download) -> dict[str, datetime]:
     """Give attempts their times, and a group's to each member. Returns extensions, by number."""
     known = {row.number: row for row in db.execute(participants.select())}
-    teams = defaultdict(list)
+    teams: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for row in known.values():
-        teams[row.team.replace("_", " ")].append(row)
-    attempts, extended = [], {}
+        for spelling in _in_file_names(row.team):
+            teams[spelling][row.team].append(row)
+    attempts, extended, groups = [], {}, defaultdict(list)
     for attempt in download.attempts:
-        name, own = attempt.person.name, known.get(attempt.person.keys[Key.MOODLE])
-        rows = [own] if own and names_agree(own.name, name) else teams.get(name or "\0", [])
+        rows = _participants(attempt, known, teams.get(attempt.person.name.strip(), {}))
+        if not rows:
+            attempts.append(attempt)
         for row in rows:
             person = Person(row.name, {Key.MOODLE: row.number})
-            attempts.append(replace(attempt, person=person, submitted_at=row.submitted_at))
+            own = replace(attempt, person=person, submitted_at=row.submitted_at, group_name="")
+            attempts.append(own)
+            if row.team:
+                groups[row.team].append(person)
             if row.extended_to:
                 extended[row.number] = row.extended_to
             if row.draft:
                 download.notes.append(f"{person}: a draft, never submitted in Moodle")
-        if not rows:
-            attempts.append(attempt)
-    download.attempts = attempts
+    download.attempts, download.groups = attempts, list(groups.items())
     return extended
 
 
-def save_worksheet(db: sa.Connection, file: GradeFile, zone: tzinfo) -> None:
+def _participants(
+    attempt: Attempt, known: dict[str, Any], teams: dict[str, list[Any]]
+) -> list[Any]:
+    """A group's number can also be some participant's, whose name may be hidden."""
+    own = known.get(attempt.person.keys[Key.MOODLE])
+    is_own = own and names_agree(own.name, attempt.person.name)
+    if teams and not (own and is_own and own.name and not own.team):
+        return next(iter(teams.values())) if len(teams) == 1 else []
+    return [own] if is_own else []
+
+
+def _in_file_names(group: str) -> set[str]:
+    """Moodle escapes a group's name for HTML, and then takes out what a file's name cannot hold."""
+    forms = (group, html.escape(group, quote=False)) if group else ()
+    return {re.sub(r"""[&<>"`|':\\/]""", "", form).replace("_", " ").strip() for form in forms}
+
+
+def save_worksheet(db: sa.Connection, file: GradeFile) -> None:
     rows = {}
     for row, person in file.people:
         activity = file.activity[row.line]
         rows[person.keys[Key.MOODLE]] = {
             "number": person.keys[Key.MOODLE],
             "name": person.name,
-            "submitted_at": activity.submitted_at and to_utc(activity.submitted_at, zone),
-            "extended_to": activity.extended_to and to_utc(activity.extended_to, zone),
+            "submitted_at": activity.submitted_at,
+            "extended_to": activity.extended_to,
             "draft": activity.draft,
             "team": activity.group,
         }
@@ -111,67 +131,83 @@ def fits(header: Row, below: list[Row]) -> bool:
     return english or bool(translated and header[2] and not _IDENTIFIER.fullmatch(header[0]))
 
 
-def read_grades(table: TextTable, header: Row, rows: list[Row]) -> GradeFile:
-    """Headings are translated, so a column that is not found by name is found by its cells."""
-    identifier = find_column(header, "identifier") or 0
-    rows = [row for row in rows if row[identifier] or row[1]]
-    width = range(len(header.cells))
-    roles = find_roles(header)
-    roles.pop(Key.ID, None)
-    grade, maximum = find_column(header, "grade"), find_column(header, "maximumgrade")
-    modified = find_column(header, "lastmodifiedsubmission")
-    if grade is None:
-        constant = [i for i in width[2:] if len({row[i] for row in rows}) == 1]
-        numeric = [i for i in constant if re.fullmatch(r"[\d ]+[.,]\d+", rows[0][i])]
-        maximum = next((i for i in numeric if i + 1 not in numeric), None)  # grades may all agree
-        if maximum is None:
-            raise bad_row(
-                table, header, "no column holds a maximum grade", "Download it in English"
-            )
-        grade = maximum - 1
-        dated = (i for i in width[maximum:] if any(re.search(r"\d{4}", row[i]) for row in rows))
-        modified = next((i for i in dated if i <= maximum + 3 and i < width[-1] - 1), None)
-        if emails := [i for i in width[1:grade] if any("@" in row[i] for row in rows)]:
-            roles[Key.EMAIL] = emails[-1]
-        if grade > 2:  # with anonymous marking, only the status lies before the grade
-            roles[Name.FULL] = 1
+@dataclass
+class _Layout:
+    roles: Roles
+    grade: int
+    maximum: int | None
+    modified: int | None
 
-    status, group, unlocked = (
-        find_column(header, name) for name in ("status", "group", "gradecanbechanged")
-    )
-    # With overrides, the worksheet gives everyone's own due date, and the class's is among them.
-    own_due = find_column(header, "duedate")
-    dues = {row.line: printed_date(row[own_due]) for row in rows}
-    earliest = min(filter(None, dues.values()), default=None)
-    people, activity = [], {}
+
+def read_grades(table: TextTable, header: Row, rows: list[Row], zone: tzinfo) -> GradeFile:
+    identifier = find_column(header, "identifier") or 0
+    rows = [row for row in rows if re.fullmatch(r"\D*\d{1,18}", row[identifier])]
+    layout = _layout(table, header, rows)
+    people = []
     for row in rows:
-        if not (number := re.fullmatch(r"\D*(\d{1,18})", row[identifier])):
-            continue
-        person = read_person(table, row, roles)
+        person, number = read_person(table, row, layout.roles), re.sub(r"\D", "", row[identifier])
         name = "" if _IDENTIFIER.match(person.name) else person.name
-        people.append((row, Person(name, {**person.keys, Key.MOODLE: number[1]})))
-        extension = re.search(r"Extension granted until:? (.*?)(?: - |$)", row[status])
-        override = None if dues[row.line] == earliest else dues[row.line]
-        activity[row.line] = Activity(
-            submitted_at=printed_date(row[modified]),
-            extended_to=printed_date(extension[1]) if extension else override,
-            draft=row[status].startswith("Draft"),
-            group="" if row[group] == "Default group" else row[group],
-            locked=row[unlocked].lower() == "no",
-        )
-    most = people[0][0][maximum] if people else ""
-    scale = maximum is None or (read_number(most) is None and not most[:1].isdigit())
-    column = Column(grade, header[grade], most, "takes a scale, not points" * scale)
-    typed = [index for index in (find_column(header, "onlinetext"), group) if index is not None]
-    typed += name_columns(roles)
-    return GradeFile(
+        people.append((row, Person(name, {**person.keys, Key.MOODLE: number})))
+    most = rows[0][layout.maximum] if rows else ""
+    scale = layout.maximum is None or (read_number(most) is None and not most[:1].isdigit())
+    column = Column(layout.grade, header[layout.grade], most, "takes a scale, not points" * scale)
+    typed = (find_column(header, name) for name in ("onlinetext", "group"))
+    text_columns = [index for index in typed if index is not None] + name_columns(layout.roles)
+    file = GradeFile(
         System.MOODLE,
         table,
         header,
         people,
         [column],
-        typed,
-        activity,
+        text_columns,
         one_assignment=True,
         capped=True,
     )
+    file.activity = _activity(file, layout.modified, zone)
+    return file
+
+
+def _layout(table: TextTable, header: Row, rows: list[Row]) -> _Layout:
+    """Headings are translated, so columns that are not found by name are found by their cells."""
+    roles = find_roles(header)
+    roles.pop(Key.ID, None)
+    if (grade := find_column(header, "grade")) is not None:
+        others = (find_column(header, name) for name in ("maximumgrade", "lastmodifiedsubmission"))
+        return _Layout(roles, grade, *others)
+    width = range(len(header.cells))
+    constant = [i for i in width[2:] if len({row[i] for row in rows}) == 1]
+    numeric = [i for i in constant if re.fullmatch(r"[\d ]+[.,]\d+", rows[0][i])]
+    maximum = next((i for i in numeric if i + 1 not in numeric), None)  # grades may all agree
+    if maximum is None:
+        raise bad_row(table, header, "no column holds a maximum grade", "Download it in English")
+    grade = maximum - 1
+    dated = (i for i in width[maximum:] if any(re.search(r"\d{4}", row[i]) for row in rows))
+    modified = next((i for i in dated if i <= maximum + 3 and i < width[-1] - 1), None)
+    if emails := [i for i in width[1:grade] if any("@" in row[i] for row in rows)]:
+        roles[Key.EMAIL] = emails[-1]
+    if grade > 2:  # with anonymous marking, only the status lies before the grade
+        roles[Name.FULL] = 1
+    return _Layout(roles, grade, maximum, modified)
+
+
+def _activity(file: GradeFile, modified: int | None, zone: tzinfo) -> dict[int, Activity]:
+    status, group, unlocked, own_due = (
+        find_column(file.header, name)
+        for name in ("status", "group", "gradecanbechanged", "duedate")
+    )
+    # With overrides, the worksheet gives everyone's own due date, and the class's is among them.
+    dues = {row.line: time_or_note(row[own_due], zone, who, file.notes) for row, who in file.people}
+    earliest = min(filter(None, dues.values()), default=None)
+    activity = {}
+    for row, person in file.people:
+        extended_to = None if dues[row.line] == earliest else dues[row.line]
+        if extension := re.search(r"Extension granted until:? (.*?)(?: - |$)", row[status]):
+            extended_to = time_or_note(extension[1], zone, person, file.notes)
+        activity[row.line] = Activity(
+            submitted_at=time_or_note(row[modified], zone, person, file.notes),
+            extended_to=extended_to,
+            draft=row[status].startswith("Draft"),
+            group="" if row[group] in _NO_GROUP else row[group],
+            locked=row[unlocked].lower() == "no",
+        )
+    return activity

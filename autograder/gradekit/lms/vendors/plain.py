@@ -9,9 +9,11 @@ from gradekit.lms.intake.download import Attempt, Download, Entry, unwrapped
 from gradekit.lms.intake.upload import is_notebook
 from gradekit.lms.system import System
 from gradekit.lms.tables.grade_file import (
+    Activity,
     Column,
     GradeFile,
     Name,
+    find_column,
     find_roles,
     heading,
     name_columns,
@@ -57,7 +59,9 @@ def read_download(entries: list[Entry], assignment: str, expected: Collection[st
             who = who if PurePosixPath(name).parts[0] == assignment else ""
             name = name.partition("/")[2]
         if who and len(who) <= LONGEST and not entry.refused:
-            attempt = attempts.setdefault(who, Attempt(Person(who, {Key.LABEL: who})))
+            attempt = attempts.setdefault(
+                who, Attempt(Person(who, {Key.LABEL: who}), group_name=who)
+            )
             attempt.entries.append(entry.named(name))
         else:
             strays.append(entry)
@@ -71,6 +75,11 @@ def likeness(header: Row) -> int:
 
 def read_grades(table: TextTable, header: Row, rows: list[Row]) -> GradeFile:
     roles = find_roles(header)
+    if (canvas_id := find_column(header, "canvasuserid")) is not None:  # its export of groups
+        roles[Key.CANVAS] = canvas_id
+        if (number := find_column(header, "userid")) is not None:
+            roles[Key.NUMBER] = number
+        roles.pop(Key.ID, None)
     if Name.FULL in roles and not roles.keys() & {Key.ID, Key.LOGIN, Key.NUMBER}:
         column = roles[Name.FULL]  # a column headed Student may hold ids
         one_word = all(len(row[column].split()) <= 1 for row in rows)
@@ -79,9 +88,13 @@ def read_grades(table: TextTable, header: Row, rows: list[Row]) -> GradeFile:
         ):
             roles[Key.ID] = roles.pop(Name.FULL)
     people = [(row, read_person(table, row, roles)) for row in rows]
+    group = find_column(header, "(group|team|gruppe|groupe|grupo)(name|number|no)?")
+    activity = {row.line: Activity(group=row[group]) for row in rows}
     columns = [
         Column(index, title.strip())
         for index, title in enumerate(header.cells)
         if title.strip() and index not in roles.values()
     ]
-    return GradeFile(System.CLASS_LIST, table, header, people, columns, name_columns(roles))
+    return GradeFile(
+        System.CLASS_LIST, table, header, people, columns, name_columns(roles), activity
+    )

@@ -1,13 +1,19 @@
 """Tell which system a download or a grade file came from, and read it accordingly."""
 
 import contextlib
+import functools
 import itertools
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from datetime import UTC, tzinfo
 from pathlib import Path
 
 from gradekit.errors import GradekitError
+from gradekit.lms.identity.directory import Directory
+from gradekit.lms.identity.groups import Groups
+from gradekit.lms.identity.people import Key
 from gradekit.lms.intake.download import READ_ERRORS, Download, Entry, open_entries, unwrapped
+from gradekit.lms.intake.upload import is_notebook
 from gradekit.lms.system import System
 from gradekit.lms.tables.grade_file import GradeFile, bad_row
 from gradekit.lms.tables.table_file import Row, TextTable, readings
@@ -16,43 +22,54 @@ from gradekit.lms.vendors import (
     brightspace,
     canvas,
     exchange,
+    github,
     gradescope,
     moodle,
     plain,
 )
-from gradekit.model.times import course_zone
 from gradekit.store.course import Course
 from gradekit.store.files import MB
 
 HEADER_WITHIN = 30  # rows from the top
 WRAPPED_MB = 200
 
+_Reader = Callable[[TextTable, Row, list[Row]], GradeFile]
+
 
 @contextlib.contextmanager
-def open_download(course: Course, assignment: str, path: Path | None) -> Iterator[Download]:
-    """With no path, the course's nbgrader exchange."""
+def open_download(
+    course: Course, assignment: str, path: Path | None, directory: Directory, groups: Groups
+) -> Iterator[Download]:
+    """With no path, the course's nbgrader exchange. Who is known settles how names are read."""
     if inbound := exchange.find_inbound(course, path):
         yield exchange.read_download(course, assignment, inbound)
         return
     assert path is not None
     expected = {file.name for file in course.source(assignment).iterdir()}
     with contextlib.ExitStack() as stack:
-        entries = _without_clutter(stack.enter_context(open_entries(path)))
-        download = _from_lms(course, entries, expected)
+        everything = stack.enter_context(open_entries(path))
+        entries = _without_clutter(everything)
+        download = _from_lms(course, entries, expected, directory)
         if not download and len(entries) == 1 and entries[0].name.lower().endswith(".zip"):
-            download = _from_lms(course, _inside(entries[0], stack), expected)
+            download = _from_lms(course, _inside(entries[0], stack), expected, directory)
+        download = download or _from_github(path, everything, assignment, directory, groups)
         yield download or plain.read_download(entries, assignment, expected)
 
 
-def _from_lms(course: Course, entries: list[Entry] | None, expected: set[str]) -> Download | None:
+def _from_lms(
+    course: Course, entries: list[Entry] | None, expected: set[str], directory: Directory
+) -> Download | None:
     """The LMS that explains most of the files. No file's name alone can sway the choice."""
-    zone = course_zone(course)
+
+    def name_of(canvas_id: str) -> str | None:
+        return directory.names.get(directory.holder(Key.CANVAS, canvas_id) or "")
+
     while entries:
         downloads = (
-            blackboard.read_download(entries, zone),
+            blackboard.read_download(entries, course.zone),
             moodle.read_download(entries),
-            brightspace.read_download(entries, zone),
-            canvas.read_download(entries, expected),
+            brightspace.read_download(entries, course.zone),
+            canvas.read_download(entries, expected, name_of),
         )
         best = min(downloads, key=lambda download: len(download.strays))
         if not best.attempts:
@@ -63,6 +80,24 @@ def _from_lms(course: Course, entries: list[Entry] | None, expected: set[str]) -
             return best
         entries = unwrapped(entries)
     return None
+
+
+def _from_github(
+    path: Path, entries: list[Entry], assignment: str, directory: Directory, groups: Groups
+) -> Download | None:
+    def is_known(name: str) -> bool:
+        return bool(directory.holder(Key.GITHUB, name) or groups.find(name))
+
+    folder = path.resolve()
+    entries = [entry for entry in entries if not entry.is_clutter or "/.git" in entry.name]
+    while (inner := unwrapped(entries)) and any(e.below_top and e.top[0] != "." for e in inner):
+        if any(e.top == ".git" or (is_notebook(e.name) and not e.below_top) for e in inner):
+            break  # it is the only student's clone
+        folder, entries = folder / entries[0].top, inner
+    download = github.read_download(entries, folder.name.removesuffix(".zip"), assignment, is_known)
+    for attempt in download.attempts if download and path.is_dir() else ():
+        attempt.clone = folder / attempt.person.name
+    return download
 
 
 def _without_clutter(entries: list[Entry]) -> list[Entry]:
@@ -79,14 +114,22 @@ def _inside(entry: Entry, stack: contextlib.ExitStack) -> list[Entry]:
     return []
 
 
-def read_grade_file(path: Path) -> GradeFile:
+def read_grade_file(path: Path, zone: tzinfo = UTC) -> GradeFile:
+    """`zone` is for the times in Moodle's worksheet."""
+    readers: dict[Callable[[Row, list[Row]], bool], _Reader] = {
+        moodle.fits: functools.partial(moodle.read_grades, zone=zone),
+        brightspace.fits: brightspace.read_grades,
+        blackboard.fits: blackboard.read_grades,
+        canvas.fits: canvas.read_grades,
+        github.fits: github.read_grades,
+    }
     candidates = []
     for table in readings(path):
         top = list(itertools.islice((row for row in table.rows() if not row.blank), HEADER_WITHIN))
         for position, header in enumerate(top):
-            for lms in (moodle, brightspace, blackboard, canvas):
-                if len(header.cells) > 1 and lms.fits(header, top[position + 1 :]):
-                    candidates.append(((1, plain.likeness(header)), lms.read_grades, table, header))
+            for fits, reader in readers.items():
+                if len(header.cells) > 1 and fits(header, top[position + 1 :]):
+                    candidates.append(((1, plain.likeness(header)), reader, table, header))
             if likeness := plain.likeness(header):
                 candidates.append(((0, likeness), plain.read_grades, table, header))
     if not candidates:

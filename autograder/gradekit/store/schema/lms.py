@@ -38,3 +38,10 @@ participants = sa.Table(
     sa.Column("draft", sa.Boolean, nullable=False),
     sa.Column("team", sa.Text, nullable=False),  # only from the latest worksheet
 )
+# From the latest class list that had groups. One applies only where a download names it.
+listed_groups = sa.Table(
+    "gradekit_listed_group",
+    METADATA,
+    sa.Column("student_id", sa.String(128), primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+)
