@@ -1,5 +1,6 @@
 """The whole job in a scratch course: build, grade a simulated class, mark, and report."""
 
+import shlex
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from gradekit.authoring.simulate import Simulated, hand_in, simulate
 from gradekit.engine.host.choose import why_no_sandbox
 from gradekit.errors import GradekitError
 from gradekit.grading.batch import Options, Summary, grade_class
+from gradekit.grading.live.lifecycle import Terms, open_assignment
 from gradekit.model.assignment import Assignment, Role
 from gradekit.reports.class_report import write_report
 from gradekit.reports.feedback import write_feedback
@@ -18,11 +20,13 @@ from gradekit.reports.table import write_table
 from gradekit.store.course import CONFIG_FILE, Course
 from gradekit.store.files import write_file
 from gradekit.store.gradebook import Gradebook
+from gradekit.store.marking.changes import give_mark
+from gradekit.store.site.links import links_of
+from gradekit.store.site.people import SiteRole, add_staff
 from gradekit.store.standing import Standing, standings
-from gradekit.web.marking.cell_marks import Sheet, version_of
-from gradekit.web.marking.changes import Marker
 
 ASSIGNMENT = "03-framingham"
+MARKER = "simulated marker"
 LEFT_UNMARKED = 8  # one student in this many, so that the marking page has work to show
 _SIGN = ".gradekit-demo"
 _WARNING = b"`gradekit demo` made this folder, and empties it on each run.\n"
@@ -73,7 +77,10 @@ def run_demo(
         "What students get": course.release(ASSIGNMENT) / notebook.filename,
     }
     shown = {what: folder / path.relative_to(course.root) for what, path in to_open.items()}
-    return Demo(summary, standings(course, assignment), shown, [])
+    site = [f"\nThe course site cannot run here: {unconfined}."]
+    if not unconfined:
+        site = _open_site(course, folder, assignment, example.id)
+    return Demo(summary, standings(course, assignment), shown, site)
 
 
 def _fresh_course(folder: Path, seconds: int) -> Course:
@@ -96,17 +103,25 @@ def _fresh_course(folder: Path, seconds: int) -> Course:
     return Course.open(folder)
 
 
+def _open_site(course: Course, folder: Path, assignment: Assignment, student: str) -> list[str]:
+    """Returns what to say about it."""
+    open_assignment(course, assignment, Terms())
+    with Gradebook(course) as gradebook:
+        staff = add_staff(gradebook, "Demo instructor", SiteRole.INSTRUCTOR).id
+        theirs = links_of(course, gradebook, [student], is_staff=False)[student]
+        ours = links_of(course, gradebook, [staff], is_staff=True)[staff]
+    return [
+        "",
+        f"To try the course site, run `cd {shlex.quote(str(folder))} && gradekit serve`, and open:",
+        f"  As the simulated student {student}: {theirs}",
+        f"  As staff: {ours}",
+    ]
+
+
 def _mark(course: Course, assignment: Assignment, students: Sequence[Simulated]) -> None:
     """A whole answer gets every item of the rubric, and a brief one the first."""
     answered = [student for student in students if student.kind not in ("blank", "truncated")]
-    with Gradebook(course) as gradebook:
-        marker = Marker("simulated marker", course, gradebook, assignment.name)
-        for key, cell in assignment.marked_cells():
-            sheet = Sheet(assignment.name, key[0], cell)
-            for brief in (False, True) if cell.role is Role.WRITTEN else ():
-                group = [student.id for student in answered if (key in student.brief) == brief]
-                with gradebook.reading() as db:
-                    slots, rubric = sheet.read(db, group), sheet.rubric(db)
-                if slots:
-                    items = rubric[:1] if brief else rubric
-                    marker.mark(sheet, group, version_of(slots), items, None, "")
+    for key, cell in assignment.marked_cells():
+        for brief in (False, True) if cell.role is Role.WRITTEN else ():
+            group = [student.id for student in answered if (key in student.brief) == brief]
+            give_mark(course, assignment, key, group, marker=MARKER, items=[0] if brief else "all")

@@ -1,0 +1,121 @@
+"""Open an assignment on the site, close it, and publish its marks."""
+
+import contextlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from gradekit.engine.job import EngineDown
+from gradekit.errors import GradekitError
+from gradekit.grading.batch import Options, Summary, cores, grade_class
+from gradekit.grading.live.counting import settle_now
+from gradekit.grading.live.service import needs_score
+from gradekit.grading.live.warm import WarmGrader, require_python
+from gradekit.model.assignment import Assignment
+from gradekit.model.times import utc_now
+from gradekit.store.course import Course
+from gradekit.store.gradebook import Gradebook
+from gradekit.store.site.attempts import Attempts, attempts_of_class
+from gradekit.store.site.offers import Offer, change_offer, personal_offer, read_offer
+from gradekit.store.site.sources import Sources
+from gradekit.store.standing import Standing, standings
+
+Progress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What is None stays as it was. An attempt limit of 0 means no limit."""
+
+    show_hidden: bool | None = None
+    attempt_limit: int | None = None
+    best_counts: bool | None = None
+
+
+@dataclass
+class Publication:
+    graded: Summary
+    standings: list[Standing]
+    still_working: list[str]  # students whose extensions have not ended
+
+
+def open_assignment(course: Course, assignment: Assignment, terms: Terms) -> tuple[Offer, Offer]:
+    """Returns the offer before and after. Published marks are taken back, as feedback tells
+    about the hidden tests."""
+    require_python(assignment)
+    changes = {name: value for name, value in vars(terms).items() if value is not None}
+    if terms.attempt_limit == 0:
+        changes["attempt_limit"] = None
+    with Gradebook(course) as gradebook:
+        before = read_offer(gradebook, name := assignment.name)
+        return before, change_offer(gradebook, name, is_open=True, published=None, **changes)
+
+
+def close_assignment(course: Course, name: str, progress: Progress = lambda *_: None) -> int:
+    """Returns how many students handed in on the site."""
+    with Gradebook(course) as gradebook:
+        if read_offer(gradebook, name).is_open:
+            change_offer(gradebook, name, is_open=False)
+    return settle_class(course, name, progress)
+
+
+def settle_class(course: Course, name: str, progress: Progress = lambda *_: None) -> int:
+    """Put the attempt that counts in submitted/ for everyone, by the current tests and deadlines.
+
+    Returns how many students handed in on the site.
+    """
+    everyone = attempts_of_class(course, name)
+    if everyone:
+        with Gradebook(course) as gradebook:
+            offer = read_offer(gradebook, name)
+            if offer.best_counts:
+                _score_all(course, name, everyone, progress)
+            for attempts in everyone:
+                settle_now(gradebook, offer, attempts)
+    return len(everyone)
+
+
+def grade_attempts(course: Course, name: str, progress: Progress = lambda *_: None) -> Summary:
+    settle_class(course, name, progress)
+    return grade_class(course, name, Options(), progress)
+
+
+def publish(course: Course, name: str, progress: Progress = lambda *_: None) -> Publication:
+    """Grade whatever is new, and show students their marks."""
+    graded = grade_attempts(course, name, progress)  # first, as it may refuse
+    with Gradebook(course) as gradebook:
+        offer = change_offer(gradebook, name, published=utc_now())
+        graded.graded += grade_attempts(course, name, progress).graded  # what came meanwhile
+        everyone = standings(course, graded.assignment)
+        with gradebook.reading() as db:
+            terms = [personal_offer(db, course, offer, s.student.id, utc_now()) for s in everyone]
+    return Publication(graded, everyone, [own.student for own in terms if own.may_submit])
+
+
+def withdraw(course: Course, name: str) -> None:
+    """Hide published marks again. The assignment stays closed."""
+    with Gradebook(course) as gradebook:
+        if read_offer(gradebook, name).published:
+            change_offer(gradebook, name, published=None, is_open=False)
+
+
+def _score_all(course: Course, name: str, everyone: list[Attempts], progress: Progress) -> None:
+    source = Sources(course).current(name)
+    unscored = [
+        (attempts, attempt)
+        for attempts in everyone
+        if len(made := attempts.all()) > 1
+        for attempt in made
+        if needs_score(attempt, source.edition)
+    ]
+    if not unscored:
+        return
+    try:
+        with (
+            ThreadPoolExecutor(cores()) as pool,
+            contextlib.closing(WarmGrader(course, source, hidden=True)) as grader,
+        ):
+            for done, _ in enumerate(pool.map(lambda job: grader.grade(*job), unscored), start=1):
+                progress(done, len(unscored))
+    except EngineDown as error:
+        raise GradekitError(f"{error}\nFinished scores are saved. Try again.") from error

@@ -1,0 +1,171 @@
+"""Grade attempts as they come, and whatever an earlier run left undone.
+
+Every attempt starts in the quick queue. One that turns out slow is stopped, and starts again in
+the slow queue with the course's full limits, so endless loops hold up only each other.
+"""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from gradekit.grading.batch import cores
+from gradekit.grading.live.counting import settle_now
+from gradekit.grading.live.fair_queue import FairQueue, Work
+from gradekit.grading.live.hurried import TooSlow
+from gradekit.grading.live.warm import WarmSlot
+from gradekit.store.course import Course
+from gradekit.store.files import write_file
+from gradekit.store.gradebook import Gradebook
+from gradekit.store.site.attempts import Attempt, Attempts, Feedback, attempts_of_class
+from gradekit.store.site.offers import Offer, read_offer, read_offers
+from gradekit.store.site.settings import site_folder, site_settings
+from gradekit.store.site.sources import Sources
+
+WATCH_SECONDS = 1.0
+RETRY_SECONDS = 10.0
+MOST_TRIES = 3  # at one attempt that brings the engine down
+
+
+def grading_problem(course: Course, assignment: str) -> str:
+    """Why attempts at an assignment are getting no feedback, for staff."""
+    try:
+        return _problem_file(course, assignment).read_text()
+    except FileNotFoundError:
+        return ""
+
+
+def needs_score(attempt: Attempt, edition: str) -> bool:
+    score = attempt.score()
+    return score is None or score.edition != edition
+
+
+class LiveGrading:
+    def __init__(self, course: Course, gradebook: Gradebook) -> None:
+        self._course, self._gradebook, self._sources = course, gradebook, Sources(course)
+        self._quick_seconds = site_settings(course).quick_seconds
+        self._quick, self._slow = FairQueue(), FairQueue()
+        self._slots: dict[tuple[str, bool], WarmSlot] = {}
+        self._swept: dict[str, tuple[Offer, str]] = {}  # as each stood when it was last searched
+        self._retry_at: dict[str, float] = {}
+        self._failures: Counter[Work] = Counter()
+        self._stopped = threading.Event()
+
+    def start(self) -> None:
+        quick = [lambda: self._quick.serve(lambda work: self._do(work, self._quick_seconds))]
+        slow = [lambda: self._slow.serve(lambda work: self._do(work, 0))]
+        # At least two of each, as one student can then never fill either.
+        for job in (self._watch, *quick * max(2, cores()), *slow * max(2, cores() // 2)):
+            threading.Thread(target=job, daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._quick.close()
+        self._slow.close()
+        for slot in list(self._slots.values()):
+            slot.retire()
+
+    def arrived(self, assignment: str, student: str) -> None:
+        try:
+            offer = read_offer(self._gradebook, assignment)
+            self._queue(offer, Attempts(self._course, assignment, student))
+        except Exception as error:
+            self._failed(assignment, error)
+
+    def _watch(self) -> None:
+        """Commands and editors change offers and sources while we run."""
+        while not self._stopped.is_set():
+            try:
+                with self._gradebook.reading() as db:
+                    offers = read_offers(db)
+            except Exception:  # the site's pages say what is wrong with the gradebook
+                offers = {}
+            for name, offer in offers.items():
+                try:
+                    if time.monotonic() >= self._retry_at.get(name, 0):
+                        self._keep_up(offer)
+                except Exception as error:  # one broken assignment must not stop the others
+                    self._failed(name, error)
+            self._stopped.wait(WATCH_SECONDS)
+
+    def _keep_up(self, offer: Offer) -> None:
+        name = offer.assignment
+        active = offer.is_open and not offer.published
+        state = offer, self._sources.current(name).edition if active else ""
+        if self._swept.get(name) != state:
+            self._swept[name] = state
+            _problem_file(self._course, name).unlink(missing_ok=True)
+            for attempts in attempts_of_class(self._course, name):
+                if not offer.published:
+                    settle_now(self._gradebook, offer, attempts)
+                self._queue(offer, attempts)
+            for hidden in sorted({False, offer.needs_scores}) if active else ():
+                with self._slot(name, hidden).using(self._sources.current(name)):
+                    pass  # warm before the first student comes
+        if not offer.is_open or offer.published:
+            self._retire_if_idle(name)
+
+    def _retire_if_idle(self, name: str) -> None:
+        if name not in self._quick.assignments() | self._slow.assignments():
+            for hidden in (False, True):
+                self._slot(name, hidden).retire()
+
+    def _queue(self, offer: Offer, attempts: Attempts) -> None:
+        for attempt in attempts.all():
+            for hidden in self._undone(offer, attempt):
+                unawaited = hidden and not offer.show_hidden
+                queue = self._slow if unawaited or attempt.is_slow else self._quick
+                queue.put(Work(attempts.student, offer.assignment, attempt.number, hidden))
+
+    def _undone(self, offer: Offer, attempt: Attempt) -> Iterator[bool]:
+        """False if it lacks feedback, and True if it lacks a score."""
+        if attempt.feedback() is None:
+            yield False
+        if offer.needs_scores and (not offer.published or attempt.score() is None):
+            edition = self._sources.current(offer.assignment).edition
+            yield from [True] * needs_score(attempt, edition)
+
+    def _do(self, work: Work, quick_seconds: float) -> None:
+        attempts = Attempts(self._course, work.assignment, work.student)
+        slot = self._slot(work.assignment, work.hidden)
+        try:
+            offer, attempt = (
+                read_offer(self._gradebook, work.assignment),
+                attempts.numbered(work.number),
+            )
+            if attempt is None or work.hidden not in self._undone(offer, attempt):
+                return
+            if self._failures[work] >= MOST_TRIES:
+                if not work.hidden:
+                    attempt.save_feedback(Feedback(our_fault=True))
+                return
+            with slot.using(self._sources.current(work.assignment)) as grader:
+                self._failures[work] += 1
+                try:
+                    grader.grade(attempts, attempt, quick_seconds)
+                except TooSlow:
+                    if not work.hidden:  # the student is told, so only visible tests may cause it
+                        attempt.mark_slow()
+                    self._slow.put(work)
+                del self._failures[work]
+            settle_now(self._gradebook, offer, attempts)
+        except Exception as error:
+            slot.retire()
+            self._failed(work.assignment, error)
+
+    def _failed(self, assignment: str, error: Exception) -> None:
+        """The work stays on the disk, where the next search finds it."""
+        self._retry_at[assignment] = time.monotonic() + RETRY_SECONDS
+        self._swept.pop(assignment, None)
+        try:
+            write_file(_problem_file(self._course, assignment), str(error).encode(errors="replace"))
+        except OSError:
+            return  # a full disk is then the problem
+
+    def _slot(self, assignment: str, hidden: bool) -> WarmSlot:
+        return self._slots.setdefault((assignment, hidden), WarmSlot(self._course, hidden=hidden))
+
+
+def _problem_file(course: Course, assignment: str) -> Path:
+    return site_folder(course) / f"{assignment}.problem"

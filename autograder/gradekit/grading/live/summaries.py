@@ -1,0 +1,82 @@
+"""Boil a graded attempt down to what its page shows."""
+
+import ast
+import json
+import re
+from collections.abc import Iterator
+
+from gradekit.analysis.syntax import parse
+from gradekit.grading.pipeline import Graded
+from gradekit.model.assignment import Assignment, Cell, Notebook, Question, Role
+from gradekit.model.result import Outcome
+from gradekit.store.site.attempts import Feedback, Score
+
+_NO_MODULE = re.compile(r"No module named '([\w.]{1,80})'")
+MOST_LIBRARIES = 20
+
+
+def feedback_from(released: Assignment, graded: Graded, edition: str) -> Feedback:
+    """`graded` must come from the assignment as released. Flags are for staff, and left out."""
+    result = graded.result
+    if graded.our_fault:
+        return Feedback(edition, our_fault=True)
+    if result.error and all(cell.outcome is Outcome.NO_MARK for cell in result.cells):
+        return Feedback(edition, error=result.error)
+    feedback = Feedback(edition, repairs=list(result.notes))
+    feedback.missing_libraries = sorted(set(_missing_libraries(graded)))[:MOST_LIBRARIES]
+    by_key = {cell.key: cell for cell in result.cells}
+    for title, notebook, question in titled_questions(released):
+        if any((notebook.name, cell.grade_id) in graded.unanswered for cell in question.answers):
+            feedback.unanswered.append(title)
+        for cell in filter(_is_visible_test, question.cells):
+            test = by_key[notebook.name, cell.grade_id]
+            feedback.tests.append(
+                {
+                    "question": title,
+                    "id": cell.grade_id,
+                    "passed": test.outcome.passed,
+                    "outcome": test.outcome,
+                    "goal": test.goal,
+                    "message": test.message,
+                    "hint": test.hint,
+                }
+            )
+    return feedback
+
+
+def score_from(assignment: Assignment, graded: Graded, edition: str) -> Score:
+    """Marks alone: what a hidden test says stays secret even when its marks are shown."""
+    if graded.our_fault:
+        return Score("", None)  # of no edition, so it is tried again
+    if graded.result.error:
+        return Score(edition, None)
+    by_key = {cell.key: cell for cell in graded.result.cells}
+    questions = []
+    for title, notebook, question in titled_questions(assignment):
+        tests = [by_key[notebook.name, c.grade_id] for c in question.cells if c.role is Role.TEST]
+        if tests:
+            marks, points = sum(t.score or 0 for t in tests), sum(t.points for t in tests)
+            questions.append({"question": title, "score": marks, "points": points})
+    points = sum(cell.points for _, cell in assignment.marked_cells() if cell.role is Role.TEST)
+    return Score(edition, graded.result.score, points, questions)
+
+
+def titled_questions(assignment: Assignment) -> Iterator[tuple[str, Notebook, Question]]:
+    for notebook in assignment.notebooks:
+        prefix = f"{notebook.filename}: " if len(assignment.notebooks) > 1 else ""
+        for question in notebook.questions:
+            yield prefix + question.title, notebook, question
+
+
+def _is_visible_test(cell: Cell) -> bool:
+    """A test that is all hidden passes any answer once it is released, which tells nothing."""
+    tree = parse(cell.released)
+    has_code = tree is None or len(tree.body) > (ast.get_docstring(tree) is not None)
+    return cell.role is Role.TEST and has_code
+
+
+def _missing_libraries(graded: Graded) -> Iterator[str]:
+    for notebook in graded.notebooks.values():
+        for cell in json.loads(notebook)["cells"]:
+            for output in cell.get("outputs", ()):
+                yield from _NO_MODULE.findall(output.get("evalue", ""))

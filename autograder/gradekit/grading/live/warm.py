@@ -1,0 +1,121 @@
+"""Engines that stay warm between attempts: for each assignment, one that has never met a hidden
+test, and one that has, if its terms need scores."""
+
+import contextlib
+import copy
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import cast
+
+from gradekit.engine.host.choose import start_engine
+from gradekit.engine.job import Engine
+from gradekit.errors import GradekitError
+from gradekit.grading.live.hurried import HurriedEngine
+from gradekit.grading.live.summaries import feedback_from, score_from
+from gradekit.grading.pipeline import grade_submission
+from gradekit.grading.prepare import prepare
+from gradekit.model.assignment import Assignment, Cell
+from gradekit.store.course import Course
+from gradekit.store.files import read_submission
+from gradekit.store.site.attempts import Attempt, Attempts
+from gradekit.store.site.sources import Source
+from gradekit.store.source import with_autotests
+
+KEPT_RUNS = 3  # executed notebooks can be large, so only a student's newest are kept
+
+
+def require_python(assignment: Assignment) -> None:
+    if kernels := {notebook.kernel for notebook in assignment.notebooks} - {""}:
+        raise GradekitError(
+            f"{assignment.name} uses the {min(kernels)} kernel. The site runs submissions only in "
+            "the sandbox, which is for Python. Collect this assignment from an LMS instead."
+        )
+
+
+class WarmGrader:
+    def __init__(self, course: Course, source: Source, *, hidden: bool) -> None:
+        require_python(source.assignment)
+        self.edition, self._course, self._hidden = source.edition, course, hidden
+        assignment = with_autotests(course, source.assignment)
+        if not hidden:
+            assignment = as_released(assignment)
+            course = replace(course, settings=copy.copy(course.settings))
+            course.settings.follow_through = False  # it would run solutions beside their code
+        self._engine = start_engine(sandbox=True)
+        try:
+            self._plan = prepare(self._engine, course, assignment)
+        except BaseException:
+            self._engine.close()
+            raise
+
+    def grade(self, attempts: Attempts, attempt: Attempt, quick_seconds: float = 0) -> None:
+        """Save the attempt's feedback or score. With `quick_seconds`, it may raise TooSlow."""
+        course, assignment, engine = self._course, self._plan.assignment, self._engine
+        if quick_seconds:
+            engine = cast(Engine, HurriedEngine(engine, quick_seconds))
+        files = read_submission(attempt.files_folder, course.ignore, course.settings.submission_mb)
+        graded = grade_submission(engine, self._plan, files)
+        if self._hidden:
+            attempt.save_score(score_from(assignment, graded, self.edition))
+            return
+        attempt.save_graded(graded.result, graded.notebooks)
+        attempt.save_feedback(feedback_from(assignment, graded, self.edition))
+        for older in attempts.all()[:-KEPT_RUNS]:
+            older.drop_graded()
+
+    def close(self) -> None:
+        self._engine.close()
+
+
+@dataclass
+class _Lease:
+    grader: WarmGrader
+    users: int = 0
+
+
+class WarmSlot:
+    """Holds the grader for the current source. An outdated one closes when its last run ends."""
+
+    def __init__(self, course: Course, *, hidden: bool) -> None:
+        self._course, self._hidden = course, hidden
+        self._turn = threading.RLock()
+        self._current: _Lease | None = None
+
+    @contextlib.contextmanager
+    def using(self, source: Source) -> Iterator[WarmGrader]:
+        with self._turn:
+            if self._current is None or self._current.grader.edition != source.edition:
+                self.retire()
+                self._current = _Lease(WarmGrader(self._course, source, hidden=self._hidden))
+            lease = self._current
+            lease.users += 1
+        try:
+            yield lease.grader
+        finally:
+            with self._turn:
+                lease.users -= 1
+                if lease is not self._current and not lease.users:
+                    lease.grader.close()
+
+    def retire(self) -> None:
+        with self._turn:
+            lease, self._current = self._current, None
+            if lease and not lease.users:
+                lease.grader.close()
+
+
+def as_released(assignment: Assignment) -> Assignment:
+    def released(cell: Cell) -> Cell:
+        hides = cell.is_code and not cell.is_answer and cell.graded != cell.released
+        return replace(cell, source=cell.released, graded=cell.released) if hides else cell
+
+    notebooks = []
+    for notebook in assignment.notebooks:
+        cells = tuple(map(released, notebook.cells))
+        questions = (
+            replace(question, cells=cells[question.span.start : question.span.stop])
+            for question in notebook.questions
+        )
+        notebooks.append(replace(notebook, cells=cells, questions=tuple(questions)))
+    return replace(assignment, notebooks=tuple(notebooks))

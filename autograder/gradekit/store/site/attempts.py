@@ -1,0 +1,216 @@
+"""A student's attempts at one assignment, as folders in .gradekit/attempts/ASSIGNMENT/STUDENT/.
+
+    site-0001/receipt.json    when it arrived, and the name, size and SHA-256 of the upload
+              files/          what goes into submitted/, with timestamp.txt
+              upload          the upload itself, unless it is the one file in files/
+              feedback.json   what the visible tests said, with result.json and graded/
+              score.json      its marks on all tests, if the assignment's terms need them
+
+These folders are also the queue: an attempt with no feedback is still to be graded. Taking an
+attempt writes nothing to the gradebook, so it never waits for a command that is writing there.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from gradekit.model.assignment import Files
+from gradekit.model.result import Result
+from gradekit.store.course import Course
+from gradekit.store.files import TIMESTAMP_FILE, work_of, write_file, write_folder
+
+_PREFIX = "site-"
+
+
+@dataclass(frozen=True)
+class Upload:
+    filename: str
+    content: bytes
+    files: Files  # the notebook, or what the zip holds
+
+
+@dataclass
+class Feedback:
+    """What a student may know of an attempt before marks are published."""
+
+    edition: str = ""  # of the source that it was graded against
+    error: str = ""  # why the file could not be read
+    our_fault: bool = False
+    tests: list[dict[str, Any]] = field(default_factory=list)  # the visible ones
+    unanswered: list[str] = field(default_factory=list)  # titles of questions
+    repairs: list[str] = field(default_factory=list)
+    missing_libraries: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Score:
+    """An attempt's automatic marks, hidden tests included."""
+
+    edition: str
+    total: float | None  # None if it could not be graded
+    points: float = 0.0
+    questions: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    folder: Path
+    number: int
+    received: datetime  # UTC
+    filename: str
+    size: int
+    sha256: str
+    work: str  # a digest that is the same for the same work, however it was saved or zipped
+    stored: int  # bytes
+
+    @property
+    def files_folder(self) -> Path:
+        return self.folder / "files"
+
+    @property
+    def upload_path(self) -> Path:
+        whole = self.folder / "upload"
+        return whole if whole.exists() else self.files_folder / self.filename
+
+    def feedback(self) -> Feedback | None:
+        fields = _read_json(self.folder / "feedback.json")
+        return Feedback(**fields) if fields else None
+
+    def score(self) -> Score | None:
+        fields = _read_json(self.folder / "score.json")
+        return Score(**fields) if fields else None
+
+    def graded(self) -> tuple[Result, Files] | None:
+        """The result of the visible tests, and the executed notebooks, if they were kept."""
+        if not self.has_graded_copy:
+            return None
+        notebooks = {path.name: path.read_bytes() for path in (self.folder / "graded").iterdir()}
+        return Result.from_json((self.folder / "result.json").read_text()), notebooks
+
+    @property
+    def has_graded_copy(self) -> bool:
+        return (self.folder / "graded").is_dir()
+
+    @property
+    def is_slow(self) -> bool:
+        return (self.folder / "slow").exists()
+
+    @property
+    def is_unreadable(self) -> bool:
+        feedback = self.feedback()
+        return bool(feedback and feedback.error)
+
+    def mark_slow(self) -> None:
+        (self.folder / "slow").touch()
+
+    def save_graded(self, result: Result, notebooks: Files) -> None:
+        write_file(self.folder / "result.json", result.to_json().encode())
+        write_folder(self.folder / "graded", notebooks)
+
+    def drop_graded(self) -> None:
+        shutil.rmtree(self.folder / "graded", ignore_errors=True)
+
+    def save_feedback(self, feedback: Feedback) -> None:
+        write_file(self.folder / "feedback.json", json.dumps(vars(feedback)).encode())
+
+    def save_score(self, score: Score) -> None:
+        write_file(self.folder / "score.json", json.dumps(vars(score)).encode())
+
+
+class Attempts:
+    def __init__(self, course: Course, assignment: str, student: str) -> None:
+        self.course, self.assignment, self.student = course, assignment, student
+        self.folder = _assignment_folder(course, assignment) / student
+
+    def all(self) -> list[Attempt]:
+        """Oldest first."""
+        return [_read_attempt(folder) for folder in sorted(self.folder.glob(f"{_PREFIX}[0-9]*"))]
+
+    def numbered(self, number: int) -> Attempt | None:
+        folder = self._attempt_folder(number)
+        return _read_attempt(folder) if 0 < number < 10_000 and folder.is_dir() else None
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """The server, its grader and commands take turns to change a student's attempts."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folder / ".lock"):
+            yield
+
+    def add(self, upload: Upload, received: datetime) -> Attempt:
+        """When this returns, the attempt is on the disk. Call it while locked."""
+        stamp = f"{received:%Y-%m-%d %H:%M:%S.%f} UTC".encode()
+        files = {f"files/{n}": c for n, c in (upload.files | {TIMESTAMP_FILE: stamp}).items()}
+        if upload.files != {upload.filename: upload.content}:
+            files["upload"] = upload.content
+        receipt = {
+            "received": received.isoformat(),
+            "filename": upload.filename,
+            "size": len(upload.content),
+            "sha256": hashlib.sha256(upload.content).hexdigest(),
+            "work": work_of(upload.files),
+            "stored": sum(map(len, files.values())),
+        }
+        draft = self.folder / ".arriving"
+        write_folder(draft, files | {"receipt.json": json.dumps(receipt).encode()})
+        for path in (*draft.rglob("*"), draft):
+            _flush(path)
+        last = max((attempt.number for attempt in self.all()), default=0)
+        folder = draft.rename(self._attempt_folder(last + 1))
+        for parent in folder.parents[: 1 if last else 4]:  # a first attempt may have made them
+            _flush(parent)
+        self.note("pinned", None)
+        return _read_attempt(folder)
+
+    def noted(self, what: str) -> int | None:
+        """The attempt that was last `placed` in submitted/, or that staff `pinned`."""
+        number: int | None = _read_json(self.folder / f"{what}.json")
+        return number
+
+    def note(self, what: str, number: int | None) -> None:
+        if number != self.noted(what):
+            write_file(self.folder / f"{what}.json", json.dumps(number).encode())
+
+    def _attempt_folder(self, number: int) -> Path:
+        return self.folder / f"{_PREFIX}{number:04}"
+
+
+def attempts_of_class(course: Course, assignment: str) -> list[Attempts]:
+    """For each student who has handed in on the site."""
+    folders = _assignment_folder(course, assignment).glob(f"*/{_PREFIX}[0-9]*")
+    return [Attempts(course, assignment, name) for name in sorted({f.parent.name for f in folders})]
+
+
+def _assignment_folder(course: Course, assignment: str) -> Path:
+    return course.state / "attempts" / assignment
+
+
+def _read_attempt(folder: Path) -> Attempt:
+    receipt = json.loads((folder / "receipt.json").read_bytes())
+    receipt["received"] = datetime.fromisoformat(receipt["received"])
+    return Attempt(folder, int(folder.name.removeprefix(_PREFIX)), **receipt)
+
+
+def _read_json(path: Path) -> Any:
+    """None if it is missing, or was cut short by a power failure: it can be worked out again."""
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

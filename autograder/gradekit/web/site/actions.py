@@ -1,0 +1,154 @@
+"""What staff do to an assignment on the site, by command or button, and what they are told."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gradekit.grading.live import lifecycle
+from gradekit.grading.live.counting import answers_left_out
+from gradekit.grading.live.lifecycle import Progress, Terms
+from gradekit.reports.pages import counted
+from gradekit.store.course import Course
+from gradekit.store.site.offers import Offer
+from gradekit.store.source import load_assignment
+from gradekit.store.standing import Standing, State
+
+
+@dataclass
+class Report:
+    summary: str
+    lists: dict[str, Sequence[str]] = field(default_factory=dict)  # by heading
+    failed: bool = False
+    link: str = ""  # a personal link, to be shown once
+
+
+def describe_terms(offer: Offer) -> str:
+    limit = offer.attempt_limit
+    return " ".join(
+        (
+            f"Each student has {counted(limit, 'attempt')}."
+            if limit
+            else "Attempts are unlimited.",
+            f"The {'best' if offer.best_counts else 'last'} attempt counts.",
+            "Each attempt shows its marks on the hidden tests too."
+            if offer.show_hidden
+            else "Until marks are published, students see only the visible tests.",
+        )
+    )
+
+
+def open_assignment(course: Course, name: str, terms: Terms) -> Report:
+    assignment = load_assignment(course, name)
+    name, said = assignment.name, []
+    if not any(course.release(name).glob("*.ipynb")):
+        from gradekit.authoring.building.build import build  # slow to import, and rarely needed
+
+        build(course, name)
+        said.append(f"{name} had no release, so it was built.")
+    before, offer = lifecycle.open_assignment(course, assignment, terms)
+    if before.published:
+        said.append("The published marks are hidden again, until you publish them anew.")
+    return Report(" ".join([f"{name} is open.", describe_terms(offer), *said]))
+
+
+def close_assignment(course: Course, name: str, progress: Progress) -> Report:
+    count = lifecycle.close_assignment(course, name, progress)
+    summary = f"{name} is closed. {counted(count, 'student')} handed in on the site."
+    return Report(summary, _doubts(course, name))
+
+
+def grade(course: Course, name: str, progress: Progress) -> Report:
+    graded = lifecycle.grade_attempts(course, name, progress)
+    moves = [f"{who}: {old:g} to {new:g}" for who, (old, new) in sorted(graded.moved.items())]
+    lists = {"To look at": graded.warnings, "Automatic marks that moved": moves}
+    summary = f"Graded {graded.graded}; {graded.unchanged} unchanged."
+    return Report(summary, {**lists, **_doubts(course, name)})
+
+
+def publish(course: Course, name: str, progress: Progress) -> Report:
+    done = lifecycle.publish(course, name, progress)
+
+    def having(state: State) -> list[str]:
+        return [standing.student.id for standing in done.standings if standing.state is state]
+
+    first = f" First it graded {counted(done.graded.graded, 'new or changed submission')}."
+    return Report(
+        f"{name} is published, with {counted(len(having(State.FINAL)), 'final mark')}."
+        + first * bool(done.graded.graded),
+        {
+            "To look at": done.graded.warnings,
+            "Marking is unfinished, and their pages say so": having(State.UNMARKED),
+            "Could not be graded, so their pages give the cause": having(State.UNREADABLE),
+            "Flagged, and not yet looked at": [s.student.id for s in done.standings if _flagged(s)],
+            "Can submit until their extension ends, and see marks only then": done.still_working,
+            **_doubts(course, name),
+        },
+    )
+
+
+def withdraw(course: Course, name: str) -> Report:
+    lifecycle.withdraw(course, name)
+    return Report(f"Students cannot see the marks of {name}.")
+
+
+def collect(course: Course, name: str, download: Path, progress: Progress) -> Report:
+    from gradekit.lms.intake import collect as collecting
+
+    found = collecting.collect(course, name, download, progress=progress)
+    return Report(
+        f"Collected from {download.name} ({found.lms}): {len(found.new)} new, "
+        f"{len(found.updated)} updated, {len(found.unchanged)} unchanged.",
+        {
+            "Not placed": found.unplaced,
+            "Missing": found.missing,
+            "Late": found.late,
+            "Matched by name alone": found.by_name,
+            "Not on the class list, so added": found.unlisted,
+            "Submissions that were under another id": found.moved,
+            "Worth a look": found.notes,
+        },
+        failed=not (found.new or found.updated or found.unchanged),
+    )
+
+
+def read_class_list(course: Course, file: Path) -> Report:
+    from gradekit.lms.identity.roster import import_roster
+
+    found = import_roster(course, file)
+    return Report(
+        f"Read {file.name} ({found.lms}): {len(found.added)} new, {found.known} already known.",
+        {
+            "Taken to be students already known, by name": found.by_name,
+            "Different students with one name": found.namesakes,
+            "Not in this file, and kept": found.absent,
+            "Submissions that were under another id": found.moved,
+            "Rows left out": found.skipped,
+        },
+    )
+
+
+def export_into(course: Course, name: str, file: Path, target: Path, column: str) -> Report:
+    from gradekit.lms.tables import export
+
+    assignment = load_assignment(course, name)
+    found = export.export_into(course, assignment, file, target, column_title=column or None)
+    scale = f"scaled to {found.maximum:g}" if found.maximum else f"out of {assignment.points:g}"
+    return Report(
+        f"Filled in {counted(found.filled, 'mark')} under {found.column!r}, {scale}.",
+        {
+            "Cell left as it was: submitted nothing": found.nothing,
+            "Cell left as it was: no final mark to give": found.held,
+            "Earlier marks replaced": found.replaced,
+            "Submitted, but no row in the file is clearly theirs": found.no_row,
+            "Worth a look": found.notes,
+        },
+    )
+
+
+def _flagged(standing: Standing) -> bool:
+    return bool(standing.flags) and standing.total is not None
+
+
+def _doubts(course: Course, name: str) -> dict[str, Sequence[str]]:
+    heading = "Their last attempt answers a question that the attempt that counts does not"
+    return {heading: answers_left_out(course, name)}

@@ -1,0 +1,107 @@
+"""Put the site together: its blueprints, the headers of every answer, and how it says no."""
+
+import logging
+from pathlib import Path
+
+from flask import Blueprint, Flask, Response, g, jsonify, request
+from werkzeug.exceptions import HTTPException
+
+from gradekit.errors import GradekitError
+from gradekit.store.files import MB
+from gradekit.web.marking.blueprint import marking_blueprint
+from gradekit.web.site import access, instructor, links, staff, student
+from gradekit.web.site.context import Site, fill, page, site, wants_json
+
+LARGE_UPLOAD = 4_000 * MB  # an LMS's zip
+FORM_ALLOWANCE = 10_000  # bytes of a form around its file
+_POLICY = (
+    "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+
+def create_app(state: Site) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    app.extensions["gradekit"] = state
+    for routes in (_assets(), links.routes, student.routes, staff.routes, instructor.routes):
+        app.register_blueprint(routes)
+    marking = marking_blueprint(state.course, state.gradebook, lambda: g.user.name, home="../../")
+    app.register_blueprint(marking, url_prefix="/staff/mark/<assignment>")
+    app.before_request(_limit_size)
+    app.before_request(access.admit)
+    app.after_request(_finish)
+    app.register_error_handler(Exception, _explain)
+    return app
+
+
+def body_limit(state: Site, path: str, query: str) -> int:
+    """In bytes. It is known from the address, so that the server need not store what is too big."""
+    if path.startswith(("/staff/", "/lti/")):
+        return LARGE_UPLOAD if query == f"pass={state.large_upload_pass}" else MB
+    return int(state.settings.upload_mb * MB + FORM_ALLOWANCE)
+
+
+def _assets() -> Blueprint:
+    routes = Blueprint(
+        "assets",
+        __name__,
+        static_folder=Path(__file__).with_name("static"),
+        static_url_path="/static",
+    )
+    sheet = fill("site.css")
+
+    @routes.get("/site.css")
+    def style() -> Response:
+        return Response(sheet, mimetype="text/css", headers={"Cache-Control": "max-age=600"})
+
+    return routes
+
+
+def _limit_size() -> None:
+    request.max_content_length = body_limit(
+        site(), request.path, request.query_string.decode("latin-1")
+    )
+
+
+def _finish(response: Response) -> Response:
+    access.keep_cookie(response)
+    response.headers.setdefault("Content-Security-Policy", _POLICY)
+    if request.blueprint != "assets":
+        response.headers["Cache-Control"] = "no-store"
+    response.headers["Referrer-Policy"] = "no-referrer"
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    return response
+
+
+def _explain(error: Exception) -> Response:
+    status, message = _refusal(error)
+    if wants_json():
+        response = jsonify(error=message)
+    elif request.blueprint == "marking" and "/api/" in request.path:
+        response = Response(message, mimetype="text/plain")
+    else:
+        response = Response(page("refusal.html", status=status, message=message))
+    response.status_code = status
+    if wait := getattr(error, "retry_after", None):
+        response.headers["Retry-After"] = str(wait)
+    return response
+
+
+def _refusal(error: Exception) -> tuple[int, str]:
+    if isinstance(error, HTTPException):
+        status = error.code or 500
+        if status == 413 and request.blueprint in ("student", "links"):
+            return status, student.too_large()
+        return status, error.description or ""
+    for_staff = request.blueprint in ("staff", "instructor", "marking", "lti")
+    if isinstance(error, GradekitError) and for_staff:
+        return 400, str(error)
+    # The route is named, and not the address, which may be a personal link.
+    expected = isinstance(error, GradekitError | OSError)
+    logging.getLogger(__name__).error(
+        "%s failed: %s", request.endpoint, error, exc_info=None if expected else error
+    )
+    return 500, (
+        "The site had a fault, which is not your doing. If you were handing in and have no "
+        "receipt, try again. If it happens again, tell the course staff."
+    )

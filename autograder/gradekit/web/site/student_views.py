@@ -1,0 +1,215 @@
+"""What a student's pages hold. Everything that could tell about a hidden test is decided here."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+
+from gradekit.grading.live.intake import attempts_left
+from gradekit.grading.live.summaries import titled_questions
+from gradekit.model.assignment import Assignment, CellKey
+from gradekit.model.ipynb import Json
+from gradekit.model.lateness import late_rule
+from gradekit.model.times import utc_now
+from gradekit.reports.wording import why_ungraded
+from gradekit.store.deadlines import Balance, late_day_balance
+from gradekit.store.groups import Group, read_groups
+from gradekit.store.marking import regrades
+from gradekit.store.site.attempts import Attempt, Attempts, Feedback, Score
+from gradekit.store.site.offers import Offer, PersonalOffer, personal_offer, read_offers
+from gradekit.store.site.sources import Source
+from gradekit.store.standing import Standing, standings
+from gradekit.store.term import TermMark, term_marks
+from gradekit.web.site.actions import describe_terms
+from gradekit.web.site.context import Site
+
+
+@dataclass(frozen=True)
+class MarkedQuestion:
+    title: str
+    points: float
+    cells: list[CellKey]
+
+    def score(self, standing: Standing) -> float | None:
+        """None while any part of it awaits a mark."""
+        marks = [standing.marks.get(key) for key in self.cells]
+        if any(mark is None or mark.awaited for mark in marks):
+            return None
+        return sum(mark.score or 0 for mark in marks if mark)
+
+
+def marked_questions(assignment: Assignment) -> dict[str, MarkedQuestion]:
+    """By the value that names each in a form."""
+    return {
+        f"{notebook.name}/{question.id}": MarkedQuestion(
+            title, question.points, [(notebook.name, cell.grade_id) for cell in question.marked]
+        )
+        for title, notebook, question in titled_questions(assignment)
+        if question.marked
+    }
+
+
+def receipt(assignment: str, student: str, made: Attempt) -> Json:
+    return {
+        "assignment": assignment,
+        "student": student,
+        "attempt": made.number,
+        "received": f"{made.received.isoformat()}+00:00",
+        "filename": made.filename,
+        "size": made.size,
+        "sha256": made.sha256,
+    }
+
+
+def stage(made: Attempt, offer: Offer) -> str:
+    if made.feedback() is None:
+        return "slow" if made.is_slow else "queued"
+    return "scoring" if offer.show_hidden and made.score() is None else "done"
+
+
+def run_can_be_shown(made: Attempt, source: Source) -> bool:
+    feedback = made.feedback()
+    readable = feedback is not None and not feedback.error and not feedback.our_fault
+    return readable and made.has_graded_copy and getattr(feedback, "edition", "") == source.edition
+
+
+@dataclass(frozen=True)
+class AttemptView:
+    made: Attempt
+    stage: str
+    late_by: timedelta
+    counts: bool  # False also where it is secret
+    feedback: Feedback | None
+    score: Score | None  # only where hidden marks are shown
+
+    @property
+    def passed(self) -> int:
+        return sum(test["passed"] for test in self.feedback.tests) if self.feedback else 0
+
+    @property
+    def why_unreadable(self) -> str:
+        return why_ungraded(self.feedback.error) if self.feedback and self.feedback.error else ""
+
+    def as_json(self) -> Json:
+        told = {"stage": self.stage, "late_seconds": self.late_by.total_seconds()}
+        feedback = self.feedback and vars(self.feedback) | {"error": self.why_unreadable}
+        shown = {"feedback": feedback, "marks": self.score and vars(self.score)}
+        # An edition is a digest of the source, hidden tests included.
+        return told | {
+            name: fields and {key: value for key, value in fields.items() if key != "edition"}
+            for name, fields in shown.items()
+        }
+
+
+class AssignmentView:
+    def __init__(self, site: Site, terms: PersonalOffer) -> None:
+        self._site, self.terms, self.name = site, terms, terms.offer.assignment
+        self._stored = Attempts(site.course, self.name, terms.student)
+        self._made = self._stored.all()
+        self.attempts_left = attempts_left(terms.offer, self._made)
+        self.is_overdue = terms.due is not None and utc_now() > terms.due
+        self.upload_mb = site.settings.upload_mb
+
+    @property
+    def rules(self) -> str:
+        return describe_terms(self.terms.offer)
+
+    @property
+    def late_rule(self) -> str:
+        return late_rule(self._site.course.settings)
+
+    @cached_property
+    def attempts(self) -> list[AttemptView]:
+        """Newest first."""
+        offer = self.terms.offer
+        counted = self._stored.noted("placed") if self.terms.knows_which_counts else None
+        return [
+            AttemptView(
+                made,
+                stage(made, offer),
+                self.terms.lateness(made.received).late_by,
+                made.number == counted,
+                made.feedback(),
+                made.score() if offer.show_hidden else None,
+            )
+            for made in reversed(self._made)
+        ]
+
+    @property
+    def latest(self) -> AttemptView | None:
+        return self.attempts[0] if self._made else None
+
+    @property
+    def handed_in_elsewhere(self) -> bool:
+        folder = self._site.course.submitted(self.name, self.terms.student)
+        return not self._made and folder.exists()
+
+    @cached_property
+    def source(self) -> Source:
+        return self._site.sources.current(self.name)
+
+    def has_run(self, attempt: AttemptView) -> bool:
+        return run_can_be_shown(attempt.made, self.source)
+
+    @cached_property
+    def group(self) -> Group | None:
+        with self._site.gradebook.reading() as db:
+            return read_groups(self._site.course, db, self.name).get(self.terms.student)
+
+    @cached_property
+    def standing(self) -> Standing | None:
+        """None until the student may see their marks."""
+        if not self.terms.sees_marks:
+            return None
+        return standings(self._site.course, self.source.assignment, [self.terms.student])[0]
+
+    @cached_property
+    def questions(self) -> dict[str, MarkedQuestion]:
+        return marked_questions(self.source.assignment)
+
+    @cached_property
+    def requests(self) -> list[tuple[str, regrades.RegradeRequest]]:
+        """Each with the title of its question."""
+        titles = {key: q.title for q in self.questions.values() for key in q.cells}
+        with self._site.gradebook.reading() as db:
+            asked = regrades.requests_of(db, self.name, self.terms.student)
+        return [(titles.get(request.key, request.key[1]), request) for request in asked]
+
+    def as_json(self) -> Json:
+        due, student, standing = self.terms.due, self.terms.student, self.standing
+        return {
+            "assignment": self.name,
+            "open": self.terms.may_submit,
+            "due": due and f"{due.isoformat()}+00:00",
+            "attempts_left": self.attempts_left,
+            "attempts": [
+                receipt(self.name, student, attempt.made) | attempt.as_json()
+                for attempt in self.attempts
+            ],
+            "published": standing and {"state": standing.state, "total": standing.total},
+        }
+
+
+def overview(site: Site, student: str) -> list[AssignmentView]:
+    """What can be handed in comes first."""
+    existing = site.course.assignments()
+    with site.gradebook.reading() as db:
+        offers = [offer for name, offer in read_offers(db).items() if name in existing]
+        terms = [personal_offer(db, site.course, offer, student, utc_now()) for offer in offers]
+    return [AssignmentView(site, own) for own in sorted(terms, key=lambda own: not own.may_submit)]
+
+
+def term_mark(site: Site, student: str) -> TermMark | None:
+    """From the assignments whose marks the student may see."""
+    published = {row.name for row in overview(site, student) if row.terms.sees_marks}
+    withheld = set(site.course.assignments()) - published
+    return next(iter(term_marks(site.course, [student], withheld)), None) if published else None
+
+
+def late_days(site: Site, student: str, rows: list[AssignmentView]) -> tuple[Balance, list[str]]:
+    """The balance, and the assignments that it leaves out, as it would tell their best attempt."""
+    if not site.course.settings.free_late_days:
+        return Balance(0, {}), []
+    undecided = [row.name for row in rows if row.latest and not row.terms.knows_which_counts]
+    balance = late_day_balance(site.course, student)
+    known = {name: days for name, days in balance.spent.items() if name not in undecided}
+    return Balance(balance.allowed, known), undecided
