@@ -79,6 +79,11 @@ def test_both_formats_give_one_notebook():
     assert notebook == from_text("a.md", MD)
 
 
+def test_other_metadata_is_kept():
+    [cell] = from_text("a.py", '# %% locked="a" tags=["raises-exception"]\n1 / 0')["cells"]
+    assert (cell["metadata"]["tags"], marker_of(cell)) == (["raises-exception"], {"locked": "a"})
+
+
 def test_text_builds_and_stock_nbgrader_takes_over(course):
     root = course.root
     assert "ps1 (3.5 marks)" in gradekit("build", cwd=root).output

@@ -148,7 +148,7 @@ def _refuse_slips(cell: Any) -> None:
     first_word = str(cell.metadata.get("title", "")).partition(" ")[0]
     if first_word in _MARKERS:
         raise ValueError(f"{cell.metadata['title']!r} is not a marker. {example}")
-    for key in cell.metadata.keys() - _MARKERS.keys():
+    for key in cell.metadata.keys() - {*_MARKERS, "tags"}:
         if meant := difflib.get_close_matches(key.lower(), _MARKERS, 1, 0.7):
             raise ValueError(f"{key} is not a marker. Did you mean {meant[0]}?")
     if swallowed := _MARKED_LINE.search(cell.source):

@@ -18,7 +18,7 @@ from gradekit.model.assignment import Assignment, Cell, Files, Notebook, Role
 from gradekit.model.ipynb import MAX_CELLS, Json
 from gradekit.model.script import UNDIVIDED, new_cell
 
-_MAGIC = re.compile(r"[%!]|get_ipython\(\)")  # which each exporter writes in its own way
+_MAGIC = re.compile(r"%|!(?!\[)|get_ipython\(\)")  # which each exporter writes in its own way
 _GOES_ON = re.compile(r"[\s)\]}]|(else|elif|except|finally)\b|$")
 
 
