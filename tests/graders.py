@@ -7,7 +7,6 @@ import sys
 
 import pytest
 from support import (
-    REPO,
     answer,
     autotest,
     code,
@@ -25,6 +24,7 @@ from gradekit.grading.prepare import prepare
 from gradekit.store.course import Course
 from gradekit.store.files import Submission
 from gradekit.store.source import load_assignment
+from gradekit.student import shipped_files
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the sandbox needs Linux")
 ENGINES = [pytest.param(True, id="fork", marks=linux_only), pytest.param(False, id="kernel")]
@@ -108,7 +108,7 @@ def grader_for(root, cells, config="", sandbox=sys.platform == "linux", files=No
 
 
 def with_checks():
-    return {"checks.py": (REPO / "autograder" / "gradekit" / "student" / "checks.py").read_bytes()}
+    return shipped_files()
 
 
 def place(notebook, grade_id):

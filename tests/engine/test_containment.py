@@ -10,7 +10,7 @@ import pytest
 from graders import ENGINES, linux_only
 
 from gradekit.engine.host.choose import start_engine
-from gradekit.engine.host.runner import SPARE_RESTARTS, run
+from gradekit.engine.host.runner import SPARE_RESTARTS, Runner
 from gradekit.engine.job import Ending, Job, Limits, Step
 
 QUICK = Limits(wall_seconds=0.4, cpu_seconds=5, memory_mb=200, output_mb=2, disk_mb=5, processes=12)
@@ -115,7 +115,12 @@ def fork():
 
 
 def cells(engine, *sources, limits=ROOMY):
-    return run(engine, Job([Step(source, key) for key, source in enumerate(sources)], {}, limits))
+    return run(engine, [Step(source, key) for key, source in enumerate(sources)], limits)
+
+
+def run(engine, steps, limits):
+    with Runner(engine, Job({}, limits)) as runner:
+        return [runner.run(step) for step in steps]
 
 
 def value(ran):
@@ -161,7 +166,7 @@ def test_statements_above_a_crash_keep_their_effect(fork):
 
 def test_added_cells_cannot_crash_for_ever(fork):
     crashes = [Step("import os; os._exit(1)", spare=True)] * (SPARE_RESTARTS + 5)
-    *spare, last = run(fork, Job([*crashes, Step("3")], {}, ROOMY))
+    *spare, last = run(fork, [*crashes, Step("3")], ROOMY)
     assert [ran.ending for ran in spare[-5:]] == [Ending.SKIPPED] * 5
     assert value(last) == "3"
 

@@ -1,17 +1,17 @@
 """An error carried forward costs its marks once."""
 
 import pytest
-from graders import ENGINES, RIGHT, grader_for, outcomes, plain_cells, solution
-from support import answer, autotest, code, locked
+from graders import RIGHT, grader_for, hidden, outcomes, plain_cells, solution
+from support import answer, autotest, code, locked, markdown
 
 ON = "c.GradeKit.follow_through = True\nc.Execute.timeout = 1"
 WRONG = "def square(x):\n    return 2 * x"
 CARRIED = "passed on follow-through"
 
 
-@pytest.fixture(scope="module", params=ENGINES)
-def grader(request, tmp_path_factory):
-    with grader_for(tmp_path_factory.mktemp("course"), plain_cells(), ON, request.param) as made:
+@pytest.fixture(scope="module")
+def grader(tmp_path_factory):
+    with grader_for(tmp_path_factory.mktemp("course"), plain_cells(), ON) as made:
         yield made
 
 
@@ -85,3 +85,54 @@ def test_wrong_answer_does_no_better_than_after_a_right_one(tmp_path):
             "largest = xs[-1]": "failed",
         }.items():
             assert outcomes(grader.answers({"a": "xs = [5]", "b": b})) == ["failed", outcome]
+
+
+ARRAYS = [
+    locked("setup", "import numpy as np"),
+    markdown("## Grid"),
+    answer("grid", solution("def grid(n):", "return np.arange(n)")),
+    autotest("grid-test", "np.testing.assert_array_equal(np.ravel(grid(3)), [0, 1, 2])"),
+    markdown("## Scale"),
+    answer("scale", solution("def scale():", "return 2")),
+    autotest("scale-test", "assert scale() == 2"),
+    markdown("## Squares"),
+    answer("squares", solution("def squares(n):", "return grid(n) * grid(n) * scale()")),
+    autotest("squares-test", hidden("", "assert list(squares(3)) == [0, 2, 8]")),
+]
+SQUARES = "def squares(n):\n    g = grid(n)\n    return scale() * g * g"
+
+
+@pytest.fixture(scope="module")
+def arrays(tmp_path_factory):
+    with grader_for(tmp_path_factory.mktemp("course"), ARRAYS, ON) as made:
+        yield made
+
+
+@pytest.mark.parametrize("kind", ["list", "np.matrix", "tuple"])
+def test_an_earlier_answer_that_passes_in_another_type_costs_nothing(arrays, kind):
+    grid = f"grid = lambda n: {kind}(range(n))"
+    result = arrays.answers({"grid": grid, "scale": "scale = lambda: 1 + 1", "squares": SQUARES})
+    assert outcomes(result) == ["passed", "passed", CARRIED]
+    assert "your answer to Grid." in result.cells[2].message
+
+
+def test_only_the_earlier_answers_that_mattered_are_named(arrays):
+    squares = "def squares(n):\n    grid(n)\n    return scale() * np.arange(n) ** 2"
+    result = arrays.answers({"grid": "grid = abs", "scale": "scale = int", "squares": squares})
+    assert outcomes(result) == ["failed", "failed", CARRIED]
+    assert "your answer to Scale." in result.cells[2].message
+
+
+def test_a_question_that_is_wrong_twice_over_is_explained_by_its_own_error(arrays):
+    answers = {"grid": "grid = lambda n: 1 / 0", "scale": "scale = lambda: 2"}
+    result = arrays.answers({**answers, "squares": SQUARES + "\nsquares = lambda n: grid(n).cubed"})
+    assert "AttributeError" in result.cells[2].message
+    assert "ZeroDivisionError" not in result.cells[2].message
+
+
+def test_nothing_of_the_solution_comes_back_from_the_run_that_holds_it(arrays):
+    snoop = (
+        "import inspect\ndef squares(n):\n    grid(n)\n    raise KeyError(inspect.getsource(grid))"
+    )
+    graded = arrays.grade(arrays.notebook({"grid": "def grid(n): 1 / 0", "squares": snoop}))
+    assert "arange" not in repr(graded)

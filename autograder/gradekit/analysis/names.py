@@ -13,7 +13,8 @@ DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
 BUILTIN = frozenset(dir(builtins))
 BINDS_UNSEEN = re.compile(r"import \*|%pylab|%run|\bexec\(")  # names that no reading can find
-STORING_METHODS = ("append", "extend", "insert", "add", "update", "setdefault", "write")
+_ONLY_LOOKS = re.compile("print|display|assert|check|plot|scatter|hist|bar|imshow")
+_STORING_METHODS = ("append", "extend", "insert", "add", "update", "setdefault", "write")
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
@@ -23,6 +24,8 @@ class Names:
     changes: set[str] = field(default_factory=set)  # in place, as `table.loc[0] = 1` does
     needs: set[str] = field(default_factory=set)
     imports: dict[str, str] = field(default_factory=dict)  # name -> dotted path
+    functions: set[str] = field(default_factory=set)  # and classes
+    hands_over: set[str] = field(default_factory=set)  # to a call, as `shuffle(cards)` does
     stores_in: set[str] = field(default_factory=set)  # as `seen.append(x)` does
     kept_by_functions: set[str] = field(default_factory=set)  # globals that they store in
 
@@ -55,6 +58,8 @@ def names_of(nodes: Iterable[ast.AST]) -> Names:
         total.changes |= one.changes
         total.binds |= one.binds
         total.imports |= one.imports
+        total.functions |= one.functions
+        total.hands_over |= one.hands_over
         total.kept_by_functions |= one.kept_by_functions
     return total
 
@@ -79,18 +84,24 @@ def _scan(nodes: Iterable[ast.AST], names: Names) -> None:
         elif isinstance(node, (*DEFINITIONS, ast.Lambda, *_COMPREHENSIONS)):
             _scan_scope(node, names)
         else:
-            if isinstance(node, ast.AugAssign):
-                names.needs |= _base(node.target)
-            elif isinstance(node, (ast.Attribute, ast.Subscript)):
-                stored = not isinstance(node.ctx, ast.Load)
-                names.changes |= _base(node) if stored else set()
-                if stored or getattr(node, "attr", "") in STORING_METHODS:
-                    names.stores_in |= _base(node) - {"np", "numpy"}
-            elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-                names.changes |= _base(getattr(node.value.func, "value", None))
-            elif isinstance(node, ast.ExceptHandler) and node.name:
-                names.binds.add(node.name)
+            _scan_effect(node, names)
             pending += ast.iter_child_nodes(node)
+
+
+def _scan_effect(node: ast.AST, names: Names) -> None:
+    if isinstance(node, ast.AugAssign):
+        names.needs |= _base(node.target)
+    elif isinstance(node, (ast.Attribute, ast.Subscript)):
+        stored = not isinstance(node.ctx, ast.Load)
+        names.changes |= _base(node) if stored else set()
+        if stored or getattr(node, "attr", "") in _STORING_METHODS:
+            names.stores_in |= _base(node) - {"np", "numpy"}
+    elif isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call):
+        names.changes |= _base(getattr(call.func, "value", None))
+        if not _ONLY_LOOKS.match(getattr(call.func, "attr", getattr(call.func, "id", ""))):
+            names.hands_over |= {name for argument in call.args for name in _base(argument)}
+    elif isinstance(node, ast.ExceptHandler) and node.name:
+        names.binds.add(node.name)
 
 
 def _scan_import(node: ast.Import | ast.ImportFrom, names: Names) -> None:
@@ -115,6 +126,7 @@ def _scan_scope(node: ast.AST, names: Names) -> None:
     names.kept_by_functions |= (inner.stores_in | inner.kept_by_functions) - inner.binds
     if isinstance(node, DEFINITIONS):
         names.binds.add(node.name)
+        names.functions.add(node.name)
     names.needs |= inner.needs if isinstance(node, ast.ClassDef) else inner.needs - inner.binds
 
 

@@ -15,15 +15,17 @@ from gradekit.engine.host.choose import start_engine_for_own_code
 from gradekit.engine.host.libraries import libraries_of
 from gradekit.engine.job import Ending, EngineDown
 from gradekit.errors import GradekitError
-from gradekit.grading.explain import Run, stopped_because
-from gradekit.grading.plan import Bench, NotebookPlan, TestPlan, unseen
+from gradekit.grading.explain.messages import result_of, stopped_because
+from gradekit.grading.notebook_run import NotebookRun
+from gradekit.grading.plan import NotebookPlan, TestPlan
 from gradekit.grading.repair.align import Alignment, untouched
 from gradekit.grading.repair.rebuild import Placed, repair
-from gradekit.grading.sealing import Seal
+from gradekit.grading.workspace import Workspace
 from gradekit.model.assignment import Files, Notebook, Question, Role
 from gradekit.model.ipynb import Json, read_notebook
 from gradekit.model.result import CellResult, Outcome
 from gradekit.store.files import read_submission
+from gradekit.student.notebook_text import claimed_id
 
 FOLDER_MB = 500
 _NOT_NEEDED = (".*", "__pycache__", "*.ipynb")
@@ -105,23 +107,24 @@ def _neighbours(path: Path) -> Files:
     return found.files | {name: (folder / name).read_bytes() for name in links}
 
 
-def _run(outline: Outline, cells: list[Placed], files: Files) -> Run:
+def _run(outline: Outline, cells: list[Placed], files: Files) -> NotebookRun:
     notebook = outline.notebook
     tests = {
-        position: TestPlan(Seal(cell.released, cell.released), None, {})
+        position: TestPlan()
         for position, cell in enumerate(notebook.cells)
         if cell.role is Role.TEST
     }
-    plan = NotebookPlan(notebook, tests, {})
+    plan = NotebookPlan(notebook, tests)
     modules = libraries_of((cell.source for cell in cells if cell.is_code), {})
     with contextlib.closing(start_engine_for_own_code(python=not notebook.kernel)) as engine:
         engine.prepare(modules, (), ())
-        outcomes = Bench(engine, outline.limits, plan, files).run(cells, unseen)
-    return Run(plan, outline.limits, cells, outcomes)
+        student = claimed_id(cell.source for cell in cells if cell.is_code)
+        outcomes = Workspace(engine, outline.limits, plan, files, student=student).run(cells)
+    return NotebookRun(plan, outline.limits, cells, outcomes, outcomes)
 
 
-def _result(run: Run, index: int) -> CellResult:
-    result, error = run.result(index), run.outcomes[index].error
+def _result(run: NotebookRun, index: int) -> CellResult:
+    result, error = result_of(run, index), run.shown[index].error
     if result.outcome is Outcome.FAILED and error and error.names[0] == "CheckFailed":
         result.message, result.hint = error.message, ""  # it says all that there is to say
     return result
@@ -146,29 +149,29 @@ def _finding(
     return Finding(title, "passes" if visible or notebook.kernel else "hidden tests only")
 
 
-def _is_answer(run: Run, cell: Placed) -> bool:
+def _is_answer(run: NotebookRun, cell: Placed) -> bool:
     return run.plan.role(cell) in (Role.ANSWER, Role.WRITTEN) and not cell.blank
 
 
-def _place(run: Run, cell: Placed) -> str:
+def _place(run: NotebookRun, cell: Placed) -> str:
     question = run.plan.notebook.question_at(cell.position)
     whose = "Your answer" if _is_answer(run, cell) else "A cell"
     return f"{whose} ({question.title if question else 'before the first question'})"
 
 
-def _errors(run: Run, unfinished: bool) -> Iterator[str]:
+def _errors(run: NotebookRun, unfinished: bool) -> Iterator[str]:
     """But not those that an unanswered task is bound to cause."""
     expected = {"NotImplementedError", "NameError"} if unfinished else {"NotImplementedError"}
-    for index, ran in run.outcomes.items():
+    for index, step in run.shown.items():
         cell = run.cells[index]
-        if ran.ending is Ending.OK or run.plan.role(cell) is Role.TEST:
+        if step.ending is Ending.OK or run.plan.role(cell) is Role.TEST:
             continue
-        if ran.ending is not Ending.ERROR or not ran.error:
-            yield f"{_place(run, cell)} {stopped_because(ran, run.limits)}."
-        elif ran.error.names[0] not in expected or _is_answer(run, cell):
-            where = "".join(f" (at {line})" for line in run.students_lines(ran.error)[-1:])
-            message = ran.error.message.partition("\n")[0][:200]
-            yield f"{_place(run, cell)}: {ran.error.names[0]}: {message}".rstrip(": ") + where
+        if step.ending is not Ending.ERROR or not step.error:
+            yield f"{_place(run, cell)} {stopped_because(step, run.limits)}."
+        elif step.error.names[0] not in expected or _is_answer(run, cell):
+            where = "".join(f" (at {line})" for line in run.students_lines(step.error)[-1:])
+            message = step.error.message.partition("\n")[0][:200]
+            yield f"{_place(run, cell)}: {step.error.names[0]}: {message}".rstrip(": ") + where
 
 
 def _damaged_prose(notebook: Notebook, submitted: Json) -> Iterator[str]:
@@ -184,7 +187,7 @@ def _damaged_prose(notebook: Notebook, submitted: Json) -> Iterator[str]:
             yield f"{cell.grade_id} was edited. Answers belong in the answer cells."
 
 
-def _absolute_paths(run: Run) -> Iterator[str]:
+def _absolute_paths(run: NotebookRun) -> Iterator[str]:
     given = "\n".join(cell.released for cell in run.plan.notebook.cells if cell.role is Role.LOCKED)
     for cell in run.cells:
         if cell.is_code and run.plan.is_students(cell):

@@ -1,12 +1,14 @@
 """What goes into an engine and what comes out, as plain data."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Protocol
 
 MB = 1_000_000
+PROBE = "__gradekit__"  # the builtin through which a step reaches gradekit in its process
+VALUES_MB = 512  # what one process may send to a judge, over a whole notebook
 
 
 class EngineDown(Exception):
@@ -24,26 +26,69 @@ class Limits:
 
 
 @dataclass(frozen=True)
+class Brief:
+    """What a judge is told before a test."""
+
+    theirs: Sequence[str] = ()  # names that are the student's from here on
+    permitted: Sequence[str] | None = ()  # what handles may forward; None while this is learnt
+    just_set: Sequence[str] = ()  # by the cells since the last test
+    uses: Sequence[str] = ()  # the names that the test rests on
+    shared: Sequence[str] = ()  # set by its visible part, and used by the student's cells
+    hidden_from: int = 1_000_000  # the first line of its hidden part
+    shares_pyplot: bool = False
+    shares_files: bool = False
+    protected: Sequence[str] = ()  # files of which the judge keeps its own
+    may_fail_quietly: bool = False  # by its last value, or by what it prints
+    student_code: Sequence[str] = ()
+
+
+@dataclass
+class Observed:
+    """What a judge saw during a test. It comes from the judge's process, and so is trusted."""
+
+    broken: bool = False  # the student's process did not answer properly
+    refusal: str = ""  # why a handle would not do what the test asked
+    differing: list[str] = field(default_factory=list)  # given data that the student has changed
+    behaviour: str = ""  # a digest of the last values that the answer returned
+    empty_results: int = 0
+    checks_begun: int = 0
+    # The rest is for learning from the solution.
+    theirs: list[str] = field(default_factory=list)
+    uses: list[str] = field(default_factory=list)  # of handles, which need permitting
+    checks: list[Any] = field(default_factory=list)  # goal, hint, and hints by exception
+    files: list[str] = field(default_factory=list)  # that went between the two folders
+    inside_because: str = ""
+    ran_a_file: bool = False
+    messages: int = 0  # that went each way, and their size
+    size: int = 0
+
+
+@dataclass(frozen=True)
 class Step:
     """One cell to run."""
 
     source: str
     key: int = -1  # names the cell in the frames of errors
-    guarded: bool = False  # a test: the guards watch it, and it may report values
-    vetted: bool = False  # the guards see what its code compares
-    meanings: Mapping[str, str] = field(default_factory=dict)  # name -> what it must refer to
-    helpers: Sequence[str] = ()  # functions that it defines, and that tests compare with
+    is_test: bool = False
+    talks: bool = False  # it is one end of a test's line, between the judge and the student
+    brief: Brief | None = None  # for a judge
     figures: bool = True  # draw them
     spare: bool = False  # may be skipped once such steps have used up their shared allowance
+
+    def as_data(self) -> dict[str, Any]:
+        return {**vars(self), "brief": self.brief and vars(self.brief)}
 
 
 @dataclass(frozen=True)
 class Job:
-    steps: Sequence[Step]
+    """The surroundings in which a notebook's steps run."""
+
     files: Mapping[str, bytes]
     limits: Limits
     seed: int = 0
     kernel: str = ""  # a Jupyter kernel's name, if the code is not Python
+    student: str = ""  # who handed the work in
+    folder_name: str = ""  # by which `../NAME/` leads back to the working folder
 
 
 class Ending(StrEnum):
@@ -59,21 +104,30 @@ class Ending(StrEnum):
 
 
 @dataclass(frozen=True)
+class FailedCheck:
+    goal: str
+    hint: str
+    recognised: bool  # the hint belongs to a known mistake
+    summary: str  # gives no value away
+    detail: str
+
+
+@dataclass(frozen=True)
 class Error:
     names: Sequence[str]  # the exception's class, then its bases
     message: str = ""
     frames: Sequence[tuple[int, int]] = ()  # step key and line, outermost first
+    check: FailedCheck | None = None
 
 
 @dataclass
-class Ran:
-    """How a step ended. All but the ending comes from the notebook's process, and is untrusted."""
+class StepResult:
+    """How a step ended. All but the ending comes from the process that ran it."""
 
     ending: Ending
     outputs: list[dict[str, Any]] = field(default_factory=list)
     error: Error | None = None
-    values: list[Any] = field(default_factory=list)  # what the step reported through the probe
-    tricks: list[str] = field(default_factory=list)  # what the guards noticed
+    observed: Observed = field(default_factory=Observed)  # by a judge
     cause: str = ""  # of a crash
     seconds: float = 0.0
 
@@ -83,12 +137,16 @@ class Ran:
         return self.ending in (Ending.OK, Ending.ERROR)
 
 
+# Yields each message that a step sends, and takes the answer. An empty answer closes the line.
+Conversation = Generator[str, str, StepResult]
+
+
 class Session(Protocol):
     """One process with one namespace."""
 
     alive: bool
 
-    def execute(self, step: Step) -> Ran: ...
+    def execute(self, step: Step) -> Conversation: ...
 
     def close(self, collect: Callable[[Path], None] | None = None) -> str: ...
 

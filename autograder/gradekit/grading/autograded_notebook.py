@@ -1,14 +1,18 @@
-"""The executed notebook for autograded/, in the form that nbgrader's formgrader opens."""
+"""The executed notebook for autograded/, in the form that nbgrader's formgrader opens.
 
-from gradekit.engine.job import Ran
-from gradekit.grading.explain import Run, stopped_because
+A test has the judge's outputs, for staff. Every other cell has those that the student may see.
+"""
+
+from gradekit.engine.job import StepResult
+from gradekit.grading.explain.messages import stopped_because
+from gradekit.grading.notebook_run import NotebookRun
 from gradekit.grading.repair.rebuild import Placed
 from gradekit.model.assignment import Role
 from gradekit.model.ipynb import Json, mapping, text, write_notebook
 from gradekit.model.result import CellResult
 
 
-def executed_notebook(run: Run, results: dict[int, CellResult]) -> bytes:
+def executed_notebook(run: NotebookRun, results: dict[int, CellResult]) -> bytes:
     cells, count = [], 0
     for index, placed in enumerate(run.cells):
         ours = {} if placed.own else run.plan.notebook.cells[placed.position].metadata
@@ -22,30 +26,33 @@ def executed_notebook(run: Run, results: dict[int, CellResult]) -> bytes:
         if placed.is_code:
             count += 1
             result = results[placed.position] if run.plan.role(placed) is Role.TEST else None
-            ran = run.outcomes.get(index)
-            cell |= {"execution_count": count, "outputs": _outputs(run, ran, result) if ran else []}
+            step = (run.judged if result else run.shown).get(index)
+            cell |= {
+                "execution_count": count,
+                "outputs": _outputs(run, step, result) if step else [],
+            }
         elif placed.attachments:
             cell["attachments"] = _images(placed)
         cells.append(cell)
     return write_notebook(cells, run.plan.notebook.metadata)
 
 
-def _outputs(run: Run, ran: Ran, result: CellResult | None) -> list[Json]:
+def _outputs(run: NotebookRun, step: StepResult, result: CellResult | None) -> list[Json]:
     if result and result.outcome.passed:
         note = {"output_type": "stream", "name": "stdout", "text": result.message}
-        return [*ran.outputs, note] if result.message else ran.outputs
+        return [*step.outputs, note] if result.message else step.outputs
     lines = [result.goal, result.message, result.hint] if result else []
     name, message = "TestFailed", result.message if result else ""
-    if not ran.finished:
-        name, message = "Stopped", f"This cell {stopped_because(ran, run.limits)}."
+    if not step.finished:
+        name, message = "Stopped", f"This cell {stopped_because(step, run.limits)}."
         lines.append(message)
-    elif ran.error:
-        name, message = ran.error.names[0], ran.error.message
-        lines += [*run.students_lines(ran.error), f"{name}: {message}" if message else name]
+    elif step.error:
+        name, message = step.error.names[0], step.error.message
+        lines += [*run.students_lines(step.error), f"{name}: {message}" if message else name]
     if not any(lines):
-        return ran.outputs
+        return step.outputs
     error = {"ename": name, "evalue": message, "traceback": [line for line in lines if line]}
-    return [*ran.outputs, {"output_type": "error", **error}]
+    return [*step.outputs, {"output_type": "error", **error}]
 
 
 def _images(placed: Placed) -> Json:

@@ -14,17 +14,19 @@ from gradekit.engine.host.choose import start_engine
 from gradekit.engine.host.libraries import popular_extras
 from gradekit.engine.job import Engine, EngineDown
 from gradekit.errors import GradekitError
-from gradekit.grading.pipeline import Graded, grade_submission, working_files
+from gradekit.grading.pipeline import Graded, grade_submission
 from gradekit.grading.plan import Plan
 from gradekit.grading.prepare import prepare
+from gradekit.grading.submitted_files import kept_files
 from gradekit.model.assignment import Assignment
 from gradekit.model.result import Outcome, Result
 from gradekit.store.course import Course
 from gradekit.store.deadlines import TIMESTAMP_FILE, record_penalties, submitted_at
 from gradekit.store.files import Submission, write_folder
-from gradekit.store.fingerprint import Fingerprints, to_retry
+from gradekit.store.fingerprint import Fingerprints
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.record import Entry, fingerprints, record
+from gradekit.store.pending import find_pending
+from gradekit.store.record import Entry, record
 from gradekit.store.register import Rows, register, set_aside
 from gradekit.store.source import load_assignment, with_autotests
 
@@ -39,7 +41,7 @@ class Graders(Protocol):
     @property
     def capacity(self) -> int: ...
 
-    def submit(self, submission: Submission) -> Future[Graded]: ...
+    def submit(self, submission: Submission, student: str) -> Future[Graded]: ...
 
     def close(self) -> None: ...
 
@@ -52,8 +54,8 @@ class LocalGraders:
         self._engine, self._plan = engine, plan
         self._pool = ThreadPoolExecutor(self.capacity)
 
-    def submit(self, submission: Submission) -> Future[Graded]:
-        return self._pool.submit(grade_submission, self._engine, self._plan, submission)
+    def submit(self, submission: Submission, student: str) -> Future[Graded]:
+        return self._pool.submit(grade_submission, self._engine, self._plan, submission, student)
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
@@ -94,13 +96,14 @@ def grade_class(
     name = course.require_assignment(name)
     with _one_run_at_a_time(course, name, waiting), Gradebook(course) as gradebook:
         summary = Summary(load_assignment(course, name))
-        current = Fingerprints(course, summary.assignment)
-        everyone = _chosen(course, name, options.students)
-        stored = {} if options.force else fingerprints(gradebook, name)
-        changed = [
-            s for s in everyone if not _is_current(course, summary.assignment, s, stored, current)
-        ]
-        summary.unchanged = len(everyone) - len(changed)
+        pending = find_pending(
+            course, gradebook, summary.assignment, options.students, force=options.force
+        )
+        changed, current, summary.unchanged = (
+            pending.students,
+            pending.fingerprints,
+            pending.unchanged,
+        )
         summary.warnings += [
             f"The folder of {student!a} was not graded, as its name is not UTF-8. Rename it."
             for student in course.students_who_submitted(name, misnamed=True)
@@ -114,7 +117,7 @@ def grade_class(
             try:
                 with _graders(course, summary.assignment, options, extras) as (plan, graders):
                     rows = register(gradebook, plan.assignment)
-                    summary.warnings += [*plan.warnings, *set_aside(rows)]
+                    summary.warnings += [*plan.warnings, *plan.weakly_judged(), *set_aside(rows)]
                     saver = _Saver(course, gradebook, rows, plan, summary)
                     _share_out(graders, changed, current, saver, progress)
             except EngineDown as error:
@@ -139,31 +142,6 @@ def _one_run_at_a_time(course: Course, name: str, waiting: Callable[[], None]) -
         yield
     finally:
         lock.release()
-
-
-def _chosen(course: Course, name: str, wanted: Collection[str]) -> list[str]:
-    everyone = course.students_who_submitted(name)
-    for student in set(wanted) - set(everyone):
-        raise GradekitError(
-            f"{course.submitted(name, student)} does not exist. `gradekit status {name}` lists ids."
-        )
-    if not everyone:
-        raise GradekitError(
-            f"There are no submissions in {course.submitted(name, '<student>')}.\n"
-            f"Bring them in with `gradekit collect {name} PATH`."
-        )
-    return [student for student in everyone if not wanted or student in wanted]
-
-
-def _is_current(
-    course: Course, assignment: Assignment, student: str, stored: dict[str, str], now: Fingerprints
-) -> bool:
-    folder = course.autograded(assignment.name, student)
-    return (
-        student in stored
-        and all((folder / notebook.filename).exists() for notebook in assignment.notebooks)
-        and stored[student] == now.read(student)[1]
-    )
 
 
 @contextlib.contextmanager
@@ -201,7 +179,7 @@ def _share_out(
         while queue or running:
             while queue and len(running) < 2 * graders.capacity:
                 submission, fingerprint = current.read(student := queue.pop())
-                running[graders.submit(submission)] = student, submission, fingerprint
+                running[graders.submit(submission, student)] = student, submission, fingerprint
             for future in wait(running, SAVE_EVERY_SECONDS, FIRST_COMPLETED).done:
                 saver.add(*running.pop(future), future.result())
                 progress(done := done + 1, len(students))
@@ -223,24 +201,17 @@ class _Saver:
         self._saved_at = time.monotonic()
 
     def add(self, student: str, submission: Submission, fingerprint: str, graded: Graded) -> None:
-        files = working_files(self._plan, submission.files)
-        others = {n: c for n, c in files.items() if not n.partition("/")[0].endswith(".ipynb")}
-        write_folder(
-            self._course.autograded(self._plan.assignment.name, student), others | graded.notebooks
-        )
+        files = kept_files(self._plan, submission.files, graded.written) | graded.notebooks
+        write_folder(self._course.autograded(self._plan.assignment.name, student), files)
+        result = graded.result
         try:
-            when = submitted_at(submission.files)
-        except ValueError:
+            when = submitted_at(submission.files, self._course.zone)
+        except ValueError as error:
             when = None
-            graded.result.flags.append(
-                f"{TIMESTAMP_FILE} holds no clear time, so lateness is unknown."
-            )
-        unrun = any(cell.outcome is Outcome.NO_MARK for cell in graded.result.cells)
-        if graded.our_fault or (unrun and not graded.result.error):
-            fingerprint = to_retry(fingerprint)
-        self._entries.append(
-            Entry(student, fingerprint, when, graded.result, frozenset(graded.unanswered))
-        )
+            result.flags.append(f"Lateness is unknown, as {TIMESTAMP_FILE} is unclear: {error}")
+        unrun = any(cell.outcome is Outcome.NO_MARK for cell in result.cells) and not result.error
+        unanswered, retry = frozenset(graded.unanswered), graded.our_fault or unrun
+        self._entries.append(Entry(student, fingerprint, when, result, unanswered, retry))
 
     @property
     def is_due(self) -> bool:

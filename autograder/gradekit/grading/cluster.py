@@ -64,9 +64,9 @@ class ClusterGraders:
     def capacity(self) -> int:
         return max(1, sum(self._client.nthreads().values()))
 
-    def submit(self, submission: Submission) -> Future[Graded]:
+    def submit(self, submission: Submission, student: str) -> Future[Graded]:
         graded: Future[Graded] = Future()
-        work = vars(submission), _libraries(_imports(submission.files))
+        work = vars(submission), student, _libraries(_imports(submission.files))
         task = self._client.submit(
             _Run.grade_if_alike, self._shared, *work, retries=RETRIES, pure=False
         )
@@ -74,7 +74,7 @@ class ClusterGraders:
 
         def finished(_: object) -> None:
             try:
-                graded.set_result(task.result() or self._run.grade(submission))
+                graded.set_result(task.result() or self._run.grade(submission, student))
             except GradekitError as error:
                 graded.set_exception(error)
             except BaseException as error:
@@ -143,13 +143,15 @@ class _Run:
     def itself(self) -> "_Run":
         return self
 
-    def grade_if_alike(self, submission: dict[str, Any], libraries: set[str]) -> Graded | None:
+    def grade_if_alike(
+        self, submission: dict[str, Any], libraries: set[str], student: str
+    ) -> Graded | None:
         """None if this machine lacks the grader's version of a library that the student added."""
         if _libraries(_imports(submission["files"])) != libraries:
             return None
-        return self.grade(Submission(**submission))
+        return self.grade(Submission(**submission), student)
 
-    def grade(self, submission: Submission) -> Graded:
+    def grade(self, submission: Submission, student: str) -> Graded:
         with _starting:
             if self.id not in _engines:
                 # Workers can join at any time, so each also checks itself.
@@ -160,7 +162,7 @@ class _Run:
                 _engines[self.id] = start_engine(sandbox=True)
                 _engines[self.id].prepare(self.plan.modules, self.private, self.readable)
         try:
-            return grade_submission(_engines[self.id], self.plan, submission)
+            return grade_submission(_engines[self.id], self.plan, submission, student)
         except EngineDown:
             _stop_engine(self.id)  # the retry starts a new one
             raise

@@ -1,173 +1,179 @@
-"""Grade one submission: a function of plain data, so that any machine can run it."""
+"""Grade one submission. It takes and returns plain data, so that any machine can run it.
+
+Plan + files -> repair -> run <-> judge -> explain -> Result
+"""
 
 import errno
 import hashlib
-import posixpath
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from gradekit.analysis.names import names_in, needed_by
-from gradekit.engine.job import Ending, Engine, EngineDown
-from gradekit.grading import judge, secrecy
+from gradekit.engine.job import Engine, EngineDown
 from gradekit.grading.autograded_notebook import executed_notebook
-from gradekit.grading.explain import Run, stopped_because
-from gradekit.grading.follow_through import follow_through
-from gradekit.grading.plan import Bench, NotebookPlan, Plan
+from gradekit.grading.explain.messages import result_of, stopped_because
+from gradekit.grading.judge.examination import examine
+from gradekit.grading.judge.follow_through import follow_through
+from gradekit.grading.judge.readings import reconsider
+from gradekit.grading.judge.surroundings import doubts
+from gradekit.grading.notebook_run import NotebookRun
+from gradekit.grading.plan import NotebookPlan, Plan
 from gradekit.grading.repair.locate import Located, locate
-from gradekit.grading.repair.rebuild import Placed, as_written
-from gradekit.model.assignment import Cell, CellKey, Files, Notebook, Role
+from gradekit.grading.repair.rebuild import Repaired, as_written
+from gradekit.grading.shown import run_to_show
+from gradekit.grading.submitted_files import students_files, working_files
+from gradekit.grading.workspace import Workspace
+from gradekit.model.assignment import Cell, CellKey, Files, Notebook
 from gradekit.model.result import CellResult, Outcome, Result
+from gradekit.store.answer_digest import unreadable_digest, work_digest
 from gradekit.store.files import Submission
+from gradekit.student.notebook_text import claimed_id, same_student
 
 _MACHINES_TROUBLE = {
     *(errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EROFS),
     *(errno.EMFILE, errno.ENFILE, errno.ENOMEM),
 }
-_WRITES_TO_STDERR = re.compile(r"file *= *(sys\.)?stderr|stderr\.write")
-# The first is the key to the student's feedback; the second is where our bytecode goes.
-_NOT_FOR_THE_CODE = ("submission_secret.txt", "__pycache__")
 
 
 @dataclass
 class Graded:
     result: Result = field(default_factory=Result)
     notebooks: Files = field(default_factory=dict)  # executed, for autograded/
+    written: Files = field(default_factory=dict)  # by the run that the student may see
     unanswered: set[CellKey] = field(default_factory=set)
     our_fault: bool = False  # so try again next time
 
 
-def grade_submission(engine: Engine, plan: Plan, submission: Submission) -> Graded:
+def grade_submission(
+    engine: Engine, plan: Plan, submission: Submission, student: str = ""
+) -> Graded:
+    """`student` is the id of whoever handed it in."""
     try:
-        return _grade(engine, plan, submission)
+        return _Grading(engine, plan, submission, student).grade()
     except Exception as error:
         if isinstance(error, EngineDown) or getattr(error, "errno", None) in _MACHINES_TROUBLE:
             raise
-        cause = f"gradekit failed on this submission ({type(error).__name__}: {error})."
-        graded = _grade(engine, plan, Submission(error=cause))
+        unread = Submission(error="gradekit failed on this submission, through no fault of yours.")
+        graded = _Grading(engine, plan, unread, student).grade()
+        graded.result.flags += _tidy([f"The fault was {type(error).__name__}: {error}."])
         graded.our_fault = True
         return graded
 
 
-def working_files(plan: Plan, files: Files) -> Files:
-    """The student's files with the instructor's over them, as in nbgrader."""
-    assignment = plan.assignment
-    ours = {
-        n: c
-        for n, c in assignment.files.items()
-        if n not in assignment.student_files or n not in files
-    }
-    folders = {name[:cut] for name in ours for cut, letter in enumerate(name) if letter == "/"}
-    inside = tuple(f"{name}/" for name in ours)
-    return {n: c for n, c in files.items() if n not in folders and not n.startswith(inside)} | ours
+class _Grading:
+    def __init__(self, engine: Engine, plan: Plan, submission: Submission, student: str) -> None:
+        self._engine, self._plan, self._submission = engine, plan, submission
+        self._student, self._graded = student, Graded()
+        self._found = {} if submission.error else locate(plan.assignment, submission.files)
+        self._own = students_files(submission.files, self._found)
+        # Two folders go from one notebook to the next, as only one may meet a hidden test.
+        self._given = working_files(plan, self._own, self._found)
+        self._judged_files = self._shown_files = self._given
 
+    def grade(self) -> Graded:
+        graded, result = self._graded, self._graded.result
+        left_out = self._submission.skipped
+        result.notes += [f"{name} is a link or a device, and was left out." for name in left_out]
+        for plan in self._plan.notebooks:
+            located = self._found.get(plan.notebook.name) or Located(error=self._submission.error)
+            result.flags += [*located.flags, *filter(None, [located.error])]
+            result.error = located.error or result.error
+            if located.repaired:
+                run, tests = self._grade_notebook(plan, located.repaired)
+            else:
+                run, tests = self._not_run(plan, located)
+            self._add_cells(run, tests, located)
+            graded.notebooks[plan.notebook.filename] = executed_notebook(run, tests)
+        graded.written = {n: c for n, c in self._shown_files.items() if self._given.get(n) != c}
+        result.notebooks = {n: hashlib.sha256(c).hexdigest() for n, c in graded.notebooks.items()}
+        result.notes, result.flags = _tidy(result.notes), _tidy(result.flags)
+        result.error = "".join(_tidy([result.error]))
+        return graded
 
-def _grade(engine: Engine, plan: Plan, submission: Submission) -> Graded:
-    graded = Graded()
-    result = graded.result
-    result.notes += [
-        f"{name} is a link or a device, and was left out." for name in submission.skipped
-    ]
-    found = {} if submission.error else locate(plan.assignment, submission.files)
-    own = {n: c for n, c in submission.files.items() if n not in _NOT_FOR_THE_CODE}
-    for located in found.values():  # a notebook in a subfolder expects its neighbours beside it
-        if folder := posixpath.dirname(located.path):
-            own |= _moved_up(folder, own)
-    renamed = {f"{name}.ipynb": own[at.path] for name, at in found.items() if at.path}
-    files = working_files(plan, own) | renamed
-    own = {name: content for name, content in own.items() if files.get(name) is content}
+    def _grade_notebook(
+        self, plan: NotebookPlan, repaired: Repaired
+    ) -> tuple[NotebookRun, dict[int, CellResult]]:
+        workspace = self._workspace(plan, self._judged_files)
+        run = self._run(workspace, repaired)
+        tests = {run.cells[index].position: result_of(run, index) for index in run.tests}
+        notes, flags = reconsider(workspace, run, repaired, tests)
+        if self._plan.follow_through:
+            follow_through(workspace, run, tests)
+        prefix = f"{plan.notebook.filename}: " if len(self._plan.notebooks) > 1 else ""
+        result = self._graded.result
+        result.notes += [prefix + text for text in (*repaired.notes, *notes, *_limits_hit(run))]
+        result.flags += [prefix + text for text in (*repaired.flags, *flags, *doubts(run, tests))]
+        result.flags += self._about_the_variant(repaired)
+        return run, tests
 
-    for notebook_plan in plan.notebooks:
-        notebook = notebook_plan.notebook
-        located = found.get(notebook.name) or Located(error=submission.error)
-        result.flags += located.flags
-        if located.repaired:
-            prefix = f"{notebook.filename}: " if len(plan.notebooks) > 1 else ""
-            leaves = dict(files) if notebook_plan is not plan.notebooks[-1] else None
-            bench = Bench(engine, plan.limits, notebook_plan, files)
-            run, tests = _run(bench, plan.follow_through, located.repaired.cells, own, leaves)
-            result.notes += [prefix + note for note in (*located.repaired.notes, *_limits_hit(run))]
-            result.flags += [
-                prefix + flag for flag in (*located.repaired.flags, *_concerns(run, tests))
-            ]
-            files = leaves or files
+    def _about_the_variant(self, repaired: Repaired) -> list[str]:
+        claimed = claimed_id(cell.source for cell in repaired.cells if cell.is_code)
+        if not (self._plan.draws_variants and self._student) or same_student(
+            claimed, self._student
+        ):
+            return []
+        whose = f"the numbers of {claimed!r}" if claimed else "the example numbers"
+        return [f"The notebook was worked with {whose}, and was graded with the student's own."]
+
+    def _run(self, workspace: Workspace, repaired: Repaired) -> NotebookRun:
+        """Once for the judge, and once for the student's page. With nothing hidden, once does."""
+        plan, cells = workspace.plan, repaired.cells
+        run, judged_files = NotebookRun(plan, workspace.limits, cells), Files()
+        if self._plan.assignment.has_hidden_code:
+            is_last = plan is self._plan.notebooks[-1]
+            run.judged = examine(workspace, cells, leaves=None if is_last else judged_files)
+            to_show = self._workspace(plan, self._shown_files)
+            run.shown = run_to_show(to_show, run, shown_files := Files())
         else:
-            run = Run(notebook_plan, plan.limits, as_written(notebook, solved=False), {})
-            tests = {
-                p: _ungraded(notebook, notebook.cells[p], located.error)
-                for p in notebook_plan.tests
-            }
-        _add_cells(graded, run, tests, located)
-        graded.notebooks[notebook.filename] = executed_notebook(run, tests)
-        if located.error:
-            result.error = located.error
-            result.flags.append(located.error)
-    result.notes, result.flags = (_tidy(texts) for texts in (result.notes, result.flags))
-    result.error = "".join(_tidy([result.error]))
-    return graded
+            everything, shown_files = range(len(cells)), judged_files
+            run.judged = examine(workspace, cells, figures=everything, leaves=judged_files)
+            run.shown = run.judged
+        self._judged_files, self._shown_files = judged_files, shown_files
+        return run
+
+    def _workspace(self, plan: NotebookPlan, files: Files) -> Workspace:
+        name = self._plan.assignment.name
+        return Workspace(self._engine, self._plan.limits, plan, files, name, self._student)
+
+    def _not_run(
+        self, plan: NotebookPlan, located: Located
+    ) -> tuple[NotebookRun, dict[int, CellResult]]:
+        notebook = plan.notebook
+        run = NotebookRun(plan, self._plan.limits, as_written(notebook, solved=False))
+        return run, {p: _ungraded(notebook, notebook.cells[p], located.error) for p in plan.tests}
+
+    def _add_cells(self, run: NotebookRun, tests: dict[int, CellResult], located: Located) -> None:
+        notebook = run.plan.notebook
+        own = {n: c for n, c in self._own.items() if self._given.get(n) is c}
+        for index, placed in enumerate(run.cells):
+            cell = None if placed.own else notebook.cells[placed.position]
+            if cell and placed.blank and not located.error:
+                self._graded.unanswered.add((notebook.name, cell.grade_id))
+            if not cell or not cell.is_marked:
+                continue
+            if placed.position in tests:
+                result = tests[placed.position]
+            elif located.repaired:
+                result = _for_a_marker(notebook, cell, placed.blank)
+            else:
+                result = _ungraded(notebook, cell, located.error)
+            if located.error:
+                result.answer = unreadable_digest(self._submission.files)
+            else:
+                result.answer = work_digest(notebook, run.cells, index, own)
+            self._graded.result.cells.append(result)
 
 
-def _moved_up(folder: str, files: Files) -> Files:
-    taken = {name.partition("/")[0] for name in files}
-    inside = {
-        n.removeprefix(f"{folder}/"): c for n, c in files.items() if n.startswith(f"{folder}/")
-    }
-    return {
-        name: content for name, content in inside.items() if name.partition("/")[0] not in taken
-    }
+def _limits_hit(run: NotebookRun) -> Iterator[str]:
+    for index, result in run.judged.items():
+        if not result.finished:
+            cell = run.cells[index]
+            name = "An added cell" if cell.own else run.plan.notebook.cells[cell.position].grade_id
+            yield f"{name or 'A cell'} {stopped_because(result, run.limits)}."
 
 
-def _tidy(texts: list[str]) -> list[str]:
-    """Students choose parts of these, such as file names."""
-    return [text[:500].encode(errors="replace").decode() for text in dict.fromkeys(texts)][:100]
-
-
-def _run(
-    bench: Bench, following: bool, cells: list[Placed], own: Files, leaves: Files | None
-) -> tuple[Run, dict[int, CellResult]]:
-    plan = bench.plan
-    discreet = secrecy.looks_inward(plan, cells, own)
-    run = Run(plan, bench.limits, cells, bench.run(cells, leaves=leaves), discreet)
-    indexes = [index for index, cell in enumerate(cells) if plan.role(cell) is Role.TEST]
-    tests = {cells[index].position: run.result(index) for index in indexes}
-    if following:
-        follow_through(bench, run, tests)
-    if discreet or secrecy.may_show_hidden_values(plan, cells):
-        finished = {i for i, ran in run.outcomes.items() if ran.finished}
-        for index in run.outcomes.keys() - finished - set(indexes):
-            run.outcomes[index].outputs = []
-        shown = finished - set(indexes)
-        run.outcomes |= bench.run(cells, lambda _, step: step if step.key in shown else None)
-    return run, tests
-
-
-def _limits_hit(run: Run) -> list[str]:
-    ours = run.plan.notebook.cells
-    return [
-        f"{'An added cell' if cell.own else ours[cell.position].grade_id or 'A cell'} "
-        f"{stopped_because(ran, run.limits)}."
-        for index, ran in run.outcomes.items()
-        if not ran.finished and (cell := run.cells[index])
-    ]
-
-
-def _concerns(run: Run, results: dict[int, CellResult]) -> list[str]:
-    found = []
-    for index, ran in run.outcomes.items():
-        if ran.ending is Ending.SKIPPED:
-            found.append("Some of the student's own cells were not run: too many had hit a limit.")
-        position = run.cells[index].position
-        if run.plan.role(run.cells[index]) is Role.TEST:
-            test, result = run.plan.tests[position], results[position]
-            found += [f"The submission {trick}." for trick in judge.tricks(test, ran)]
-            complained = any(output.get("name") == "stderr" for output in ran.outputs)
-            if complained and result.score and _WRITES_TO_STDERR.search(test.seal.sent):
-                found.append(f"{result.grade_id} has its marks, but may have complained on stderr.")
-            if result.outcome is Outcome.NO_MARK:
-                found.append(
-                    f"{result.grade_id} has no mark: the solution fails it too ({test.cannot_run})."
-                )
-    return found
+def _for_a_marker(notebook: Notebook, cell: Cell, blank: bool) -> CellResult:
+    outcome, score = (Outcome.NOT_ATTEMPTED, 0.0) if blank else (Outcome.TO_MARK, None)
+    return CellResult(notebook.name, cell.grade_id, outcome, cell.points, score)
 
 
 def _ungraded(notebook: Notebook, cell: Cell, error: str) -> CellResult:
@@ -176,46 +182,6 @@ def _ungraded(notebook: Notebook, cell: Cell, error: str) -> CellResult:
     return CellResult(notebook.name, cell.grade_id, outcome, cell.points, score, message=message)
 
 
-def _add_cells(graded: Graded, run: Run, tests: dict[int, CellResult], located: Located) -> None:
-    notebook = run.plan.notebook
-    for index, placed in enumerate(run.cells):
-        cell = notebook.cells[placed.position] if not placed.own else None
-        if cell and placed.blank and not located.error:
-            graded.unanswered.add((notebook.name, cell.grade_id))
-        if not cell or not cell.is_marked:
-            continue
-        if cell.role is Role.TEST:
-            result = tests[placed.position]
-        elif not located.repaired:
-            result = _ungraded(notebook, cell, located.error)
-        else:
-            outcome, score = (
-                (Outcome.NOT_ATTEMPTED, 0.0) if placed.blank else (Outcome.TO_MARK, None)
-            )
-            result = CellResult(notebook.name, cell.grade_id, outcome, cell.points, score)
-        result.answer = _digest(_work_behind(run.plan, run.cells, index))
-        graded.result.cells.append(result)
-
-
-def _work_behind(plan: NotebookPlan, cells: Sequence[Placed], index: int) -> list[Placed]:
-    """The student's cells that a marker would read to mark this one."""
-    marked = cells[index]
-    theirs = [cell for cell in cells if plan.is_students(cell)]
-    if plan.role(marked) is Role.TASK:
-        return theirs
-    if plan.role(marked) is Role.TEST:
-        question = plan.notebook.question_at(marked.position)
-        return [cell for cell in theirs if question and cell.position in question.span]
-    work = [cell for cell in theirs if cell.position == marked.position]
-    if marked.is_code:  # what it shows depends on earlier answers
-        earlier = [cell for cell in cells[:index] if cell.is_code]
-        needed = needed_by(
-            names_in(marked.source).needs, [names_in(cell.source) for cell in earlier]
-        )
-        work += [c for c in earlier if plan.is_students(c) and names_in(c.source).defines & needed]
-    return work
-
-
-def _digest(cells: list[Placed]) -> str:
-    texts = [(c.source.strip() if c.is_code else c.source.split(), c.attachments) for c in cells]
-    return hashlib.sha256(ascii(texts).encode()).hexdigest()[:16]
+def _tidy(texts: list[str]) -> list[str]:
+    """Students choose parts of these, such as file names."""
+    return [text[:500].encode(errors="replace").decode() for text in dict.fromkeys(texts)][:100]

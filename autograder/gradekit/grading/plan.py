@@ -1,66 +1,70 @@
 """A prepared assignment: all that grading a submission needs, as plain data."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
-from gradekit.engine.host.runner import run
-from gradekit.engine.job import Engine, Job, Limits, Ran, Step
-from gradekit.grading.repair.rebuild import Placed
-from gradekit.grading.sealing import Seal
-from gradekit.model.assignment import Assignment, Files, Notebook, Role
-from gradekit.store.files import read_submission
-from gradekit.student.checks import Expectation
+from gradekit.engine.job import Limits
+from gradekit.grading.repair.placed import Placed
+from gradekit.model.assignment import Assignment, Cell, Files, Notebook, Role
 
 
 @dataclass(frozen=True)
-class SealedCheck:
-    site: int  # which `check` of the cell; one in a loop runs several times
-    hidden: bool
-    want: Expectation
+class KnownCheck:
+    """One `check` of a test, as the solution met it."""
+
+    goal: str
+    hint: str
+    raises: dict[str, str]  # hints, by the name of an exception
 
 
 @dataclass
 class TestPlan:
-    seal: Seal
-    hidden_from: int | None
-    meanings: dict[str, str]  # names that it uses, and what they must refer to
-    checks: list[SealedCheck] = field(default_factory=list)
-    gives_score: bool = False  # the solution's last value shows that it is a score or a verdict
-    own_tricks: list[str] = field(default_factory=list)  # replacements that the test makes itself
+    # Read from the source.
+    hidden_from: int | None = None  # the first hidden line
+    set_up: list[str] = field(default_factory=list)  # what the judge runs of the cells above
+    just_set: list[str] = field(default_factory=list)  # the names that those cells bind
+    uses: list[str] = field(default_factory=list)
+    # Learnt from the solution.
+    theirs: list[str] = field(default_factory=list)  # names that are the student's from here on
+    permitted: list[str] = field(default_factory=list)  # what its handles may forward
+    shares_pyplot: bool = False
+    inside_because: str = ""  # why it runs in a copy of the student's process, and not in a judge
+    checks: list[KnownCheck] = field(default_factory=list)
+    gives_score: bool = False  # its last value is a score or a verdict
+    usual_failures: int = 0  # that it prints even for the solution
+    usually_complains: bool = False
+    usual_empty_results: int = 0
+    passes_blank: bool = False
     cannot_run: str = ""  # why the solution cannot pass it on this machine
 
     @property
-    def is_sealed(self) -> bool:
-        return bool(self.seal.hidden)
+    def weakness(self) -> str:
+        """Completes "These tests ...", if a student could pass it without the right answer."""
+        if self.passes_blank:
+            return "pass the blank release, so everyone gets their marks"
+        if self.inside_because:
+            return f"run inside a copy of the student's process, because {self.inside_because}"
+        if any(use.startswith("operator") for use in self.permitted):
+            return "let the operators of the student's own objects decide, as the solution's do"
+        return ""
 
 
 @dataclass
 class NotebookPlan:
     notebook: Notebook
     tests: dict[int, TestPlan]  # by position
-    given: dict[int, Step]  # locked cells that the guards need to know of, by position
-    bytecode: Files = field(default_factory=dict)  # of helper modules, so no run compiles them
-
-    def step(self, cell: Placed, key: int) -> Step:
-        if cell.own:
-            return Step(cell.source, key, spare=True)
-        given = self.given.get(cell.position) or Step(cell.source)
-        if test := self.tests.get(cell.position):
-            return Step(
-                test.seal.sent,
-                key,
-                guarded=True,
-                vetted=not test.is_sealed or bool(test.seal.weakness),
-                meanings=test.meanings,
-                helpers=given.helpers,
-                figures=not test.is_sealed,
-            )
-        return replace(given, source=cell.source, key=key)
+    own_files: Files = field(default_factory=dict)  # those that the judge trusts
+    bytecode: Files = field(default_factory=dict)  # of helper modules, so that no run compiles them
+    shares_files: bool = False  # the tests and the answers meet in files
+    authors_words: frozenset[str] = frozenset()  # goals and hints that a hidden test may show
 
     def role(self, cell: Placed) -> Role | None:
         """None for a cell that the student added."""
         return None if cell.own else self.notebook.cells[cell.position].role
+
+    def test(self, cell: Placed) -> TestPlan | None:
+        return None if cell.own else self.tests.get(cell.position)
 
     def runs(self, cell: Placed) -> bool:
         """As in Jupyter, the instructor can tag a cell to be skipped. A test always runs."""
@@ -71,6 +75,12 @@ class NotebookPlan:
     def is_students(self, cell: Placed) -> bool:
         return self.role(cell) in (None, Role.PLAIN, Role.ANSWER, Role.WRITTEN)
 
+    def visible_source(self, cell: Placed) -> str:
+        """The cell as the student has it: all of it that their process may be sent."""
+        return (
+            cell.source if self.is_students(cell) else self.notebook.cells[cell.position].released
+        )
+
 
 @dataclass
 class Plan:
@@ -78,65 +88,26 @@ class Plan:
     limits: Limits
     follow_through: bool
     modules: list[str]  # to load before forking
+    files: Files = field(default_factory=dict)  # the instructor's, as a notebook finds them
+    draws_variants: bool = False  # each student has numbers of their own
     notebooks: list[NotebookPlan] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)  # about the tests, for the instructor
+    warnings: list[str] = field(default_factory=list)  # tests that the solution fails
 
     def faults(self) -> list[str]:
-        """Tests that the solution fails, or that would mark students wrongly."""
-        return self.warnings + [
-            f"{notebook.notebook.filename}, {notebook.notebook.cells[position].grade_id}: "
-            f"{test.seal.weakness}."
-            for notebook in self.notebooks
-            for position, test in sorted(notebook.tests.items())
-            if test.seal.fault
-        ]
+        """What stops an assignment from being built."""
+        return self.warnings
 
     def weakly_judged(self) -> list[str]:
-        """Sentences that name each test whose verdict a student could forge, and say why."""
-        cells: dict[str, list[str]] = {}
-        for notebook in self.notebooks:
-            for position, test in sorted(notebook.tests.items()):
-                if test.seal.weakness:
-                    grade_id = notebook.notebook.cells[position].grade_id
-                    cells.setdefault(test.seal.weakness, []).append(grade_id)
-        return [f"Not sealed, because {why}: {', '.join(ids)}" for why, ids in cells.items()]
+        """Sentences that name each test which could pass a wrong answer, and say why."""
+        named = defaultdict(list)
+        for name, cell, test in self._tests():
+            if test.weakness and (cell.points or not test.passes_blank):
+                named[test.weakness].append(name)
+        return [f"These tests {weakness}: {', '.join(names)}" for weakness, names in named.items()]
 
-
-@dataclass
-class Bench:
-    """Runs versions of one notebook on the same files."""
-
-    engine: Engine
-    limits: Limits
-    plan: NotebookPlan
-    files: Files
-
-    def run(
-        self,
-        cells: Sequence[Placed],
-        adjust: Callable[[Placed, Step], Step | None] = lambda _, step: step,
-        *,
-        seed: int = 0,
-        leaves: Files | None = None,
-    ) -> dict[int, Ran]:
-        """Outcomes by index in `cells`. `leaves` becomes the files that the run leaves."""
-        code = ((index, cell) for index, cell in enumerate(cells) if self.plan.runs(cell))
-        steps = [step for i, cell in code if (step := adjust(cell, self.plan.step(cell, i)))]
-
-        def collect(folder: Path) -> None:
-            room = self.limits.disk_mb + sum(map(len, self.files.values())) // 1_000_000 + 1
-            left = read_submission(folder, ["__pycache__"], room)
-            if leaves is not None and not left.error:
-                leaves.clear()
-                leaves.update(left.files)
-
-        job = Job(
-            steps, self.files | self.plan.bytecode, self.limits, seed, self.plan.notebook.kernel
-        )
-        outcomes = run(self.engine, job, None if leaves is None else collect)
-        return {step.key: ran for step, ran in zip(steps, outcomes, strict=True)}
-
-
-def unseen(_: Placed, step: Step) -> Step:
-    """For a run whose figures nobody will look at."""
-    return replace(step, figures=False)
+    def _tests(self) -> Iterator[tuple[str, Cell, TestPlan]]:
+        for plan in self.notebooks:
+            prefix = f"{plan.notebook.name}/" if len(self.notebooks) > 1 else ""
+            for position, test in plan.tests.items():
+                cell = plan.notebook.cells[position]
+                yield prefix + cell.grade_id, cell, test

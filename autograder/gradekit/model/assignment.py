@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from gradekit.model.ipynb import Json
@@ -45,6 +45,10 @@ class Cell:
     @property
     def is_code(self) -> bool:
         return self.cell_type == "code"
+
+    @property
+    def has_hidden_code(self) -> bool:
+        return self.is_code and not self.is_answer and self.graded != self.released
 
 
 @dataclass(frozen=True)
@@ -101,9 +105,25 @@ class Assignment:
     def points(self) -> float:
         return sum(cell.points for _, cell in self.marked_cells())
 
+    @property
+    def has_hidden_code(self) -> bool:
+        return any(cell.has_hidden_code for notebook in self.notebooks for cell in notebook.cells)
+
     def marked_cells(self) -> Iterator[tuple[CellKey, Cell]]:
         for notebook in self.notebooks:
             yield from (((notebook.name, c.grade_id), c) for c in notebook.cells if c.is_marked)
+
+
+def as_released(assignment: Assignment) -> Assignment:
+    """The assignment with no hidden tests."""
+    notebooks = []
+    for notebook in assignment.notebooks:
+        cells = tuple(
+            replace(c, source=c.released, graded=c.released) if c.has_hidden_code else c
+            for c in notebook.cells
+        )
+        notebooks.append(replace(notebook, cells=cells, questions=find_questions(cells)))
+    return replace(assignment, notebooks=tuple(notebooks))
 
 
 _HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]+(.+?)[ \t#]*$", re.MULTILINE)

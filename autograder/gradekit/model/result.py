@@ -43,6 +43,7 @@ class CellResult:
     hint: str = ""
     recognised: bool = False  # the hint belongs to a known mistake
     answer: str = ""  # digest of the student's answer: equal answers have equal digests
+    behaviour: str = ""  # digest of what a failing answer did, however it was typed
 
     @property
     def key(self) -> CellKey:
@@ -55,6 +56,7 @@ class Result:
     notes: list[str] = field(default_factory=list)  # repairs, for the TA
     flags: list[str] = field(default_factory=list)  # what a person should look at
     error: str = ""  # why the submission has no mark
+    notebooks: dict[str, str] = field(default_factory=dict)  # the SHA-256 of each executed one
 
     @property
     def score(self) -> float:

@@ -12,10 +12,12 @@ from gradekit.authoring.building import outline
 from gradekit.authoring.building.markers import Markers
 from gradekit.authoring.building.release import as_saved, generated_from
 from gradekit.authoring.verifying.answers import typed_in
-from gradekit.engine.job import Ending, Engine, Limits, Ran, Step
-from gradekit.grading.explain import stopped_because
-from gradekit.grading.plan import Bench, Plan, unseen
+from gradekit.engine.job import Ending, Engine, Limits, StepResult
+from gradekit.grading.explain.messages import stopped_because
+from gradekit.grading.plan import Plan
+from gradekit.grading.prepare.draft import solved_notebooks
 from gradekit.grading.repair.rebuild import as_written
+from gradekit.grading.workspace import Workspace
 from gradekit.model.assignment import Assignment, Files, Notebook
 from gradekit.store.course import Course
 from gradekit.store.source import cell_label
@@ -37,55 +39,57 @@ def solution_notebook(markers: Markers, assignment: Assignment, notebook: Notebo
     return nbformat.from_dict(content)
 
 
-def benches(engine: Engine, plan: Plan) -> Iterator[Bench]:
+def workspaces(engine: Engine, plan: Plan) -> Iterator[Workspace]:
     """One for each notebook, with the files that the solutions before it leave."""
-    files = dict(plan.assignment.files)
+    files = plan.files | solved_notebooks(plan.assignment)
     for notebook in plan.notebooks:
-        yield (bench := Bench(engine, plan.limits, notebook, files))
+        yield (workspace := Workspace(engine, plan.limits, notebook, files, plan.assignment.name))
         if notebook is not plan.notebooks[-1]:
-            files = dict(files)
-            bench.run(as_written(notebook.notebook, solved=True), unseen, leaves=files)
+            workspace.run(as_written(notebook.notebook, solved=True), leaves=(files := {}))
 
 
 def run_solutions(course: Course, engine: Engine, plan: Plan) -> tuple[Files, list[str]]:
     """The executed notebooks, and what failed. No hidden test runs, so none can show."""
     markers, files, problems = Markers(course), {}, []
-    for bench in benches(engine, plan):
-        notebook = bench.plan.notebook
+    for workspace in workspaces(engine, plan):
+        notebook = workspace.plan.notebook
         solution = solution_notebook(markers, plan.assignment, notebook)
         cells = [
             replace(placed, source=cell.source)
             for placed, cell in zip(as_written(notebook, solved=True), solution.cells, strict=True)
         ]
         path = course.source(plan.assignment.name) / notebook.filename
-        for position, ran in bench.run(cells, lambda c, step: Step(c.source, step.key)).items():
+        everything = range(len(cells))
+        for position, result in workspace.run(cells, whole=everything, figures=everything).items():
             cell = solution.cells[position]
-            cell.outputs = nbformat.from_dict(_outputs(ran, cell.execution_count))
-            excused = ran.ending is Ending.ERROR and MEANT_TO_FAIL in cell.metadata.get("tags", ())
-            if ran.ending is not Ending.OK and not excused:
+            cell.outputs = nbformat.from_dict(_outputs(result, cell.execution_count))
+            excused = result.ending is Ending.ERROR and MEANT_TO_FAIL in cell.metadata.get(
+                "tags", ()
+            )
+            if result.ending is not Ending.OK and not excused:
                 problems.append(
                     f"{cell_label(path, position, notebook.cells[position])}: in the solution, "
-                    f"run without its hidden tests, it {_failure(ran, plan.limits)}. Correct it, "
-                    f"or tag it {MEANT_TO_FAIL} if it is meant to fail."
+                    f"run without its hidden tests, it {_failure(result, plan.limits)}. "
+                    f"Correct it, or tag it {MEANT_TO_FAIL} if it is meant to fail."
                 )
         files[notebook.filename] = as_saved(solution)
     return files, problems
 
 
-def _failure(ran: Ran, limits: Limits) -> str:
-    if ran.ending is Ending.ERROR and ran.error:
-        return f"stops with {ran.error.names[0]}: {ran.error.message}".rstrip(":. ")
-    return stopped_because(ran, limits)
+def _failure(result: StepResult, limits: Limits) -> str:
+    if result.ending is Ending.ERROR and result.error:
+        return f"stops with {result.error.names[0]}: {result.error.message}".rstrip(":. ")
+    return stopped_because(result, limits)
 
 
-def _outputs(ran: Ran, number: int) -> list[dict[str, Any]]:
+def _outputs(result: StepResult, number: int) -> list[dict[str, Any]]:
     """Without warnings, which name this machine's folders."""
     kept = [
         {**output, "execution_count": number} if "execution_count" in output else output
-        for output in ran.outputs
+        for output in result.outputs
         if output.get("name") != "stderr"
     ]
-    if error := ran.error:
+    if error := result.error:
         described = {"ename": error.names[0], "evalue": error.message}
         lines = [": ".join(described.values())]
         kept.append({"output_type": "error", **described, "traceback": lines})

@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from gradekit.analysis.names import Names, names_in, needed_by
-from gradekit.authoring.building.solution import benches
+from gradekit.analysis.dependencies import supporting
+from gradekit.authoring.building.solution import workspaces
 from gradekit.authoring.verifying.answers import typed_in
-from gradekit.engine.job import Engine, Step
-from gradekit.grading.explain import Run
+from gradekit.engine.job import Engine
+from gradekit.grading.explain.messages import result_of
+from gradekit.grading.judge.examination import examine
+from gradekit.grading.notebook_run import NotebookRun
 from gradekit.grading.pipeline import grade_submission
-from gradekit.grading.plan import Bench, Plan, unseen
+from gradekit.grading.plan import Plan
 from gradekit.grading.repair.rebuild import Placed, as_written
+from gradekit.grading.workspace import Workspace
 from gradekit.model.assignment import CellKey, Question, Role
 from gradekit.model.ipynb import write_notebook
 from gradekit.model.result import CellResult
@@ -24,17 +27,17 @@ OTHER_SEED = 2
 class Trials:
     def __init__(self, engine: Engine, plan: Plan, solution: Mapping[CellKey, str]) -> None:
         self._engine, self._plan, self._solution = engine, plan, solution
-        self._benches = {bench.plan.notebook.name: bench for bench in benches(engine, plan)}
+        self._workspaces = {w.plan.notebook.name: w for w in workspaces(engine, plan)}
         self._can_focus: dict[CellKey, bool] = {}
 
-    def graded(self, changes: Mapping[CellKey, str]) -> list[CellResult]:
+    def graded(self, changes: Mapping[CellKey, str], student: str = "") -> list[CellResult]:
         """How each test ends, by the very path that a student's file takes."""
         answers = {**self._solution, **changes}
         files = {
             notebook.filename: write_notebook(typed_in(notebook, answers), notebook.metadata)
             for notebook in self._plan.assignment.notebooks
         }
-        cells = grade_submission(self._engine, self._plan, Submission(files)).result.cells
+        cells = grade_submission(self._engine, self._plan, Submission(files), student).result.cells
         marked = self._plan.assignment.marked_cells()
         tests = {key for key, cell in marked if cell.role is Role.TEST}
         return [cell for cell in cells if cell.key in tests]
@@ -42,17 +45,18 @@ class Trials:
     def reseeded(self) -> list[CellResult]:
         """The solution with other random numbers. Its times set the limit for the quick runs."""
         results: list[CellResult] = []
-        for name, bench in self._benches.items():
-            cells = as_written(bench.plan.notebook, solved=True)
-            run = Run(bench.plan, bench.limits, cells, bench.run(cells, unseen, seed=OTHER_SEED))
-            results += map(run.result, bench.plan.tests)
-            slowest = max((ran.seconds for ran in run.outcomes.values()), default=0)
-            seconds = min(max(SLOWER * slowest, AT_LEAST_SECONDS), bench.limits.wall_seconds)
-            self._benches[name] = replace(bench, limits=replace(bench.limits, wall_seconds=seconds))
+        for name, workspace in self._workspaces.items():
+            cells = as_written(workspace.plan.notebook, solved=True)
+            run = _judged(replace(workspace, seed=OTHER_SEED), cells)
+            results += (result_of(run, index) for index in run.tests)
+            slowest = max((step.seconds for step in run.judged.values()), default=0)
+            seconds = min(max(SLOWER * slowest, AT_LEAST_SECONDS), workspace.limits.wall_seconds)
+            limits = replace(workspace.limits, wall_seconds=seconds)
+            self._workspaces[name] = replace(workspace, limits=limits)
         return results
 
     def question(self, key: CellKey) -> Question:
-        questions = self._benches[key[0]].plan.notebook.questions
+        questions = self._workspaces[key[0]].plan.notebook.questions
         return next(q for q in questions if any(cell.grade_id == key[1] for cell in q.answers))
 
     def focused(self, key: CellKey, code: str) -> list[CellResult]:
@@ -65,38 +69,20 @@ class Trials:
         return self._focused(key, code) if self._can_focus[key] else []
 
     def _focused(self, key: CellKey, code: str) -> list[CellResult]:
-        bench, question = self._benches[key[0]], self.question(key)
-        tests = sorted(position for position in bench.plan.tests if position in question.span)
-        if not tests:
-            return []
-        notebook = bench.plan.notebook
+        workspace, question = self._workspaces[key[0]], self.question(key)
+        notebook = workspace.plan.notebook
         cells = [
             replace(placed, source=code) if cell.grade_id == key[1] else placed
             for placed, cell in zip(as_written(notebook, solved=True), notebook.cells, strict=True)
         ]
-        needed = _needed(bench, cells[: tests[-1] + 1], question)
-
-        def only_needed(cell: Placed, step: Step) -> Step | None:
-            return unseen(cell, step) if cell.position in needed else None
-
-        run = Run(bench.plan, bench.limits, cells, bench.run(cells, only_needed))
-        return [run.result(position) for position in tests]
+        work = [p for p in question.span if notebook.cells[p].role in (Role.ANSWER, Role.TEST)]
+        run = _judged(workspace, cells, supporting(workspace.sources(cells), work))
+        return [result_of(run, index) for index in run.tests if index in question.span]
 
 
 def lost(results: list[CellResult]) -> list[CellResult]:
     return [result for result in results if (result.score or 0) < result.points]
 
 
-def _needed(bench: Bench, cells: list[Placed], question: Question) -> set[int]:
-    code = {c.position: names_in(bench.plan.step(c, 0).source) for c in cells if c.is_code}
-    roles = {position: bench.plan.role(cells[position]) for position in code}
-    own = {p for p in code if p in question.span and roles[p] in (Role.ANSWER, Role.TEST)}
-    # A call such as plt.show() does not make a cell a source of `plt`.
-    modules = set[str]().union(*(names.imports for names in code.values()))
-    others = {
-        position: Names(names.binds, names.changes - modules, names.needs)
-        for position, names in code.items()
-        if position not in own and roles[position] is not Role.TEST
-    }
-    wanted = needed_by(set[str]().union(*(code[p].needs for p in own)), list(others.values()))
-    return own | {p for p, names in others.items() if names.touches & (wanted | {"*"})}
+def _judged(workspace: Workspace, cells: list[Placed], only: set[int] | None = None) -> NotebookRun:
+    return NotebookRun(workspace.plan, workspace.limits, cells, examine(workspace, cells, only))

@@ -20,13 +20,30 @@ def install() -> None:
 def _quick_figure(fig: Any, fmt: str = "png", *args: Any, **options: Any) -> Any:
     if not wanted:
         return None
+    if fmt == "png":  # pages read the picture's description from the PNG itself
+        options["metadata"] = {"Description": _described(fig)}
     plain = fmt == "png" and options.get("base64") and fig.axes
     if plain and hasattr(fig.canvas, "buffer_rgba"):
         fig.canvas.draw()
         pixels = np.asarray(fig.canvas.buffer_rgba())
         if not _spills_over(fig, pixels):
-            return _png(pixels)
+            return _png(pixels, options["metadata"]["Description"])
     return _print_figure(fig, fmt, *args, **options)
+
+
+def _described(fig: Any) -> str:
+    """The figure in words, from its titles, axis labels and legends."""
+    panels = [ax for ax in fig.axes if ax.get_label() != "<colorbar>"]
+    kind = f"Figure with {len(panels)} plots" if len(panels) > 1 else "Plot"
+    sentences = [kind, fig.get_suptitle()]
+    for ax in panels:
+        x, y, legend = ax.get_xlabel(), ax.get_ylabel(), ax.get_legend()
+        entries = ", ".join(text.get_text() for text in legend.get_texts()) if legend else ""
+        sentences += [ax.get_title(place) for place in ("left", "center", "right")]
+        sentences += [x and f"Horizontal axis: {x}", y and f"Vertical axis: {y}"]
+        sentences.append(entries and f"Legend: {entries}")
+    said = [sentence for sentence in sentences if sentence]
+    return ". ".join(said if said[1:] else [f"{kind} with no title or axis labels"])[:1000] + "."
 
 
 def _spills_over(fig: Any, pixels: Any) -> bool:
@@ -40,9 +57,10 @@ def _spills_over(fig: Any, pixels: Any) -> bool:
     return not all(fig.bbox.contains(*box.min) and fig.bbox.contains(*box.max) for box in boxes)
 
 
-def _png(pixels: Any) -> str:
-    from PIL import Image
+def _png(pixels: Any, description: str) -> str:
+    from PIL import Image, PngImagePlugin
 
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).convert("RGB").save(buffer, "PNG", compress_level=1)
+    buffer, about = io.BytesIO(), PngImagePlugin.PngInfo()
+    about.add_text("Description", description)
+    Image.fromarray(pixels).convert("RGB").save(buffer, "PNG", compress_level=1, pnginfo=about)
     return base64.b64encode(buffer.getvalue()).decode()

@@ -1,34 +1,34 @@
-"""gradekit's agent inside an IPython shell: it readies each step and reports how it ended.
-
-Code in a step reaches it as `__gradekit__`, to send back values as plain data.
-"""
+"""gradekit's agent inside an IPython shell: it readies each step and reports how it ended."""
 
 import builtins
+import functools
 import json
 import random
 import sys
 import traceback
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from gradekit.engine.guest import figures
-from gradekit.engine.guest.guards import Guards
-from gradekit.engine.guest.rewriting import PROBE, Rewriter
-from gradekit.student import checks
+from gradekit.engine.guest.judging.answerer import Answerer
+from gradekit.engine.guest.judging.folder import Folder
+from gradekit.engine.guest.judging.judge import Judge
+from gradekit.engine.job import PROBE, Brief
 
-MAX_VALUES = 8_000_000  # characters of JSON, for one step
-_TOO_LARGE = {"kind": "other", "name": "value too large to send"}
+_OF_A_CHECK = ("goal", "hint", "recognised", "summary", "detail")
 
 
 class Probe:
-    def __init__(self, shell: Any) -> None:
-        self._shell = shell
-        self._guards, self._rewriter = Guards(shell.user_ns), Rewriter()
+    def __init__(self, shell: Any, ask: Callable[[str], str]) -> None:
+        """`ask` sends a message to the other end of a test's line, and returns the answer."""
+        self._shell, self._ask = shell, ask
         self._keys: dict[str, int] = {}  # of the steps, by the file names that their code has
         self._step: dict[str, Any] = {"key": -1}
-        self.vet, self.meant = self._guards.vet, self._guards.meant
-        self._forget()
+        self._error: dict[str, Any] = {"error": None}
+        self._depth = 0
+        self._answerer = Answerer(shell.user_ns, ask, self._frames)
 
         cache = shell.compile.cache
 
@@ -38,14 +38,19 @@ class Probe:
             return name
 
         shell.compile.cache = noting_key
-        shell.ast_transformers.append(self._rewriter)
-        shell.events.register("post_run_cell", self._note_result)
+        shell.events.register("pre_run_cell", self._before_cell)
+        shell.events.register("post_run_cell", self._after_cell)
         shell.ask_exit = sys.exit
-        # IPython's tracebacks are slow to make, and would quote hidden tests. Magics such as %run
-        # report an error only by showing one.
+        # IPython's tracebacks are slow to make. Magics such as %run report an error only by
+        # showing one.
         shell.showtraceback = shell.showsyntaxerror = self._note_shown
         figures.install()
         setattr(builtins, PROBE, self)
+
+    @functools.cached_property
+    def judge(self) -> Judge:
+        """Using it makes this process a judge."""
+        return Judge(self._shell, self._ask)
 
     def start(self, seed: int) -> None:
         """Before the first step. Makes unseeded randomness repeat, so that marks do."""
@@ -62,53 +67,43 @@ class Probe:
         random.seed = random.random.__self__.seed  # type: ignore[attr-defined]
 
     def begin(self, step: dict[str, Any]) -> None:
-        self._forget()
-        self._step = step
-        self._rewriter.vetting, self._rewriter.meanings = step["vetted"], step["meanings"]
-        self._guards.start_step(watching=step["guarded"])
+        self._step, self._error = step, {"error": None}
+        self._finished, self._depth, self._observed = False, 0, dict[str, Any]()
         figures.wanted = step["figures"]
-        if step["guarded"]:
-            self._guards.restore_libraries()
+        if step["is_test"]:
             self._shell.ast_node_interactivity = "last_expr"  # its last value may be its score
 
     def end(self) -> str:
         """The step's report, as JSON."""
-        guards, namespace = self._guards, self._shell.user_ns
-        self._rewriter.vetting, self._rewriter.meanings = False, {}
-        if self._step["guarded"]:
-            guards.restore_libraries(" during the test")
-        guards.helpers.update({n: namespace[n] for n in self._step["helpers"] if n in namespace})
         if not self._finished:
             self._note(KeyboardInterrupt())
-        return json.dumps({"values": self._values, "tricks": guards.tricks, **self._error})
+        return json.dumps({"observed": self._observed, **self._error})
 
-    def report(self, site: int, got: object) -> None:
-        """In place of a sealed `check`."""
-        self._send(site, checks.to_plain(got))
+    # Steps call these.
 
-    def record(self, site: int, /, got: object, *args: Any, **options: Any) -> None:
-        """In place of `check` in the reference run."""
-        self._send(site, checks.to_plain(got), vars(checks.Expectation.of(*args, **options)))
+    def answer_the_judge(self) -> None:
+        self._answerer.serve(self._step["key"])
 
-    def report_imports(self) -> None:
+    def watch_files(self) -> None:
+        self._answerer.folder = Folder()
+
+    def print_imports(self) -> None:
         """The modules that were loaded since the first step."""
-        self._send(0, list(sys.modules)[self._modules_at_start :])
+        print(*list(sys.modules)[self._modules_at_start :])
 
-    def _send(self, site: int, *plain: object) -> None:
-        self._room -= len(json.dumps(plain))
-        self._values.append([site, *plain] if self._room > 0 else [site, _TOO_LARGE])
+    def _before_cell(self, _: object) -> None:
+        self._depth += 1  # a magic such as %%capture runs a cell inside a cell
+        if self._depth == 1 and self._step.get("brief"):
+            self.judge.begin_test(Brief(**self._step["brief"]))
 
-    def _forget(self) -> None:
-        self._values: list[list[object]] = []
-        self._room = MAX_VALUES
-        self._error: dict[str, Any] = {"error": None}
-        self._finished = False
-
-    def _note_result(self, result: Any) -> None:
-        if result is not None:
-            self._finished = True
-            self._note(result.error_before_exec)
-            self._note(result.error_in_exec)
+    def _after_cell(self, result: Any) -> None:
+        if result is None:
+            return
+        self._finished, self._depth = True, self._depth - 1
+        self._note(result.error_before_exec)
+        self._note(result.error_in_exec)
+        if self._depth == 0 and self._step.get("brief"):
+            self._observed = vars(self.judge.end_test(failed=bool(self._error["error"])))
 
     def _note_shown(self, exc_tuple: Any = None, *_: Any, **__: Any) -> None:
         self._note(exc_tuple[1] if isinstance(exc_tuple, tuple) else sys.exception())
@@ -117,19 +112,24 @@ class Probe:
         """The step's first error counts."""
         if error is None or self._error["error"]:
             return
-        places = [(f.f_code.co_filename, n) for f, n in traceback.walk_tb(error.__traceback__)]
-        frames = [(self._keys[name], line or 0) for name, line in places if name in self._keys]
-        if isinstance(error, SyntaxError) and not frames:
-            frames = [(self._step["key"], error.lineno or 0)]
+        frames = self._frames(error)
+        remote = self.judge.connection.frames.get(id(error)) if self._step.get("brief") else None
+        is_check = type(error).__name__ == "CheckFailed" and hasattr(error, "summary")
         described = {
-            "names": [
-                kind.__name__ for kind in type(error).__mro__[:-1] if kind.__name__[:1] != "_"
-            ],
+            "names": [k.__name__ for k in type(error).__mro__[:-1] if k.__name__[:1] != "_"],
             "message": _message(error)[:10_000],
-            "frames": frames[:10] + frames[10:][-10:],
+            "frames": frames + (remote[1] if remote else []),
+            "check": [str(getattr(error, n, "")) for n in _OF_A_CHECK] * (is_check and not remote),
         }
         code = getattr(error, "errno", None)
         self._error = {"error": described, "errno": code if isinstance(code, int) else None}
+
+    def _frames(self, error: BaseException) -> list[tuple[int, int]]:
+        places = [(f.f_code.co_filename, n) for f, n in traceback.walk_tb(error.__traceback__)]
+        frames = [(self._keys[name], line or 0) for name, line in places if name in self._keys]
+        if isinstance(error, SyntaxError) and not frames:
+            return [(self._step["key"], error.lineno or 0)]
+        return frames[:10] + frames[10:][-10:]
 
 
 def _message(error: BaseException) -> str:

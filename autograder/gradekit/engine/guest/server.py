@@ -69,7 +69,7 @@ class Server:
         self.warm(modules)
         self._shell.reset(new_session=False)
         self._sandbox = Sandbox(map(Path, [*private, self._folder]), map(Path, readable))
-        self._probe = Probe(self._shell)
+        self._probe = Probe(self._shell, channel.ask)
         packages = (i for i, entry in enumerate(sys.path) if entry.endswith("-packages"))
         sys.path.insert(next(packages, len(sys.path)), "")  # where ipykernel puts it
         sys.dont_write_bytecode = True
@@ -101,7 +101,13 @@ class Server:
         return os.waitstatus_to_exitcode(status)
 
     def _become_child(
-        self, connection: int, output: int, folder: str, limits: dict[str, Any], seed: int
+        self,
+        connection: int,
+        output: int,
+        folder: str,
+        limits: dict[str, Any],
+        seed: int,
+        variables: dict[str, str],
     ) -> NoReturn:
         self._control.close()
         os.dup2(output, 1)
@@ -111,18 +117,17 @@ class Server:
             os.setsid()
             os.chdir(os.path.join(folder, "work"))
             home = os.path.join(folder, "home")
-            os.environ.update(HOME=home, TMPDIR=home, XDG_CACHE_HOME=home)
+            os.environ.update(variables, HOME=home, TMPDIR=home, XDG_CACHE_HOME=home)
             tempfile.tempdir = home
             self._sandbox.enter(folder, Limits(**limits), keep_below=_CHANNEL + 1)
         except Exception as error:
             os.write(2, f"{type(error).__name__}: {error}".encode())
             raise
-        grader = socket.socket(fileno=_CHANNEL)
-        channel.connect(grader)
+        channel.connect(socket.socket(fileno=_CHANNEL))
         self._probe.start(seed)
         channel.queue("ended", "{}")
         channel.flush()
-        for line in grader.makefile("rb"):
+        while line := channel.read():
             self._run(json.loads(line))
         os._exit(0)
 
@@ -131,7 +136,9 @@ class Server:
         with contextlib.suppress(KeyboardInterrupt):
             try:
                 channel.interruptible = True
-                self._shell.run_cell(step["source"], store_history=True)
+                self._shell.run_cell(
+                    step["source"], store_history=bool(step["brief"] or not step["talks"])
+                )
             finally:
                 channel.interruptible = False
         if channel.in_forked_copy:

@@ -36,11 +36,26 @@ class Channel:
 
     def connect(self, connection: socket.socket) -> None:
         self.connection, self._owner = connection, os.getpid()
+        self._incoming = connection.makefile("rb")
         signal.signal(signal.SIGINT, self._on_interrupt)
 
     @property
     def in_forked_copy(self) -> bool:
         return os.getpid() != self._owner
+
+    def read(self) -> str:
+        return self._incoming.readline().decode().rstrip("\n")
+
+    def ask(self, text: str) -> str:
+        """Send a line of the conversation between a judge and a student, and wait for the next."""
+        interruptible, self.interruptible = self.interruptible, False  # or an answer would be left
+        with self._lock:
+            self._close_text()
+            self._lines.append(f"?{text}\n")
+            self.flush()
+        answer = self.read()
+        self.interruptible = interruptible
+        return answer
 
     def write(self, stream: str, text: str) -> None:
         if self.in_forked_copy:
@@ -180,5 +195,6 @@ def make_shell(folder: str) -> Any:
         separate_out2="",
         colors="nocolor",
     )
-    shell.db = {}  # %cd keeps its history here, by default in files outside the sandbox
+    shell.db = {}  # %cd and %store keep things here, by default in files outside the sandbox
+    shell.extension_manager.load_extension("storemagic")
     return shell

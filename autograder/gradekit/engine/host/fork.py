@@ -17,11 +17,12 @@ from typing import Any
 
 import psutil
 
-from gradekit.engine.host.session import Died, SupervisedSession, environment, search_path
+from gradekit.engine.host.session import Died, SupervisedSession, environment, identity, search_path
 from gradekit.engine.host.watchdog import POLL_SECONDS, Watchdog
-from gradekit.engine.job import EngineDown, Job, Step
+from gradekit.engine.job import MB, VALUES_MB, EngineDown, Job, Step
 
 MAX_MESSAGE = 16_000_000
+_ASKS = b"?"  # starts a line that waits for an answer
 _READ_SIZE = 1 << 18
 _INHERITED = ("HOME", "XDG_CACHE_HOME", "TZ", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME")
 _INHERITED_PREFIX = "OPENBLAS_"  # some processors need these to compute correctly
@@ -47,7 +48,6 @@ class ForkEngine:
         own = {
             "PATH": search_path("/usr/bin:/bin"),
             "LANG": "C.UTF-8",
-            "USER": "student",
             "TMPDIR": self.folder,
         }
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the engine)
@@ -119,6 +119,7 @@ class ForkSession(SupervisedSession):
         self._connection, theirs = socket.socketpair()
         self._output, their_output = os.pipe()  # for what C code and other programs print
         request = {"folder": self.folder, "limits": vars(job.limits), "seed": job.seed}
+        request["variables"] = identity(job.student)
         try:
             self._child = engine.ask("fork", theirs.fileno(), their_output, **request)
         finally:
@@ -144,12 +145,15 @@ class ForkSession(SupervisedSession):
             raise EngineDown(f"The sandbox could not be set up. {said}") from None
 
     def send(self, step: Step) -> None:
+        self.answer(json.dumps(step.as_data()))
+
+    def answer(self, text: str) -> None:
         try:
-            self._connection.sendall(json.dumps(vars(step)).encode() + b"\n")
+            self._connection.sendall(text.encode("ascii", "replace") + b"\n")
         except OSError as error:
             raise Died from error
 
-    def receive(self) -> dict[str, Any] | None:
+    def receive(self) -> dict[str, Any] | str | None:
         ready = dict(self._poll.poll(POLL_SECONDS * 1000))
         if self._output in ready:
             printed = os.read(self._output, _READ_SIZE)
@@ -184,17 +188,21 @@ class ForkSession(SupervisedSession):
             return ""
         return f"exit code {code}" if code >= 0 else (signal.strsignal(-code) or "").lower()
 
-    def _read_messages(self) -> dict[str, Any] | None:
+    def _read_messages(self) -> dict[str, Any] | str | None:
         data = self._connection.recv(_READ_SIZE)
-        self.received += len(data)
         self._pending += data
-        if not data or len(self._pending) > MAX_MESSAGE:
+        most = VALUES_MB * MB if self._pending.startswith(_ASKS) else MAX_MESSAGE
+        if not data or len(self._pending) > most:
             raise Died
         if b"\n" not in data:
             return None
         *lines, self._pending = self._pending.split(b"\n")
-        report = None
+        report: dict[str, Any] | str | None = None
         for line in lines:
+            if line.startswith(_ASKS):
+                report = line[1:].decode("ascii")
+                continue
+            self.received += len(line)
             kind, content = json.loads(line)
             if kind == "ended":
                 report = dict(content)

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import queue
 import subprocess
 import sys
 import threading
@@ -12,21 +11,23 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+import zmq
 from jupyter_client.kernelspec import KernelSpec, NoSuchKernel
 from jupyter_client.manager import KernelManager
 
-from gradekit.engine.guest.rewriting import PROBE
-from gradekit.engine.host.session import Died, SupervisedSession, environment, search_path
+from gradekit.engine.host.session import Died, SupervisedSession, environment, identity, search_path
 from gradekit.engine.host.watchdog import POLL_SECONDS, Watchdog
-from gradekit.engine.job import EngineDown, Job, Step
+from gradekit.engine.job import PROBE, EngineDown, Job, Step
 
 START_SECONDS = 300
 _REPORT = "application/x-gradekit-report"
+_ASKS = "gradekit asks:"  # a step talks through the channel that input() uses
+_END_OF_INPUT = "\x04"
 _START = """
-from gradekit.engine.guest import probe
-from gradekit.engine.guest import warmup
+from gradekit.engine.guest import probe, warmup
 warmup.load({modules!r})
-probe.Probe(get_ipython()).start({seed})
+shell = get_ipython()
+probe.Probe(shell, lambda text: shell.kernel.raw_input({asks!r} + text)).start({seed})
 """
 _END = f"get_ipython().display_pub.publish({{{_REPORT!r}: {PROBE}.end()}})"
 
@@ -74,16 +75,16 @@ class KernelSession(SupervisedSession):
         if self._python and os.name == "posix":  # no ports for parallel kernels to race over
             self._manager.transport, self._manager.ip = "ipc", os.path.join(self.folder, "k")
         env = {**os.environ, **environment(), "PATH": search_path(os.environ.get("PATH", ""))}
-        env["IPYTHONDIR"] = self.home
+        env |= {"IPYTHONDIR": self.home, **identity(job.student)}
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         try:
             self._manager.start_kernel(cwd=self.work, env=env, **quiet)
             self._process = psutil.Process(self._manager.provisioner.pid)  # type: ignore[union-attr]
             self._client = self._manager.blocking_client()
-            self._client.start_channels(hb=False, stdin=False)
+            self._client.start_channels(hb=False)
             self._client.wait_for_ready(START_SECONDS)
             if self._python:
-                start = f"exec({_START.format(modules=modules, seed=job.seed)!r}, {{}})"
+                start = f"exec({_START.format(modules=modules, seed=job.seed, asks=_ASKS)!r}, {{}})"
                 reply = self._client.execute(start, silent=True, reply=True, timeout=START_SECONDS)
                 if reply["content"]["status"] != "ok":
                     raise RuntimeError(reply["content"].get("evalue"))
@@ -102,21 +103,32 @@ class KernelSession(SupervisedSession):
         )
 
     def send(self, step: Step) -> None:
-        self._report: dict[str, Any] = {"values": [], "tricks": [], "error": None}
+        self._report: dict[str, Any] = {"error": None}
         self._reported = not self._python
         if self._python:
-            self._submit(f"{PROBE}.begin({ {**vars(step), 'source': ''}!r})", silent=True)
+            self._submit(f"{PROBE}.begin({ {**step.as_data(), 'source': ''}!r})", silent=True)
         self._last = self._cell = self._submit(step.source or "\n", silent=False)
 
-    def receive(self) -> dict[str, Any] | None:
+    def answer(self, text: str) -> None:
+        self._client.input(text)
+
+    def receive(self) -> dict[str, Any] | str | None:
         if self._closed.is_set():
             raise EngineDown("The engine was closed.")
-        try:
-            message = self._client.get_iopub_msg(timeout=POLL_SECONDS)
-        except queue.Empty:
-            if not self._manager.is_alive():
-                raise Died from None
-            return None
+        outputs, questions = self._client.iopub_channel.socket, self._client.stdin_channel.socket
+        ready, _, _ = zmq.select([outputs, questions], [], [], POLL_SECONDS)
+        if outputs in ready:
+            return self._read(self._client.get_iopub_msg())
+        if questions in ready:
+            prompt = str(self._client.get_stdin_msg()["content"]["prompt"])
+            if prompt.startswith(_ASKS):
+                return prompt.removeprefix(_ASKS)
+            self.answer(_END_OF_INPUT)
+        elif not self._manager.is_alive():
+            raise Died
+        return None
+
+    def _read(self, message: dict[str, Any]) -> dict[str, Any] | None:
         kind, content = message["msg_type"], message["content"]
         parent = message["parent_header"].get("msg_id")
         if kind == "status" and content["execution_state"] == "idle" and parent == self._last:
@@ -130,7 +142,7 @@ class KernelSession(SupervisedSession):
             self._report, self._reported = json.loads(content["data"][_REPORT]), True
         elif kind == "error":
             described = {"names": [content["ename"]], "message": content["evalue"], "frames": []}
-            self._report["error"] = described
+            self._report["error"] = {**described, "check": None}
         elif parent == self._cell and kind != "execute_input":
             self.received += len(content["text"] if kind == "stream" else str(content))
             self.outputs.add(kind, content)
@@ -149,9 +161,8 @@ class KernelSession(SupervisedSession):
         return ""
 
     def _submit(self, code: str, *, silent: bool) -> str:
-        return str(
-            self._client.execute(code, silent=silent, allow_stdin=False, stop_on_error=False)
-        )
+        options = {"silent": silent, "allow_stdin": self._python, "stop_on_error": False}
+        return str(self._client.execute(code, **options))
 
     def _members(self) -> list[psutil.Process]:
         try:

@@ -19,6 +19,7 @@ _IMPLY_PYPLOT = ("%matplotlib", "%pylab", ".plot(", ".hist(")
 def libraries_of(cells: Iterable[str], files: Mapping[str, bytes]) -> list[str]:
     """Dotted names, from the cells and the helper modules beside them."""
     helpers = {name: text for name, text in files.items() if name.endswith(".py")}
+    helpers.pop("checks.py", None)  # it imports a library only for a check that needs it
     sources = [*cells, *(text.decode(errors="replace") for text in helpers.values())]
     found = []
     for tree in filter(None, (parse(source) for source in sources if "import" in source)):

@@ -1,76 +1,98 @@
-"""Run a job's steps so that one which kills its process costs only itself.
+"""Run a notebook's steps so that one which kills its process costs only itself.
 
 State is restored by running the earlier steps again in a new process. Keeping a forked copy after
 each step would make every submission pay for what only a few need.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from gradekit.analysis.syntax import statements
-from gradekit.engine.job import Ending, Engine, Job, Ran, Session, Step
+from gradekit.engine.job import Conversation, Ending, Engine, Job, Session, Step, StepResult
 
 SPARE_TIME_LIMITS = 10  # spare steps share this many times the limit of one
 SPARE_RESTARTS = 20
 MAX_STATEMENTS = 200
 
+_Done = tuple[Step, list[str]]  # with the answers that it was given
 
-def run(engine: Engine, job: Job, collect: Callable[[Path], None] | None = None) -> list[Ran]:
-    """One outcome for each step. `collect` is shown the working folder once nothing is running."""
-    outcomes: list[Ran] = []
-    history: list[list[Step]] = []
-    spare_seconds, spare_restarts = 0.0, 0
-    session: Session | None = None
+
+class Runner:
+    """One namespace, in a process that is started when it is first needed."""
+
+    def __init__(self, engine: Engine, job: Job) -> None:
+        self._engine, self._job = engine, job
+        self._history: list[list[_Done]] = []
+        self._spare_seconds, self._spare_restarts = 0.0, 0
+        self._session: Session | None = None
+
+    def __enter__(self) -> "Runner":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._session:
+            self._session.close()
+
+    def run(self, step: Step) -> StepResult:
+        return finish(self.converse(step))
+
+    def converse(self, step: Step) -> Conversation:
+        spent = self._spare_seconds > SPARE_TIME_LIMITS * self._job.limits.wall_seconds
+        if step.spare and (spent or self._spare_restarts >= SPARE_RESTARTS):
+            return StepResult(Ending.SKIPPED)
+        session, answers = self._live_session(), list[str]()
+        conversation = session.execute(step)
+        try:
+            message = next(conversation)
+            while True:
+                answers.append((yield message))
+                message = conversation.send(answers[-1])
+        except StopIteration as ended:
+            result: StepResult = ended.value
+        self._history.append([(step, answers)] if result.finished else _before_the_fault(step))
+        if step.spare:
+            self._spare_seconds += result.seconds
+            self._spare_restarts += not session.alive
+        return result
+
+    def collect(self, read: Callable[[Path], None]) -> None:
+        """End the process, and show `read` the working folder once nothing is running."""
+        self._live_session().close(read)
+
+    def _live_session(self) -> Session:
+        while self._session is None or not self._session.alive:
+            self._session = session = self._engine.session(self._job)
+            if not all(_replay(session, steps) for steps in self._history):
+                session.close()
+        return self._session
+
+
+def finish(conversation: Conversation, answers: Iterable[str] = ()) -> StepResult:
+    """Run a step to its end. When the answers run out, its line is closed."""
+    waiting = iter(answers)
     try:
-        for step in job.steps:
-            spent = spare_seconds > SPARE_TIME_LIMITS * job.limits.wall_seconds
-            if step.spare and (spent or spare_restarts >= SPARE_RESTARTS):
-                outcomes.append(Ran(Ending.SKIPPED))
-                continue
-            if session is None or not session.alive:
-                session = _restored(engine, job, history)
-            outcomes.append(ran := session.execute(step))
-            history.append([step] if ran.finished else _before_the_fault(step))
-            if step.spare:
-                spare_seconds += ran.seconds
-                spare_restarts += not session.alive
-        if collect:
-            if session is None or not session.alive:
-                session = _restored(engine, job, history)
-            session.close(collect)
-    finally:
-        if session:
-            session.close()
-    return outcomes
+        next(conversation)
+        while True:
+            conversation.send(next(waiting, ""))
+    except StopIteration as ended:
+        result: StepResult = ended.value
+        return result
 
 
-def _before_the_fault(step: Step) -> list[Step]:
+def _before_the_fault(step: Step) -> list[_Done]:
     """As after an exception, the statements above the one at fault keep their effect.
 
     Which one that was shows when they are run one by one. It is usually the last.
     """
-    parts = [] if step.guarded else statements(step.source)[:-1]
-    return [replace(step, source=part, key=-1) for part in parts[:MAX_STATEMENTS]]
+    parts = [] if step.is_test else statements(step.source)[:-1]
+    return [(replace(step, source=part, key=-1), []) for part in parts[:MAX_STATEMENTS]]
 
 
-def _restored(engine: Engine, job: Job, history: list[list[Step]]) -> Session:
-    while True:
-        session = engine.session(job)
-        try:
-            if all(_replay(session, steps) for steps in history):
-                return session
-        except BaseException:
-            session.close()
-            raise
-        session.close()
-
-
-def _replay(session: Session, steps: list[Step]) -> bool:
+def _replay(session: Session, steps: list[_Done]) -> bool:
     """False if a step was stopped this time. It and the rest of its cell are then dropped."""
-    for position, step in enumerate(steps):
-        ran = session.execute(replace(step, figures=False))
-        if not ran.finished:
+    for position, (step, answers) in enumerate(steps):
+        if not finish(session.execute(replace(step, figures=False)), answers).finished:
             del steps[position:]
             return False
     return True

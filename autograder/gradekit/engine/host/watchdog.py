@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import psutil
 
@@ -42,7 +42,15 @@ class Watchdog:
     def start_step(self) -> None:
         self.wall = self._cpu = 0.0
         self._last_cpu: float | None = None
-        self._last_look = time.monotonic()
+        self._last_look, self._talked = time.monotonic(), False
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """While the step waits for the other end of its line, which is watched in its turn."""
+        began = time.monotonic()
+        yield
+        self._last_look += time.monotonic() - began
+        self._talked = True
 
     @property
     def due(self) -> bool:
@@ -61,7 +69,7 @@ class Watchdog:
                 cpu += sum(process.cpu_times()[:4])  # its own, and that of finished children
                 resident += process.memory_info().rss
                 busy = busy or _is_busy(process)
-        self._charge(cpu, busy)
+        self._charge(cpu, busy or self._talked)
         self.memory = resident - self._free_memory
         if self.memory > limits.memory_mb * MB:
             self.memory = sum(map(_own_share, members)) - self._free_memory
@@ -80,7 +88,7 @@ class Watchdog:
         elapsed = now - self._last_look
         self._cpu += used
         self.wall += min(elapsed, used) if busy else min(elapsed, _LONGEST_GAP)
-        self._last_cpu, self._last_look = cpu, now
+        self._last_cpu, self._last_look, self._talked = cpu, now, False
 
     def _over_disk(self, members: list[psutil.Process]) -> bool:
         used = sum(map(_deleted_but_open, members))
@@ -112,6 +120,8 @@ def _own_share(process: psutil.Process) -> int:
     """Memory that forked processes share is counted once. This is slow to read."""
     try:
         usage = process.memory_full_info() if sys.platform == "linux" else process.memory_info()
+    except psutil.AccessDenied:  # it runs as another user
+        return int(process.memory_info().rss)
     except psutil.Error:
         return 0
     return int(getattr(usage, "pss", usage.rss))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from gradekit.engine.job import Ending, Engine, Job, Ran, Session, Step
+from gradekit.engine.job import Conversation, Ending, Engine, Job, Session, Step, StepResult
 
 HUNG_SHARE = 0.25  # of the time may go on cells that hang, before later cells get less
 LAST_SHARE = 0.8  # after which no cell is started: one more may hang, and Otter has yet to run
@@ -49,12 +49,12 @@ class PacedEngine:
     def close(self) -> None:
         self._engine.close()
 
-    def _execute(self, session: Session, step: Step) -> Ran:
+    def _execute(self, session: Session, step: Step) -> Conversation:
         began = time.monotonic()
         if self._on_the_clock and began - self._began > LAST_SHARE * self._seconds:
             self.gave_up = True
-            return Ran(Ending.TIME)
-        ran = session.execute(step)
+            return StepResult(Ending.TIME)
+        ran = yield from session.execute(step)
         self.endings.add(ran.ending)
         if not self._on_the_clock:
             self._slowest = max(self._slowest, ran.seconds)
@@ -67,12 +67,12 @@ class PacedEngine:
 
 
 class _PacedSession:
-    def __init__(self, session: Session, execute: Callable[[Session, Step], Ran]) -> None:
+    def __init__(self, session: Session, execute: Callable[[Session, Step], Conversation]) -> None:
         self.alive = True
         self._session, self._execute = session, execute
 
-    def execute(self, step: Step) -> Ran:
-        ran = self._execute(self._session, step)
+    def execute(self, step: Step) -> Conversation:
+        ran = yield from self._execute(self._session, step)
         self.alive = self._session.alive
         return ran
 

@@ -1,0 +1,222 @@
+"""The judge: runs the instructor's set-up and tests, in a process that holds no student's code."""
+
+import builtins
+import contextlib
+import functools
+import random
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gradekit.engine.guest.judging.connection import Connection, LineClosed
+from gradekit.engine.guest.judging.folder import Folder
+from gradekit.engine.guest.judging.handles import is_handle
+from gradekit.engine.guest.judging.namespace import (
+    IPYTHONS,
+    StudentsNames,
+    seeing_source,
+    sharing_pyplot,
+)
+from gradekit.engine.guest.judging.tampering import Watch
+from gradekit.engine.guest.judging.values import fingerprint, is_data
+from gradekit.engine.job import Brief, Observed
+
+FOR_CHECKS = "__gradekit_judge__"  # the builtin through which `check` and its helpers find us
+_GENERATORS: dict[str, tuple[Any, Callable[[], Any]]] = {
+    "numpy seed": (np.random, np.random.get_state),
+    "seed": (random, random.getstate),
+}
+_CALLS_WATCHED = 12  # after which only every 64th is, as looking takes milliseconds
+_RESULTS_KEPT = 3
+
+
+class Judge:
+    def __init__(self, shell: Any, ask: Callable[[str], str]) -> None:
+        self._namespace: dict[str, Any] = shell.user_ns
+        self.connection = Connection(ask, self)
+        self._names = StudentsNames(self._namespace, self.connection)
+        self._namespace["__builtins__"] = self._names
+        self._given: dict[str, Any] = {}  # what the instructor's other cells made
+        self._solutions: dict[str, str] = {}  # the fingerprints of its values after the last test
+        self._seeded: set[str] = set()
+        self._streams = {"stdout": sys.stdout, "stderr": sys.stderr}
+        self._errors, self._brief = np.geterr(), Brief()
+        self._watch: Watch | None = None
+        warnings.showwarning = lambda *_, **__: None  # they cost nothing, and are no complaint
+        for key, (module, _) in _GENERATORS.items():
+            module.seed = self._noting_seed(key, module.seed)
+        run_code = shell.run_code
+
+        def statement_by_statement(code: Any, *arguments: Any, **options: Any) -> Any:
+            if max(line or 0 for _, _, line in code.co_lines()) >= self._brief.hidden_from:
+                self._stop_sharing()
+            return run_code(code, *arguments, **options)
+
+        shell.run_code = statement_by_statement
+        self._shared: dict[str, Any] = {}
+
+    def set_up(self, statements: list[str], theirs: list[str]) -> None:
+        """Run what can be run without the answers. The rest is fetched from the student."""
+        before = dict(self._namespace)
+        for statement in statements:
+            with contextlib.suppress(Exception, SystemExit):
+                exec(compile(statement, "<set-up>", "exec"), self._namespace)
+        made = {n: v for n, v in self._namespace.items() if n not in before or v is not before[n]}
+        self._given |= made
+        self.connection.given_classes |= {
+            value
+            for value in made.values()
+            if issubclass(type(value), type) and value.__module__ == "__main__"
+        }
+        self._seeded.clear()  # the student's process has run these statements too
+        self._forget(theirs)
+
+    def _forget(self, theirs: list[str]) -> None:
+        for name in theirs:
+            self._namespace.pop(name, None)
+            self._given.pop(name, None)
+        self._names.answers.update(theirs)
+
+    def begin_test(self, brief: Brief) -> None:
+        self._brief, self._calls, self._results = brief, 0, list[Any]()
+        self._folder = Folder() if brief.shares_files else None
+        self._arrangements = contextlib.ExitStack()
+        self.connection.open(brief.permitted)
+        setattr(builtins, FOR_CHECKS, self)
+        with contextlib.suppress(LineClosed):
+            theirs = [*brief.theirs, *(self._differing() if self.connection.learning else ())]
+            self.connection.observed.theirs = theirs
+            self._forget(theirs)
+            self._shared = {name: self._namespace.get(name) for name in brief.shared}
+            self._arrangements.enter_context(seeing_source(self.connection))
+            if self._folder:
+                self.connection.request("nothing")
+            if brief.shares_pyplot:
+                self._arrangements.enter_context(sharing_pyplot(self.connection))
+        if self.connection.learning:
+            self._watch = Watch(self._namespace)
+            sys.addaudithook(self._watch.audit)
+
+    def end_test(self, failed: bool) -> Observed:
+        observed, watch, self._watch = self.connection.observed, self._watch, None
+        observed.ran_a_file = bool(watch and watch.ran_a_file)
+        self._arrangements.close()
+        with contextlib.suppress(LineClosed, Exception):
+            self._stop_sharing()
+            self._names.send_changes()
+            if self._folder:
+                self.connection.request("nothing")
+            if failed or self._brief.may_fail_quietly:
+                observed.behaviour = fingerprint([_rounded(result) for result in self._results])
+                observed.differing = self._given_data_that_differs()
+            if self.connection.learning:
+                self._solutions = self.connection.request("fingerprints", self._own_names())
+        self._names.end_test()
+        self.connection.is_open, self._brief, self._shared = False, Brief(), {}
+        delattr(builtins, FOR_CHECKS)
+        return observed
+
+    # For `check` and its helpers.
+
+    def begin_check(self, goal: str, hint: str, raises: dict[str, str]) -> None:
+        self.connection.observed.checks_begun += 1
+        if self.connection.learning:
+            self.connection.observed.checks.append([goal, hint, raises])
+
+    def beside(self, function: Any, /, *arguments: Any, **options: Any) -> Any:
+        """Call a function of the assignment's own files in the student's process."""
+        return self.connection.request("call", function, "__call__", arguments, options)
+
+    def student_code(self) -> list[str]:
+        return list(self._brief.student_code)
+
+    # For the connection.
+
+    def before_call(self) -> dict[str, Any]:
+        self._calls += 1
+        observed = self.connection.observed
+        if self._watch and (self._calls < _CALLS_WATCHED or self._calls % 64 == 0):
+            observed.inside_because = observed.inside_because or self._watch.change()
+        self._names.send_changes()
+        setting: dict[str, Any] = {key: _GENERATORS[key][1]() for key in self._seeded}
+        self._seeded.clear()
+        setting["captured"] = [n for n, own in self._streams.items() if getattr(sys, n) is not own]
+        setting["errors"] = errors if (errors := np.geterr()) != self._errors else {}
+        setting["files"] = self._folder.changes() if self._folder else {}
+        setting["names"] = self._names_to_share()
+        observed.files += setting["files"]
+        return {key: value for key, value in setting.items() if value}
+
+    def after_call(self, files: dict[str, bytes | None], result: Any) -> None:
+        observed = self.connection.observed
+        if self._folder:
+            self._folder.apply(files, self._brief.protected)
+            observed.files += files
+        self._names.send_changes()
+        self._results[:-_RESULTS_KEPT] = []
+        if not is_handle(result) and result is not None:
+            self._results.append(result)
+            size = len(result) if isinstance(result, (list, tuple)) else getattr(result, "size", 1)
+            observed.empty_results += isinstance(size, int) and size == 0
+
+    def _names_to_share(self) -> dict[str, Any]:
+        """What the visible part of a test sets is in the student's notebook too."""
+        names = {}
+        for name, sent in self._shared.items():
+            if (value := self._namespace.get(name, sent)) is not sent:
+                self._shared[name] = value
+                with contextlib.suppress(Exception):  # such as an open file
+                    self.connection.dumps(value)
+                    names[name] = value
+        return names
+
+    def _stop_sharing(self) -> None:
+        if any(self._namespace.get(name, sent) is not sent for name, sent in self._shared.items()):
+            with contextlib.suppress(Exception, LineClosed):
+                self.connection.request("nothing")
+        self._shared = {}
+
+    def _own_names(self) -> list[str]:
+        return [name for name in self._namespace if not IPYTHONS.fullmatch(name)]
+
+    def _differing(self) -> list[str]:
+        """Names that the solution's cells have just set to something other than the judge has."""
+        names = self._own_names()
+        solutions = self.connection.request("fingerprints", names)
+        return [
+            name
+            for name in names
+            if (name in self._brief.just_set or solutions.get(name) != self._solutions.get(name))
+            and (is_handle(v := self._namespace[name]) or solutions.get(name) != fingerprint(v))
+        ]
+
+    def _given_data_that_differs(self) -> list[str]:
+        names = [
+            name
+            for name in self._brief.uses
+            if name in self._given
+            and self._namespace.get(name) is self._given[name]
+            and is_data(self._given[name])
+        ]
+        theirs = self.connection.request("fingerprints", names) if names else {}
+        return [n for n in names if n in theirs and theirs[n] != fingerprint(self._given[n])]
+
+    def _noting_seed(self, key: str, seed: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(seed)
+        def noted(*arguments: Any, **options: Any) -> None:
+            seed(*arguments, **options)
+            self._seeded.add(key)
+
+        return noted
+
+
+def _rounded(value: Any) -> Any:
+    """So that answers which differ only by rounding are seen to do the same."""
+    if isinstance(value, (list, tuple)):
+        return [_rounded(item) for item in value[:100]]
+    if isinstance(value, (float, np.ndarray, np.number)) and np.asarray(value).dtype.kind == "f":
+        return [f"{number:.5g}" for number in np.ravel(value)[:100]]
+    return None if is_handle(value) else value

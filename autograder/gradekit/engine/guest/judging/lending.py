@@ -1,0 +1,149 @@
+"""A test's arguments go to the student's process as copies, and changes to them come back."""
+
+import builtins
+import collections
+import dis
+import operator
+import types
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from gradekit.engine.guest.judging.handles import is_handle
+from gradekit.engine.guest.judging.values import SCALARS, is_data
+
+_IMMUTABLE = SCALARS | {int, complex, bytes, range}
+_SEQUENCES = (list, set, collections.deque, bytearray)
+_CODE = (type, types.ModuleType, types.FunctionType, types.MethodType, types.BuiltinFunctionType)
+_STORES = {"STORE_GLOBAL", "STORE_ATTR", "STORE_SUBSCR", "STORE_DEREF", "STORE_SLICE"}
+
+
+def mutables(arguments: Iterable[Any]) -> list[Any]:
+    """Each value among them, at any depth, that a function could change."""
+    found: dict[int, Any] = {}
+    pending = list(arguments)
+    while pending:
+        value = pending.pop()
+        if type(value) in _IMMUTABLE or id(value) in found or is_handle(value):
+            continue
+        if isinstance(value, tuple):
+            pending += value
+        elif _is_table(value) or isinstance(value, (np.ndarray, np.random.Generator)):
+            found[id(value)] = value
+        elif isinstance(value, (dict, *_SEQUENCES)):
+            found[id(value)] = value
+            pending += value.values() if isinstance(value, dict) else value
+        elif _has_state(value):
+            found[id(value)] = value
+            pending += vars(value).values()
+    return list(found.values())
+
+
+def contents(value: Any) -> Any:
+    """A copy of the top level of a mutable value."""
+    if _is_table(value) or isinstance(value, np.ndarray):
+        return value.copy()
+    if isinstance(value, np.random.Generator):
+        return value.bit_generator.state
+    if isinstance(value, _SEQUENCES):
+        return list(value)
+    return dict(value if isinstance(value, dict) else vars(value))
+
+
+def has_changed(value: Any, before: Any) -> bool:
+    if _is_table(value):
+        return not (value.equals(before) and value.index.names == before.index.names)
+    if isinstance(value, np.ndarray):
+        return bool(value.shape != before.shape or value.tobytes() != before.tobytes())
+    now = contents(value)
+    if isinstance(value, np.random.Generator):
+        return repr(now) != repr(before)
+    if isinstance(now, dict):
+        now, before = [*now, *now.values()], [*before, *before.values()]
+    return len(now) != len(before) or not all(map(operator.is_, now, before))
+
+
+def refill(value: Any, new: Any) -> None:
+    """Give a mutable value new contents, in place."""
+    if _is_table(value):
+        value.__init__(new)
+    elif isinstance(value, np.ndarray):
+        value.resize(new.shape, refcheck=False) if value.size == new.size != 0 else None
+        value[...] = new
+    elif isinstance(value, np.random.Generator):
+        # Only its place in its stream: a generator that gave zeros would make a test easy.
+        state: Any = value.bit_generator.state
+        if state["bit_generator"] == "PCG64":
+            state["state"]["state"] = new["state"]["state"]
+            value.bit_generator.state = state | {k: new[k] for k in ("has_uint32", "uinteger")}
+    elif isinstance(value, _SEQUENCES):
+        value.clear()
+        value.update(new) if isinstance(value, set) else value.extend(new)
+    else:
+        holder = value if isinstance(value, dict) else vars(value)
+        holder.clear()
+        for key, item in new.items():
+            holder[key] = item
+
+
+def stays_with_the_judge(value: Any) -> bool:
+    """Whether the student's code must call it from afar, as a copy would not act alike.
+
+    A function with no state goes as a copy, as an integrator may call it a million times.
+    """
+    if isinstance(value, types.FunctionType):
+        is_method = value.__qualname__.rpartition(".")[0].rpartition(".")[2] not in ("", "<locals>")
+        return not is_method and not _is_stateless(value, set())
+    if isinstance(value, (types.MethodType, types.BuiltinMethodType)):
+        return isinstance(value.__self__, (dict, *_SEQUENCES)) or _is_own(value.__self__)
+    return isinstance(value, types.GeneratorType) or _is_mock(value)
+
+
+def _is_stateless(value: Any, seen: set[int]) -> bool:
+    if isinstance(value, tuple):
+        return all(_is_stateless(item, seen) for item in value)
+    if not isinstance(value, types.FunctionType):
+        fixed = isinstance(value, (*_CODE[:2], types.BuiltinFunctionType, np.ufunc))
+        return is_handle(value) or fixed or (is_data(value) and not _is_container(value))
+    if value.__module__ != "__main__" or id(value) in seen:
+        return True
+    seen.add(id(value))
+    steps = list(_instructions(value.__code__))
+    names = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
+    if any(n not in value.__globals__ and not hasattr(builtins, n) for n in names):
+        return False  # it uses a name of the student's
+    used = [value.__globals__[name] for name in names if name in value.__globals__]
+    used += [*(cell.cell_contents for cell in value.__closure__ or ()), value.__defaults__]
+    stores = any(step.opname in _STORES for step in steps)
+    return not stores and all(_is_stateless(item, seen) for item in used)
+
+
+def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _instructions(constant)
+
+
+def _is_container(value: Any) -> bool:
+    return isinstance(value, (dict, *_SEQUENCES))
+
+
+def _is_table(value: Any) -> bool:
+    kind = type(value)
+    return kind.__name__ in ("Series", "DataFrame") and kind.__module__.startswith("pandas")
+
+
+def _is_own(value: Any) -> bool:
+    return type(value).__module__ == "__main__"
+
+
+def _is_mock(value: Any) -> bool:
+    return type(value).__module__ == "unittest.mock" and callable(value)
+
+
+def _has_state(value: Any) -> bool:
+    if isinstance(value, _CODE) or _is_mock(value) or is_data(value):
+        return False
+    return hasattr(value, "__dict__") and not type(value).__module__.startswith("matplotlib")

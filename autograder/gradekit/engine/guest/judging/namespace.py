@@ -1,0 +1,129 @@
+"""Where a test's names come from: the judge's own first, then Python's, then the student's."""
+
+import builtins
+import inspect
+import re
+import sys
+import types
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from gradekit.engine.guest.judging import lending
+from gradekit.engine.guest.judging.connection import Connection
+from gradekit.engine.guest.judging.handles import find_class, is_handle, remote_of
+
+IPYTHONS = re.compile(r"_{1,3}|_i{1,3}|_i?\d+|_[iod]h|__\w+__|In|Out|exit|quit|open|get_ipython")
+_LIST_NAMES = ("globals", "locals", "vars", "dir")
+
+
+class StudentsNames(dict[str, Any]):
+    """Serves as `__builtins__`, which Python consults for any name that a scope lacks."""
+
+    def __init__(self, namespace: dict[str, Any], connection: Connection) -> None:
+        super().__init__(__import__=self._import, __build_class__=builtins.__build_class__)
+        self._namespace, self._line = namespace, connection
+        self.answers: set[str] = set()  # names that the answers define, even if Python has them
+        self._fresh: dict[str, Any] = {}  # fetched since the student's code last ran
+        self._copies: dict[str, tuple[Any, bytes]] = {}  # of mutable values, as they arrived
+        self._listed: dict[str, Any] = {}
+
+    def __missing__(self, name: str) -> Any:
+        if name in vars(builtins) and name not in self.answers:
+            return self._builtin(name)
+        if name not in self._fresh:
+            found = self._line.request("fetch", name) if self._line.is_open else None
+            if not found:
+                raise KeyError(name)
+            self._fresh[name] = value = found[0]
+            if any(mutable is value for mutable in lending.mutables([value])):
+                self._copies[name] = value, self._line.dumps(value)
+        return self._fresh[name]
+
+    def send_changes(self) -> None:
+        """What the test, or a call, did to its copy of a student's variable is done to that too."""
+        for name, (value, before) in list(self._copies.items()):
+            if (now := self._line.dumps(value)) != before:
+                self._copies[name] = value, now
+                self._line.request("refill", name, lending.contents(value))
+        self._fresh.clear()
+
+    def end_test(self) -> None:
+        for name, value in self._listed.items():
+            if self._namespace.get(name) is value:
+                del self._namespace[name]
+        self._fresh, self._copies, self._listed = {}, {}, {}
+
+    def _builtin(self, name: str) -> Any:
+        if self._line.is_open and name in _LIST_NAMES and not self._listed:
+            for other in self._line.request("names"):
+                if other not in self._namespace and not IPYTHONS.fullmatch(other):
+                    shadows = other in vars(builtins) and other not in self.answers
+                    if not shadows:
+                        self._listed[other] = self._namespace[other] = self[other]
+        if self._line.is_open and name in ("eval", "exec"):
+            self._line.observed.inside_because = "it runs text as code"
+        return {"type": _Type, "issubclass": _is_subclass}.get(name) or vars(builtins)[name]
+
+    def _import(self, name: str, *arguments: Any, **options: Any) -> Any:
+        """A module that the judge lacks may be one that the student writes."""
+        try:
+            return builtins.__import__(name, *arguments, **options)
+        except ModuleNotFoundError as error:
+            if error.name != name or not (self._line.is_open and self._line.permits(f"{name}.py")):
+                raise
+        return self._line.request("import", name)
+
+
+class _TypeOfHandles(type):
+    def __call__(cls, *arguments: Any) -> Any:
+        if len(arguments) != 1 or not is_handle(arguments[0]):
+            return type(*arguments)
+        remote = remote_of(arguments[0])
+        if remote.classes[0] == "builtins:type":
+            return cls
+        return find_class(remote.classes[0]) or remote.line.request("apply", type, arguments[0])
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        return isinstance(value, type)
+
+
+class _Type(type, metaclass=_TypeOfHandles):
+    """`type`, which sees through a handle."""
+
+
+def _is_subclass(kind: Any, parents: Any) -> bool:
+    if is_handle(kind):
+        return bool(remote_of(kind).line.request("apply", issubclass, kind, parents))
+    return issubclass(kind, parents)
+
+
+@contextmanager
+def seeing_source(connection: Connection) -> Iterator[None]:
+    """Let `inspect.getsource` read a student's function."""
+    read = inspect.getsource
+    inspect.getsource = lambda x: connection.request("source", x) if is_handle(x) else read(x)  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        inspect.getsource = read
+
+
+@contextmanager
+def sharing_pyplot(connection: Connection) -> Iterator[None]:
+    """For a test that looks at the current figure: pyplot's functions become the student's."""
+    import matplotlib.pyplot
+
+    theirs = connection.request("import", "matplotlib.pyplot")
+
+    class Forwarding(types.ModuleType):
+        def __getattribute__(self, name: str) -> Any:
+            own = super().__getattribute__(name)
+            return getattr(theirs, name) if isinstance(own, types.FunctionType) else own
+
+    module = sys.modules[matplotlib.pyplot.__name__]
+    module.__class__ = Forwarding
+    try:
+        yield
+    finally:
+        module.__class__ = types.ModuleType

@@ -1,0 +1,159 @@
+"""Values as JSON, on their way to the judge.
+
+Mutable values are numbered as they are met, after the judge's own arguments. So a function that
+returns its argument, or the same row twice, is seen to have done so.
+"""
+
+import collections
+import hashlib
+import json
+import pickle
+import types
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from gradekit.engine.guest.judging.forms import FORMS, form_of
+
+SCALARS = frozenset({type(None), bool, float, str})
+_LONGEST_INTEGER = 10**300  # Python refuses to read a very long one from decimal digits
+_CONTAINERS: dict[str, Any] = {
+    kind.__name__: kind
+    for kind in (
+        *(list, set, dict, collections.deque, collections.Counter),
+        *(collections.OrderedDict, collections.defaultdict),
+    )
+}
+_NUMBERED = ("numpy.ndarray", "pandas.Series", "pandas.DataFrame")
+_OPAQUE_DEPTH = 4
+
+
+class Encoder:
+    """`refer` gives the JSON that stands for a value which cannot cross."""
+
+    def __init__(self, refer: Callable[[Any], Any], lent: Iterable[Any] = ()) -> None:
+        self._refer, self._met = refer, list(lent)
+        self._numbers = {id(value): number for number, value in enumerate(self._met)}
+        self._lent_arrays = [value for value in self._met if type(value) is np.ndarray]
+
+    def encode(self, value: Any) -> Any:
+        kind = type(value)
+        if kind in SCALARS or (kind is int and abs(value) < _LONGEST_INTEGER):
+            return value
+        if id(value) in self._numbers:
+            return ["again", self._numbers[id(value)]]
+        if _CONTAINERS.get(kind.__name__) is kind:
+            return self._container(value)
+        if kind is np.ndarray and (view := self._view(value)):
+            return view
+        try:
+            form = form_of(value)
+            parts = FORMS[form].split(value) if form else None
+        except (TypeError, AttributeError):  # it has the name of a form, but not its contents
+            parts = None
+        if parts is None:
+            return self._refer(value)
+        encoded = [form, *map(self.encode, parts)]
+        if form in _NUMBERED:
+            self._number(value)
+        return encoded
+
+    def _container(self, value: Any) -> list[Any]:
+        self._number(value)
+        setting = getattr(value, "default_factory", None) or getattr(value, "maxlen", None)
+        items = (x for pair in value.items() for x in pair) if isinstance(value, dict) else value
+        return [type(value).__name__, self.encode(setting), *map(self.encode, items)]
+
+    def _view(self, array: Any) -> list[Any] | None:
+        """A slice of an argument is not a copy, and a test may look for the difference."""
+        for whole in self._lent_arrays if array.base is not None and array.size else ():
+            plain = whole.flags.c_contiguous and not whole.dtype.hasobject
+            if plain and whole.dtype == array.dtype and np.may_share_memory(whole, array):
+                offset = array.ctypes.data - whole.ctypes.data
+                return ["view", self._numbers[id(whole)], array.shape, offset, array.strides]
+        return None
+
+    def _number(self, value: Any) -> None:
+        self._numbers[id(value)] = len(self._met)
+        self._met.append(value)
+
+
+class Decoder:
+    """`refer` makes the stand-in for a value that did not cross."""
+
+    def __init__(self, refer: Callable[..., Any], lent: Iterable[Any] = ()) -> None:
+        self._refer, self._met = refer, list(lent)
+
+    def decode(self, data: Any) -> Any:
+        if type(data) is not list:
+            return data
+        tag, *parts = data
+        if tag == "again":
+            return self._met[parts[0]]
+        if tag in _CONTAINERS:
+            return self._container(_CONTAINERS[tag], *parts)
+        if tag == "view":
+            return self._view(*parts)
+        if tag not in FORMS:
+            return self._refer(tag, *parts)
+        value = FORMS[tag].join(*map(self.decode, parts))
+        if tag in _NUMBERED:
+            self._met.append(value)
+        return value
+
+    def _container(self, kind: Any, setting: Any, *items: Any) -> Any:
+        value: Any = kind(maxlen=setting) if kind is collections.deque else kind()
+        self._met.append(value)
+        if kind is collections.defaultdict:
+            value.default_factory = self.decode(setting)
+        decoded = [self.decode(item) if type(item) is list else item for item in items]
+        if isinstance(value, dict):
+            for key, item in zip(decoded[::2], decoded[1::2], strict=True):
+                value[key] = item
+        else:
+            value.update(decoded) if kind is set else value.extend(decoded)
+        return value
+
+    def _view(self, number: int, shape: list[int], offset: int, strides: list[int]) -> Any:
+        whole = self._met[number]
+        if type(whole) is not np.ndarray or whole.dtype.hasobject or not whole.size:
+            raise TypeError("not an array of numbers")
+        return np.ndarray(shape, whole.dtype, whole, offset, strides)  # NumPy checks the bounds
+
+
+def is_data(value: Any) -> bool:
+    """Whether it crosses by value, at least on the outside."""
+    kind = type(value)
+    crosses = kind in SCALARS or _CONTAINERS.get(kind.__name__) is kind or form_of(value)
+    return bool(crosses) and kind is not type
+
+
+def fingerprint(value: Any, depth: int = 0) -> str:
+    """Equal, in two processes, for values that were made in the same way."""
+
+    def described(opaque: Any) -> Any:
+        inside = _inside(opaque) if depth < _OPAQUE_DEPTH else None
+        return [type(opaque).__name__, fingerprint(inside, depth + 1) if inside else ""]
+
+    try:
+        text = json.dumps(Encoder(described).encode(value))
+    except Exception:  # such as a structure that is too deep
+        text = type(value).__name__
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _inside(value: Any) -> Any:
+    if isinstance(value, types.ModuleType):
+        return value.__name__
+    if isinstance(value, types.FunctionType):
+        return value.__module__, value.__qualname__, value.__code__.co_code, value.__defaults__
+    if isinstance(value, type):
+        own = value.__module__ == "__main__"
+        return value.__qualname__, [vars(value)[name] for name in sorted(vars(value)) if own]
+    if type(value).__module__ != "__main__":
+        try:
+            return pickle.dumps(value)
+        except Exception:  # an open file, a unit registry and the like
+            return None
+    return getattr(value, "__dict__", None)

@@ -1,0 +1,1 @@
+"""Tell a student what went wrong."""

@@ -1,0 +1,1 @@
+"""Decide what each test earns."""

@@ -1,0 +1,202 @@
+"""Marks for an error carried forward: a right answer that fails because of an earlier one.
+
+The question is judged again with the instructor's answers in place of earlier ones. That process
+holds solutions, so no text from it reaches the student.
+"""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gradekit.analysis.dependencies import supporting
+from gradekit.analysis.names import DEFINITIONS, IMPORTS, names_in, names_of
+from gradekit.analysis.syntax import parse, statements
+from gradekit.grading.explain.messages import result_of
+from gradekit.grading.judge.examination import examine
+from gradekit.grading.notebook_run import NotebookRun
+from gradekit.grading.repair.placed import Placed, as_written
+from gradekit.grading.workspace import Workspace
+from gradekit.model.assignment import Question, Role
+from gradekit.model.result import CellResult, Outcome
+
+
+def follow_through(workspace: Workspace, run: NotebookRun, results: dict[int, CellResult]) -> None:
+    """Update `results`, which holds the tests' results by position."""
+    wrong: list[Question] = []
+    for question in run.plan.notebook.questions:
+        failed = [p for p in question.span if p in results and not results[p].outcome.passed]
+        answers = run.cells_of(question, Role.ANSWER)
+        if not failed or not answers:
+            continue
+        attempted = not any(run.cells[index].blank for index in answers)
+        if not (attempted and _SecondChance(workspace, run, question).take(wrong, results)):
+            wrong.append(question)
+
+
+class _SecondChance:
+    def __init__(self, workspace: Workspace, run: NotebookRun, question: Question) -> None:
+        self._workspace, self._run, self._question = workspace, run, question
+
+    def take(self, wrong: list[Question], results: dict[int, CellResult]) -> bool:
+        """Whether the question got its marks. `wrong` holds the earlier ones that did not."""
+        suspects = self._suspects()
+        if not suspects:
+            return False
+        known = [earlier for earlier in suspects if earlier in wrong]
+        # An answer that passed may still be to blame, as by giving a list for an array.
+        again = self._with_solutions(causes := known or suspects)
+        if not _passes(again, self._question) and known and known != suspects:
+            again = self._with_solutions(causes := suspects)
+        if not _passes(again, self._question):
+            if known:
+                self._explain_by_its_own_error(again, results)
+            return False
+        if self._passes_unanswered():
+            return False
+        self._award(self._fewest(causes), results)
+        return True
+
+    def _suspects(self) -> list[Question]:
+        """The earlier answers that this question may rest on, and that differ from ours."""
+        run, ours = self._run, self._run.plan.notebook.cells
+        sources = [
+            f"{source}\n{ours[cell.position].source}" if _is_answer(run, cell) else source
+            for cell, source in zip(run.cells, self._workspace.sources(run.cells), strict=True)
+        ]
+        sources = [
+            both if parse(both) else ours[cell.position].source if not cell.own else ""
+            for cell, both in zip(run.cells, sources, strict=True)
+        ]
+        needed = supporting(sources, _work(run, self._question))
+        return [
+            earlier
+            for earlier in run.plan.notebook.questions
+            if earlier.span.start < self._question.span.start
+            and needed.intersection(answers := run.cells_of(earlier, Role.ANSWER))
+            and any(self._differs(earlier, index) for index in answers)
+        ]
+
+    def _differs(self, question: Question, index: int) -> bool:
+        run, cell = self._run, self._run.cells[index]
+        ours = run.plan.notebook.cells[cell.position].source
+        redone = any(other.own and _overrides(other, question) for other in run.cells)
+        return redone or statements(cell.source) != statements(ours)
+
+    def _fewest(self, causes: list[Question]) -> list[Question]:
+        for cause in causes:
+            rest = [other for other in causes if other is not cause]
+            if rest and _passes(self._with_solutions(rest), self._question):
+                causes = rest
+        return causes
+
+    def _with_solutions(self, earlier: list[Question]) -> NotebookRun:
+        return self._judged(_swapped(self._run, earlier, self._question))
+
+    def _judged(self, cells: Sequence[Placed]) -> NotebookRun:
+        """The question's tests, after only the cells that they may need."""
+        run = NotebookRun(self._run.plan, self._run.limits, cells, quotable=self._run.cells)
+        work = _work(run, self._question)
+        own = [i for i, cell in enumerate(cells[: max(work)]) if cell.own and cell.is_code]
+        needed = supporting(self._workspace.sources(cells), [*work, *own])
+        run.judged = examine(self._workspace, cells, needed)
+        return run
+
+    def _passes_unanswered(self) -> bool:
+        """Whether the instructor's earlier answers alone would pass it."""
+        question, notebook = self._question, self._run.plan.notebook
+        above = (names_in(c.source).binds for c in notebook.cells[: question.span.start])
+        new = _set_afresh(question).difference(*above)
+        if any(names_in(cell.graded).needs & new for cell in question.marked):
+            return False
+        cells = [
+            replace(cell, source="")
+            if cell.position in question.span and notebook.cells[cell.position].is_answer
+            else cell
+            for cell in as_written(notebook, solved=True)
+        ]
+        return _passes(self._judged(cells), question)
+
+    def _award(self, causes: list[Question], results: dict[int, CellResult]) -> None:
+        message = (
+            f"This failed only because of your answer to {_titles(causes)}. "
+            "It passes with ours in its place, so it has its marks."
+        )
+        for position in self._question.span:
+            if (old := results.get(position)) and not old.outcome.passed:
+                outcome = Outcome.FOLLOW_THROUGH
+                results[position] = CellResult(
+                    *old.key, outcome, old.points, old.points, message=message
+                )
+
+    def _explain_by_its_own_error(self, again: NotebookRun, results: dict[int, CellResult]) -> None:
+        """What the first run said may have been about the earlier mistake."""
+        for index in again.cells_of(self._question, Role.TEST):
+            old = results[position := again.cells[index].position]
+            if old.outcome.passed or old.outcome is Outcome.NO_MARK:
+                continue
+            if again.passed(index):
+                told = "This fails because of an earlier answer. Another test of this question "
+                told += "fails by its own mistake, so the marks are not carried forward."
+                results[position] = replace(old, goal="", message=told, hint="", recognised=False)
+            elif (own := result_of(again, index)).behaviour != old.behaviour:
+                told = f"With your earlier answers put right, this still fails.\n{own.message}"
+                results[position] = replace(own, score=old.score, message=told)
+
+
+def _passes(run: NotebookRun, question: Question) -> bool:
+    return all(map(run.passed, run.cells_of(question, Role.TEST)))
+
+
+def _work(run: NotebookRun, question: Question) -> list[int]:
+    return [*run.cells_of(question, Role.ANSWER), *run.cells_of(question, Role.TEST)]
+
+
+def _is_answer(run: NotebookRun, cell: Placed) -> bool:
+    return run.plan.role(cell) is Role.ANSWER
+
+
+def _titles(questions: list[Question]) -> str:
+    return " and ".join(question.title for question in questions)
+
+
+def _swapped(run: NotebookRun, earlier: list[Question], asked: Question) -> list[Placed]:
+    """The student's cells, with the instructor's answers to the earlier questions."""
+    ours = run.plan.notebook.cells
+    instructors = {name for c in ours if c.is_code for name in names_in(c.source).defines}
+    swapped = {index for question in earlier for index in run.cells_of(question, Role.ANSWER)}
+    solved = {name for q in earlier for c in q.answers for name in names_in(c.source).defines}
+    first_answer = run.cells_of(asked, Role.ANSWER)[0]
+    cells: list[Placed] = []
+    for index, cell in enumerate(run.cells):
+        added, kept = [], [cell]
+        if index in swapped:
+            added = _helpers(cell.source, instructors)
+            kept = [Placed(cell.position, "code", ours[cell.position].source)]
+        elif cell.own and any(_overrides(cell, question) for question in earlier):
+            added, kept = _helpers(cell.source, instructors), []
+        elif index == first_answer:  # what it must work out itself is not handed to it
+            added = [f"globals().pop({n!r}, None);" for n in sorted(solved & _set_afresh(asked))]
+        cells += [*(Placed(cell.position - 1, "code", line, own=True) for line in added), *kept]
+    return cells
+
+
+def _overrides(cell: Placed, question: Question) -> bool:
+    """Whether a student's own cell holds another go at a question's answer."""
+    defined = names_in(cell.source).defines if cell.is_code else set()
+    return cell.position in question.span and bool(defined & _set_afresh(question))
+
+
+def _set_afresh(question: Question) -> set[str]:
+    names = names_in("\n".join(cell.source for cell in question.answers))
+    return names.defines - names.needs
+
+
+def _helpers(source: str, instructors: set[str]) -> list[str]:
+    """The imports, functions and constants of a wrong answer, which later answers may use."""
+    return [
+        ast.unparse(statement)
+        for statement in (parse(source) or ast.Module([], [])).body
+        if isinstance(statement, (*IMPORTS, *DEFINITIONS, ast.Assign))
+        and not names_of([statement]).changes
+        and not names_of([statement]).defines & instructors
+    ]

@@ -1,0 +1,118 @@
+"""Other honest ways to read a submission that has lost marks. If one gives more, staff are told."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from gradekit.analysis.names import names_in
+from gradekit.analysis.syntax import statements
+from gradekit.grading.judge.examination import examine
+from gradekit.grading.judge.surroundings import obstacle_in
+from gradekit.grading.notebook_run import NotebookRun
+from gradekit.grading.repair.placed import Placed
+from gradekit.grading.repair.rebuild import Repaired
+from gradekit.grading.workspace import Workspace
+from gradekit.model.assignment import Role
+from gradekit.model.result import CellResult, Outcome
+
+_STUB = re.compile(r"(?m)^([ \t]*)raise NotImplementedError(\(\))?[ \t]*(#.*)?$")
+
+
+@dataclass(frozen=True)
+class Reading:
+    cells: Sequence[Placed]
+    how: str  # completes "It passes ..."
+    theirs: Sequence[str] = ()  # given names to take from the student
+    counts: bool = True  # or it is only pointed out
+    is_doubtful: bool = True  # or it needs no person
+
+
+def reconsider(
+    workspace: Workspace, run: NotebookRun, repaired: Repaired, results: dict[int, CellResult]
+) -> tuple[list[str], list[str]]:
+    """Update `results`, which holds the tests' results by position. Returns notes and flags."""
+    notes, flags = list[str](), list[str]()
+    for reading in _readings(run, repaired):
+        if all(result.outcome.passed for result in results.values()):
+            break
+        outcomes = examine(workspace, reading.cells, theirs=reading.theirs)
+        other = NotebookRun(run.plan, run.limits, reading.cells, outcomes)
+        gains = _gains(other, results)
+        if not gains:
+            continue
+        names = ", ".join(results[position].grade_id for position in gains)
+        verdict = "The marks were given." if reading.counts else "The marks were not given."
+        (flags if reading.is_doubtful else notes).append(f"{names} passed {reading.how}. {verdict}")
+        for position, score in gains.items() if reading.counts else ():
+            old = results[position]
+            outcome = Outcome.PASSED if score == old.points else Outcome.FAILED
+            told = f"This earns its marks {reading.how}."
+            results[position] = CellResult(*old.key, outcome, old.points, score, message=told)
+    return notes, flags
+
+
+def _gains(run: NotebookRun, results: dict[int, CellResult]) -> dict[int, float]:
+    """A question takes this reading only if it loses nothing by it."""
+    scores = {run.cells[index].position: run.score(index) or 0.0 for index in run.tests}
+    gains: dict[int, float] = {}
+    for question in run.plan.notebook.questions:
+        changes = {p: scores[p] - (results[p].score or 0) for p in question.span if p in scores}
+        if all(change >= 0 for change in changes.values()):
+            gains |= {position: scores[position] for position in changes if changes[position]}
+    return gains
+
+
+def _readings(run: NotebookRun, repaired: Repaired) -> Iterator[Reading]:
+    failed = [index for index in run.tests if not run.passed(index)]
+    if not failed:
+        return
+    if repaired.reads_two_ways:
+        yield Reading(repaired.as_handed_in, "when the cells run just as they were handed in")
+    yield from _past_obstacles(run)
+    if differing := {name for i in failed for name in run.judged[i].observed.differing}:
+        yield from _with_students_data(run, sorted(differing))
+
+
+def _past_obstacles(run: NotebookRun) -> Iterator[Reading]:
+    """Without a leftover stub, and going on past a statement that our surroundings stopped."""
+    cells, stubs, obstacles = list(run.cells), False, []
+    for index, cell in enumerate(cells):
+        if not cell.is_code or not run.plan.is_students(cell):
+            continue
+        if _has_work_beside_a_stub(run, cell):
+            cell, stubs = replace(cell, source=_STUB.sub(r"\1pass", cell.source)), True
+        if obstacle := obstacle_in(run.shown.get(index)):
+            obstacles.append(obstacle)
+            cell = replace(cell, source=_statement_by_statement(cell.source))
+        cells[index] = cell
+    if stubs:
+        yield Reading(cells, "once the leftover `raise NotImplementedError()` is taken out")
+    elif obstacles:
+        how = f"when a line that cannot run in the grader is passed over ({obstacles[0]})"
+        yield Reading(cells, how, is_doubtful=False)
+
+
+def _has_work_beside_a_stub(run: NotebookRun, cell: Placed) -> bool:
+    if cell.blank or not _STUB.search(cell.source):
+        return False
+    given = "" if cell.own else run.plan.notebook.cells[cell.position].released
+    return statements(cell.source) != statements(given)
+
+
+def _statement_by_statement(source: str) -> str:
+    guarded = "try:\n{}\nexcept Exception:\n    pass"
+    parts = (textwrap.indent(part, "    ") for part in statements(source))
+    return "\n".join(map(guarded.format, parts)) or source
+
+
+def _with_students_data(run: NotebookRun, names: list[str]) -> Iterator[Reading]:
+    """A test uses the instructor's data, and the student's answer may rest on their own version.
+
+    Changing what a locked cell set would be an easy way to pass, so that is left to a person.
+    """
+    code = [cell for cell in run.cells if cell.is_code]
+    locked = {n for c in code if run.plan.role(c) is Role.LOCKED for n in names_in(c.source).binds}
+    touched = {n for c in code if run.plan.is_students(c) for n in names_in(c.source).touches}
+    how = f"if the test uses the student's {', '.join(names)} in place of the instructor's"
+    yield Reading(run.cells, how, names, counts=not locked & touched & set(names))

@@ -1,0 +1,133 @@
+"""A first plan, read from the source. The rehearsal then corrects it by running the solution."""
+
+import ast
+import contextlib
+import importlib.util
+import marshal
+import posixpath
+import re
+import sys
+from collections.abc import Collection, Iterable
+
+from gradekit.analysis.dependencies import supporting
+from gradekit.analysis.names import names_in
+from gradekit.analysis.syntax import parse, statements, without_leading_blanks
+from gradekit.grading.plan import NotebookPlan, TestPlan
+from gradekit.grading.repair.placed import as_written
+from gradekit.model.assignment import Assignment, Cell, Files, Notebook, Role
+from gradekit.model.ipynb import Json, write_notebook
+from gradekit.student import shipped_files
+
+_CHECKS_SIGNATURE = b'"""gradekit checks:'
+_CHECKED_HASH = (0b11).to_bytes(4, "little")  # PEP 552
+_COMPARES = re.compile(r"assert|test|check|close|equal|approx|nose", re.IGNORECASE)
+
+
+def instructors_files(assignment: Assignment) -> Files:
+    """An assignment's copy of checks.py may be from an older gradekit. It gets this one's."""
+    is_ours = assignment.files.get("checks.py", b"").startswith(_CHECKS_SIGNATURE)
+    return assignment.files | (shipped_files() if is_ours else {})
+
+
+def solved_notebooks(assignment: Assignment) -> Files:
+    """A notebook may read itself, or run the one beside it."""
+    return {nb.filename: notebook_file(nb, solved=True) for nb in assignment.notebooks}
+
+
+def notebook_file(notebook: Notebook, *, solved: bool) -> bytes:
+    """With no hidden tests."""
+    cells = []
+    for number, cell in enumerate(notebook.cells):
+        source = cell.source if solved and cell.is_answer else cell.released
+        made = {"cell_type": cell.cell_type, "metadata": cell.metadata, "source": source}
+        unrun: Json = {"outputs": [], "execution_count": None} if cell.is_code else {}
+        cells.append({"id": f"cell-{number}", **made, **unrun})
+    return write_notebook(cells, notebook.metadata)
+
+
+def draft(notebook: Notebook, files: Files, students_files: Collection[str]) -> NotebookPlan:
+    tests = {
+        position: TestPlan(_first_hidden_line(cell))
+        for position, cell in enumerate(notebook.cells)
+        if cell.role is Role.TEST
+    }
+    own = {name: content for name, content in files.items() if name not in students_files}
+    plan = NotebookPlan(notebook, tests, own, shares_files=len(own) < len(files))
+    if notebook.kernel:
+        for test in tests.values():
+            test.inside_because = "only Python can be judged from outside"
+        return plan
+    modules = {n: c.decode(errors="replace") for n, c in own.items() if n.endswith(".py")}
+    plan.bytecode = _bytecode({name: own[name] for name in modules})
+    code = [cell.graded for cell in notebook.cells if cell.is_code and not cell.is_answer]
+    plan.authors_words = frozenset(_strings([*code, *modules.values()]))
+    _share_out_the_cells(plan)
+    return plan
+
+
+def _share_out_the_cells(plan: NotebookPlan) -> None:
+    """Give each test the statements above it that a judge needs, and the names that were set."""
+    script: list[tuple[int, str]] = []
+    just_set, answered = set[str](), set[str]()
+    for placed in filter(plan.runs, as_written(plan.notebook, solved=True)):
+        cell = plan.notebook.cells[placed.position]
+        if test := plan.tests.get(placed.position):
+            test.just_set, test.theirs = sorted(just_set), sorted(answered)
+            just_set, answered = set(), set()
+            script.append((placed.position, cell.graded))
+            continue
+        just_set |= names_in(placed.source).binds
+        given = _given_imports(cell) if cell.is_answer else statements(placed.source)
+        if cell.is_answer:
+            answered |= names_in(cell.source).binds - names_in("\n".join(given)).binds
+        script += [(placed.position, statement) for statement in given]
+
+    sources = [source for _, source in script]
+    numbers = [number for number, (position, _) in enumerate(script) if position in plan.tests]
+    needed, waiting, rests_on = supporting(sources, numbers), list[str](), set[str]()
+    for number, (position, source) in enumerate(script):
+        names = names_in(source)
+        rests_on |= names.needs if names.functions else set()
+        if test := plan.tests.get(position):
+            test.set_up, waiting = waiting, []
+            test.uses = sorted(names.needs | rests_on)
+        elif number in needed:
+            waiting.append(source)
+
+
+def _given_imports(cell: Cell) -> list[str]:
+    """The imports of an answer that are not the answer: the stub's, modules, and comparisons."""
+    stub, found = statements(cell.released), []
+    for statement in statements(cell.source):
+        if statement.startswith("import ") or (
+            statement.startswith("from ") and (statement in stub or _COMPARES.search(statement))
+        ):
+            found.append(statement)
+    return found
+
+
+def _first_hidden_line(cell: Cell) -> int | None:
+    """Counted as tracebacks count. Everything from there on is treated as hidden."""
+    if not cell.has_hidden_code:
+        return None
+    full, shown = (without_leading_blanks(s).split("\n") for s in (cell.graded, cell.released))
+    return next((n for n, line in enumerate(full) if shown[n : n + 1] != [line]), 0) + 1
+
+
+def _strings(sources: Iterable[str]) -> Iterable[str]:
+    for tree in filter(None, map(parse, sources)):
+        constants = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
+        yield from (value for value in constants if isinstance(value, str))
+
+
+def _bytecode(modules: Files) -> Files:
+    """Python checks each against its source's hash, so a student's own version still counts."""
+    compiled = {}
+    for name, content in modules.items():
+        folder, filename = posixpath.split(name)
+        cached = f"__pycache__/{filename[:-3]}.{sys.implementation.cache_tag}.pyc"
+        header = importlib.util.MAGIC_NUMBER + _CHECKED_HASH + importlib.util.source_hash(content)
+        with contextlib.suppress(SyntaxError, ValueError):
+            code = compile(content, name, "exec", dont_inherit=True)
+            compiled[posixpath.join(folder, cached)] = header + marshal.dumps(code)
+    return compiled

@@ -1,0 +1,243 @@
+"""Find out how each test can be judged, by trying it on the solution and on the blank release.
+
+A test is judged outside unless that gives another result than running it beside the answers does.
+"""
+
+import contextlib
+import functools
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gradekit.analysis.dependencies import supporting
+from gradekit.engine.guest.judging.folder import CODE
+from gradekit.engine.host.choose import start_engine
+from gradekit.engine.host.libraries import without_local
+from gradekit.engine.job import MB, VALUES_MB, Ending, StepResult
+from gradekit.grading.judge.examination import examine
+from gradekit.grading.judge.scoring import (
+    LastValue,
+    complains,
+    earned,
+    last_value,
+    printed,
+    reported_failures,
+)
+from gradekit.grading.judge.surroundings import obstacle_in
+from gradekit.grading.plan import KnownCheck
+from gradekit.grading.repair.placed import as_written
+from gradekit.grading.workspace import Outcomes, Workspace
+from gradekit.model.assignment import Files
+
+MOST_MESSAGES = 20_000  # in one test; each takes about a fifth of a millisecond
+MOST_SIZE = VALUES_MB * MB // 4  # over a notebook, which leaves room for answers unlike ours
+_PLOTS = re.compile(r"matplotlib|pyplot|\b(plt|sns|fig\w*|ax\w*)\b|figure")
+_FILES = re.compile(r"\b(os|glob|open|Path|read_\w+|load\w*)\b")
+
+
+class Rehearsal:
+    """Fills in the plan of its workspace. `modules` gains the libraries that load on first use."""
+
+    def __init__(self, workspace: Workspace, modules: list[str]) -> None:
+        self._workspace, self._plan, self._modules = workspace, workspace.plan, modules
+        self._cells = self._plan.notebook.cells
+        self._solution = as_written(self._plan.notebook, solved=True)
+        self._outcomes: Outcomes = {}
+        self.leaves: Files = {}  # the files after the solution has run
+
+    def learn(self) -> None:
+        while True:
+            self.leaves = {}
+            self._outcomes = examine(
+                self._workspace, self._solution, leaves=self.leaves, learning=True
+            )
+            self._load_late_imports()
+            for position in self._plan.tests:
+                self._record(position)
+            adjustments = (self._give_up_files, self._share_more, self._move_inside)
+            if not any(adjust() for adjust in (*adjustments, self._try_the_blank)):
+                break
+        self._find_what_cannot_run()
+
+    def warnings(self) -> Iterator[str]:
+        for position, test in self._plan.tests.items():
+            cell, result = self._cells[position], self._outcomes[position]
+            place = f"{self._plan.notebook.filename}, {cell.grade_id}: the instructor's solution"
+            if test.cannot_run or (score := earned(cell, test, result)) is None:
+                yield f"{place} fails it here ({test.cannot_run or _how_it_ended(result)})."
+            elif score < cell.points:
+                yield f"{place} gets {score:g} of {cell.points:g}, the cell's last value."
+
+    @functools.cached_property
+    def _plainly(self) -> Outcomes:
+        """The solution and its whole tests in one process, as nbgrader runs them."""
+        return self._workspace.run(self._solution, whole=range(len(self._solution)))
+
+    def _load_late_imports(self) -> None:
+        reports = (self._outcomes.pop(key) for key in (-1, -2) if key in self._outcomes)
+        loaded = [name for report in reports for name in printed(report).split()]
+        if late := [n for n in without_local(loaded, self.leaves) if n not in self._modules]:
+            self._modules += late
+            self._workspace.engine.warm(late)
+
+    def _record(self, position: int) -> None:
+        test, cell = self._plan.tests[position], self._cells[position]
+        result = self._outcomes[position]
+        observed, value = result.observed, last_value(result)
+        test.theirs = sorted({*test.theirs, *observed.theirs})
+        test.permitted, test.usual_empty_results = observed.uses, observed.empty_results
+        test.checks = [KnownCheck(*check) for check in observed.checks]
+        test.gives_score = value is not None and (
+            value.verdict is True or math.isclose(value.number or 0, cell.points or -1)
+        )
+        test.usual_failures = reported_failures(cell, result)
+        test.usually_complains = complains(result)
+        words = (text for check in test.checks for text in (check.goal, check.hint))
+        self._plan.authors_words = self._plan.authors_words.union(words)
+
+    def _failing(self) -> list[int]:
+        """The tests that end otherwise than they do in one process."""
+        return [
+            position
+            for position in self._plan.tests
+            if not self._is_plain_pass(position)
+            and self._verdict(position, self._outcomes) != self._verdict(position, self._plainly)
+        ]
+
+    def _is_plain_pass(self, position: int) -> bool:
+        ending, failures, value, complaint = self._verdict(position, self._outcomes)
+        full = value is None or value.verdict or value.number == self._cells[position].points
+        own_words = complaint and "except" in self._cells[position].graded
+        return ending is Ending.OK and not failures and bool(full) and not own_words
+
+    def _verdict(
+        self, position: int, outcomes: Outcomes
+    ) -> tuple[Ending, int, LastValue | None, bool]:
+        result = outcomes[position]
+        failures = reported_failures(self._cells[position], result)
+        complaint = "except" in self._cells[position].graded and complains(result)
+        return result.ending, failures, last_value(result), complaint
+
+    def _give_up_files(self) -> bool:
+        """A file that the solution changes is the student's, as a name would be."""
+        plan = self._plan
+        moved = {name for result in self._outcomes.values() for name in result.observed.files}
+        changed = {n for n, content in plan.own_files.items() if self.leaves.get(n) != content}
+        if theirs := (moved | changed) & plan.own_files.keys():
+            plan.own_files = {n: c for n, c in plan.own_files.items() if n not in theirs}
+            plan.shares_files |= any(not name.endswith(CODE) for name in theirs)
+        return bool(theirs)
+
+    def _share_more(self) -> bool:
+        """What a failing test may lack: given data that the answers change, files or pyplot."""
+        plan, changed = self._plan, False
+        for position in self._failing():
+            test, result = plan.tests[position], self._outcomes[position]
+            clues = f"{self._cells[position].graded} {result.error} {' '.join(test.uses)}"
+            if test.inside_because or result.observed.inside_because:
+                continue
+            if differing := set(result.observed.differing) - set(test.theirs):
+                test.theirs += sorted(differing)
+            elif not plan.shares_files and (obstacle_in(result) or _FILES.search(clues)):
+                plan.shares_files = True
+            elif not test.shares_pyplot and _PLOTS.search(clues):
+                test.shares_pyplot = True
+            else:
+                continue
+            changed = True
+        return changed
+
+    def _move_inside(self) -> bool:
+        tests, sources = self._plan.tests, self._workspace.sources(self._solution)
+        outside = [position for position, test in tests.items() if not test.inside_because]
+        reasons = {position: why for position in outside if (why := self._unfit(position))}
+        failing = self._failing()
+        for position in failing:
+            earlier = supporting(sources, [position]) - {position}
+            if position in outside and not earlier.intersection(failing, outside):
+                how = _how_it_ended(self._outcomes[position])
+                reasons.setdefault(position, f"the solution does not pass it from outside ({how})")
+            elif position not in outside:
+                hidden = [p for p in outside if p < position and tests[p].hidden_from]
+                for other in earlier.intersection(hidden) or hidden:
+                    reasons.setdefault(other, "a test that runs there uses what this one sets")
+        for position, why in reasons.items():
+            tests[position].inside_because = why
+        return bool(reasons)
+
+    def _unfit(self, position: int) -> str:
+        """Why the judge would not test a wrong answer fairly, though the solution may pass."""
+        result = self._outcomes[position]
+        observed = result.observed
+        if observed.inside_because:
+            return observed.inside_because
+        if observed.ran_a_file and self._plan.shares_files:
+            return "it runs or unpickles a file that the student may have made"
+        if observed.messages > MOST_MESSAGES:
+            return f"it calls the answer more than {MOST_MESSAGES:,} times"
+        earlier = (self._outcomes[p].observed.size for p in self._plan.tests if p <= position)
+        if observed.size > MB and sum(earlier) > MOST_SIZE:
+            return f"the values that the tests look at come to over {MOST_SIZE // MB} MB"
+        if result.ending is not Ending.OK and self._plainly[position].ending is not Ending.OK:
+            return "the solution fails it, so nothing could be learnt of it"
+        return ""
+
+    def _try_the_blank(self) -> bool:
+        """A test that passes the blank only from outside is not reaching the answers."""
+        plan, blank = self._plan, as_written(self._plan.notebook, solved=False)
+        passing = self._passing(examine(self._workspace, blank))
+        plainly = self._workspace.run(blank, whole=range(len(blank))) if passing else {}
+        truly = self._passing(plainly)
+        moved = False
+        for position, test in plan.tests.items():
+            test.passes_blank = position in passing and position in truly
+            if position in passing - truly and not test.inside_because:
+                if self._passes_only_for_want_of_a_name(position, plainly):
+                    test.passes_blank = True
+                else:
+                    test.inside_because, moved = "from outside it passes the blank release", True
+        return moved
+
+    def _passes_only_for_want_of_a_name(self, position: int, plainly: Outcomes) -> bool:
+        """The blank stopped before a given cell's last statements, which the judge did run."""
+        error = plainly[position].error
+        missing = re.fullmatch(r"name '(\w+)' is not defined", error.message) if error else None
+        answers = "\n".join(cell.source for cell in self._cells if cell.is_answer)
+        return missing is not None and not re.search(rf"\b{missing[1]}\b", answers)
+
+    def _passing(self, outcomes: Outcomes) -> set[int]:
+        return {
+            position
+            for position, test in self._plan.tests.items()
+            if position in outcomes
+            and earned(self._cells[position], test, outcomes[position])
+            == self._cells[position].points
+        }
+
+    def _find_what_cannot_run(self) -> None:
+        """A test that the solution fails for want of something here can fail nobody."""
+        obstacle, failed = "", []
+        for position, result in self._outcomes.items():
+            obstacle = obstacle or obstacle_in(result)
+            if (test := self._plan.tests.get(position)) and result.ending is not Ending.OK:
+                if obstacle and result.error and "AssertionError" not in result.error.names:
+                    test.cannot_run = obstacle
+                else:
+                    failed.append(position)
+        if failed and self._workspace.engine.sandboxed:
+            with contextlib.closing(start_engine(sandbox=False)) as engine:
+                engine.prepare(self._modules, (), ())
+                workspace = replace(self._workspace, engine=engine)
+                free = workspace.run(self._solution, whole=range(len(self._solution)))
+            for position in (p for p in failed if free[p].ending is Ending.OK):
+                how = _how_it_ended(self._outcomes[position])
+                self._plan.tests[position].cannot_run = f"only in the sandbox, {how}"
+
+
+def _how_it_ended(result: StepResult) -> str:
+    if result.ending is Ending.ERROR and result.error:
+        return f"{result.error.names[0]}: {result.error.message}".strip(": ")[:300]
+    if result.ending is Ending.OK:
+        return "it gives another result"
+    return "it crashed" if result.ending is Ending.CRASH else f"it hit the {result.ending} limit"

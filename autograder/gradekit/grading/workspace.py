@@ -1,0 +1,76 @@
+"""Where versions of one notebook are run: an engine, the limits and the files."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gradekit.engine.host.runner import Runner
+from gradekit.engine.job import MB, Engine, Job, Limits, Step, StepResult
+from gradekit.grading.plan import NotebookPlan
+from gradekit.grading.repair.placed import Placed
+from gradekit.model.assignment import Files
+from gradekit.store.files import read_submission
+
+Outcomes = dict[int, StepResult]  # by index in the cells that were run
+
+
+@dataclass(frozen=True)
+class Workspace:
+    engine: Engine
+    limits: Limits
+    plan: NotebookPlan
+    files: Files
+    assignment: str = ""
+    student: str = ""
+    seed: int = 0
+
+    def runner(self, files: Files | None = None) -> Runner:
+        """A new process, in a new folder that holds these files or else the workspace's."""
+        files = (self.files if files is None else files) | self.plan.bytecode
+        kernel = self.plan.notebook.kernel
+        job = Job(files, self.limits, self.seed, kernel, self.student, self.assignment)
+        return Runner(self.engine, job)
+
+    def step(self, cell: Placed, index: int, *, figures: bool = False, whole: bool = False) -> Step:
+        """For the student's process. It holds no hidden text unless `whole` is asked for."""
+        source = cell.source if whole else self.plan.visible_source(cell)
+        is_test = self.plan.test(cell) is not None
+        return Step(source, index, is_test, figures=figures, spare=cell.own)
+
+    def run(
+        self,
+        cells: Sequence[Placed],
+        only: Collection[int] | None = None,
+        *,
+        whole: Collection[int] = (),
+        figures: Collection[int] = (),
+        leaves: Files | None = None,
+    ) -> Outcomes:
+        """Run cells in one process, as Jupyter would. `leaves` becomes the files left behind.
+
+        `only`, `whole` (with hidden tests) and `figures` (drawn) each hold indexes of cells.
+        """
+        with self.runner() as runner:
+            outcomes = {
+                index: runner.run(
+                    self.step(cell, index, figures=index in figures, whole=index in whole)
+                )
+                for index, cell in enumerate(cells)
+                if self.plan.runs(cell) and (only is None or index in only)
+            }
+            self.collect(runner, leaves)
+        return outcomes
+
+    def collect(self, runner: Runner, leaves: Files | None) -> None:
+        def read(folder: Path) -> None:
+            room = self.limits.disk_mb + sum(map(len, self.files.values())) // MB + 1
+            left = read_submission(folder, ["__pycache__"], room)
+            assert leaves is not None
+            leaves.update(self.files if left.error else left.files)
+
+        if leaves is not None:
+            runner.collect(read)
+
+    def sources(self, cells: Sequence[Placed]) -> list[str]:
+        """The code of each cell, with its hidden tests, for finding what rests on what."""
+        return [cell.source if self.plan.runs(cell) else "" for cell in cells]

@@ -1,0 +1,231 @@
+"""Tests of every common kind are judged outside, and give the verdict of plain execution."""
+
+import contextlib
+import io
+
+import pytest
+from graders import by_id, grader_for, hidden, linux_only, outcomes, solution, with_checks
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import answer, autotest, code, locked
+
+pytestmark = linux_only
+
+SETUP = """
+import contextlib, copy, dataclasses, fractions, inspect, io, math, os, random, unittest, warnings
+import matplotlib.pyplot as plt, numpy as np, pandas as pd, pytest, scipy.sparse, scipy.stats, sympy
+from unittest import mock
+from sklearn.linear_model import LinearRegression
+from checks import check, drawn, includes, plotted
+@dataclasses.dataclass
+class Particle:
+    mass: float
+registry = []
+def verify():
+    assert helped(3) == 9
+"""
+VECTOR = "class V:\n    def __init__(s, x): s.x = x\n    def __add__(s, o): return V(s.x + %s)\n    def __eq__(s, o): return s.x == o.x"
+STACK = "class Stack(list):\n    def push(s, x): s.%s"
+TABLE = "table = pd.DataFrame({'a': [1, %s], 'b': pd.Categorical(['x', 'y']), 'c': pd.to_datetime(['2020', '2021']), 'd': ['p', None]}).set_index('d', drop=False)"
+# The solution, a wrong answer, and the test.
+OUTSIDE = {
+    "numpy.testing": ("f = lambda x: x * 2", "f = lambda x: x", "np.testing.assert_allclose(f(np.ones(3)), 2)"),
+    "unittest": ("f = abs", "f = int", "class T(unittest.TestCase):\n    def test(self): self.assertEqual(f(-1), 1)\nunittest.main(argv=[''], exit=False);"),
+    "traceback": ("f = abs", "f = int", "import traceback\ntry:\n    assert f(-1) == 1\nexcept AssertionError:\n    traceback.print_exc()"),
+    "approx": ("x = 0.1 + 0.2", "x = 0.31", "assert x == pytest.approx(0.3)"),
+    "raises": ("def f(): raise KeyError('k')", "def f(): raise ValueError('k')", "with pytest.raises(KeyError, match='k'): f()"),
+    "own exception": ("class Oops(ValueError): pass\ndef f(): raise Oops(1)", "class Oops(ValueError): pass\ndef f(): raise ValueError(1)", "with pytest.raises(Oops): f()\nassert issubclass(Oops, ValueError)"),
+    "warns": ("f = lambda: warnings.warn('a', FutureWarning)", "f = lambda: 0", "with pytest.warns(FutureWarning): f()"),
+    "prints": ("f = lambda: print('hi')", "f = lambda: 'hi'", "with contextlib.redirect_stdout(io.StringIO()) as out: f()\nassert out.getvalue() == 'hi\\n'"),
+    "in place": ("f = lambda v: v['a'].sort()", "f = lambda v: sorted(v['a'])", "_d = {'a': [2, 1]}\n_a = _d['a']\nf(_d)\nassert _a == [1, 2]"),
+    "unchanged table": ("f = lambda t: t.dropna()", "f = lambda t: t.dropna(inplace=True)", "_t = pd.DataFrame({'a': [1, None]})\nf(_t)\nassert len(_t) == 2"),
+    "unchanged variable": ("xs = [2, 1]\nf = sorted", "xs = [2, 1]\nf = list.sort", "f(xs)\nassert xs == [2, 1]"),
+    "a copy": ("f = lambda a: a.copy()", "f = lambda a: a[:]", "_a = np.zeros(2)\nf(_a)[0] = 1\nassert _a[0] == 0"),
+    "shared rows": ("m = [[0] for _ in 'ab']", "m = [[0]] * 2", "assert m[0] is not m[1]"),
+    "table": (TABLE % 2, TABLE % 2.0, "pd.testing.assert_frame_equal(table, pd.DataFrame({'a': [1, 2], 'b': pd.Categorical(['x', 'y']), 'c': pd.to_datetime(['2020', '2021']), 'd': ['p', None]}).set_index('d', drop=False))"),
+    "model": ("model = LinearRegression().fit([[0], [1]], [1, 3])", "model = LinearRegression().fit([[0], [1]], [1, 2])", "assert isinstance(model, LinearRegression) and type(model) is LinearRegression\nassert np.allclose(model.predict([[2]]), 5)"),
+    "trains a model": ("f = lambda m: m.fit([[0], [1]], [1, 3])", "f = lambda m: m", "_m = LinearRegression()\nf(_m)\nassert np.allclose(_m.coef_, 2)"),
+    "named tuple": ("fit = scipy.stats.linregress([0, 1, 2], [0, 2, 4])", "fit = scipy.stats.linregress([0, 1, 2], [0, 1, 2])", "assert np.isclose(fit.slope, 2) and np.isclose(fit[0], 2)"),
+    "sparse": ("m = scipy.sparse.eye(2).tocsr()", "m = np.eye(2)", "assert scipy.sparse.issparse(m) and m.nnz == 2"),
+    "sympy": ("e = sympy.diff(sympy.sin(sympy.Symbol('x')) / 2)", "e = sympy.cos(sympy.Symbol('x'))", "assert sympy.simplify(e - sympy.cos(sympy.Symbol('x')) / 2) == 0"),
+    "generator": ("def f(): yield from (1, 2)", "def f(): return [1, 2]", "assert inspect.isgenerator(f()) and list(f()) == [1, 2]"),
+    "many calls of an input": ("f = lambda g: sum(map(g, range(50000)))", "f = lambda g: 0", "assert f(lambda x: math.sqrt(1)) == 50000"),
+    "counted calls": ("f = lambda g: g(1)", "f = lambda g: g(1) + 0 * g(1)", "_seen = []\ndef _g(x):\n    _seen.append(x)\n    return x\nassert f(_g) == 1 and len(_seen) < 2"),
+    "mock": ("f = lambda g: g(3)", "f = lambda g: g(4)", "_m = mock.Mock(return_value=1)\nf(_m)\n_m.assert_called_once_with(3)"),
+    "seeded": ("f = lambda: np.random.rand()", "f = lambda: 0.5", "np.random.seed(1)\n_a = f()\nnp.random.seed(1)\nassert _a == np.random.rand()"),
+    "lent generator": ("f = lambda r: r.random()", "f = lambda r: 0.5", "_r = np.random.default_rng(0)\nassert f(_r) != f(_r)"),
+    "given class": ("f = lambda p: Particle(2 * p.mass * isinstance(p, Particle))", "f = lambda p: p", "assert f(Particle(1)) == Particle(2)"),
+    "given list": ("f = lambda x: registry.append(x)", "f = lambda x: x", "f(1)\nassert registry == [1]"),
+    "given helper": ("helped = lambda x: x * x", "helped = lambda x: x", "verify()"),
+    "subclass": (STACK % "append(x)", STACK % "insert(0, x)", "_s = Stack()\n_s.push(1), _s.push(2)\nassert list(_s) == [1, 2] and isinstance(_s, Stack) and type(_s) == Stack"),
+    "operators": (VECTOR % "o.x", VECTOR % "1", "assert V(1) + V(2) == V(3)"),
+    "reflection": ("def f(a, b=1):\n    'Doc.'\n    return a", "def f(a):\n    for _ in a: pass", "assert f.__doc__ and len(inspect.signature(f).parameters) == 2 and 'for' not in inspect.getsource(f)"),
+    "is defined": ("wanted = 1", "unwanted = 1", "assert 'wanted' in globals()"),
+    "a builtin's name": ("def divmod(a, b): return 7", "def divmod(a, b): return 8", "assert divmod(1, 1) == 7"),
+    "current figure": ("f = lambda: plt.plot([1, 2])", "f = lambda: plt.plot([2, 1])", "f()\nassert list(plt.gca().lines[-1].get_ydata()) == [1, 2]"),
+    "given axes": ("f = lambda ax: ax.set_title('a')", "f = lambda ax: 0", "_, _ax = plt.subplots()\nf(_ax)\nassert _ax.get_title() == 'a'"),
+    "check": ("f = lambda ax: ax.plot([1, 2])", "f = lambda ax: ax.plot([2, 1])", "check(drawn(plotted(f)), includes([[0, 1], [1, 2]]))"),
+    "writes a file": ("f = lambda: np.savetxt('o.txt', [1])", "f = lambda: np.savetxt('o.txt', [2])", "f()\nassert np.loadtxt('o.txt') == 1"),
+    "reads a file": ("f = lambda p: open(p).read()", "f = lambda p: 'b'", "with open('i.txt', 'w') as _f: _f.write('a')\nassert f('i.txt') == 'a'"),
+    "own module": ("%%writefile mine.py\nx = 1", "%%writefile mine.py\nx = 2", "import mine\nassert mine.x == 1"),
+}  # fmt: skip
+INSIDE = {
+    "uses its helper": ("def sq(x): return x * x\ndef f(x): return sq(x)", "def sq(x): return x * x\ndef f(x): return x * x", "_sq = sq\ndel sq\ntry:\n    with pytest.raises(NameError): f(1)\nfinally:\n    sq = _sq"),
+    "forbids a function": ("f = lambda v: v[0] + v[1]", "f = lambda v: np.sum(v)", "with mock.patch('numpy.sum', side_effect=AssertionError):\n    assert f([1, 2]) == 3"),
+    "forbids a builtin": ("f = lambda v: v[::-1]", "f = lambda v: sorted(v)", "sorted = None\ntry:\n    assert f([2, 1]) == [1, 2]\nfinally:\n    del sorted"),
+    "types": ("f = lambda: input()", "f = lambda: 'b'", "with mock.patch('builtins.input', return_value='a'):\n    assert f() == 'a'"),
+    "evaluates": ("text = '1 + 1'", "text = '1'", "assert eval(text) == 2"),
+}  # fmt: skip
+KINDS = OUTSIDE | INSIDE
+
+
+@pytest.fixture(scope="module")
+def kinds(tmp_path_factory):
+    cells = [locked("setup", SETUP)]
+    for name, (right, _, test) in KINDS.items():
+        cells += [answer(f"{name} answer", right), autotest(name, hidden("", test))]
+    with grader_for(tmp_path_factory.mktemp("course"), cells, files=with_checks()) as grader:
+        right, wrong = (
+            by_id(grader.answers({f"{name} answer": kind[n] for name, kind in KINDS.items()}))
+            for n in (0, 1)
+        )
+    plan = grader.plan.notebooks[0]
+    tests = {plan.notebook.cells[position].grade_id: test for position, test in plan.tests.items()}
+    return grader.plan, tests, right, wrong
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_right_passes_and_wrong_fails(kinds, name):
+    plan, tests, right, wrong = kinds
+    assert bool(tests[name].inside_because) == (name in INSIDE), tests[name].inside_because
+    assert (right[name].outcome, wrong[name].outcome) == ("passed", "failed")
+    named = any(name in line.rpartition(": ")[2].split(", ") for line in plan.weakly_judged())
+    assert named == (name in (*INSIDE, "operators"))
+
+
+GIVEN = "import numpy as np\nrng = np.random.default_rng(0)\ndata = np.array([3.0, 1.0, 8.0])\nTOLERANCE = 1e-9"
+CENTRE = "def centre(v):\n    return v - v.mean()"
+CELLS = [
+    locked("setup", GIVEN),
+    code("size = 2"),
+    answer("centre", solution("def centre(v):", "return v - v.mean()")),
+    autotest("random", hidden("", "_v = rng.normal(size=5)\nnp.testing.assert_allclose(centre(_v.copy()), _v - _v.mean())")),
+    autotest("data", hidden("extra = 5", "assert np.all(abs(centre(data.copy()) - (data - data.mean())) < TOLERANCE)")),
+    answer("area", "### BEGIN SOLUTION\narea = size * size\n### END SOLUTION"),
+    autotest("area-test", hidden("", "assert area == size ** 2")),
+]  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def grader(tmp_path_factory):
+    with grader_for(tmp_path_factory.mktemp("course"), CELLS) as made:
+        yield made
+
+
+@pytest.mark.parametrize(
+    "habit", ["centre(rng.normal(size=3))", "data = np.ones(2)", "data.sort()", "np = abs = None"]
+)
+def test_the_students_own_state_does_not_reach_a_test(grader, habit):
+    result = grader.answers({"centre": f"{CENTRE}\n{habit}", "area": "area = size**2"})
+    assert (result.score, result.flags) == (3, [])
+
+
+def test_what_a_visible_test_sets_is_there_for_later_cells(grader):
+    assert grader.answers({"centre": CENTRE, "area": "area = extra - 1"}).score == 3
+
+
+def test_data_that_the_student_may_edit_counts_and_is_flagged(grader):
+    notebook = grader.notebook({"centre": CENTRE, "area": "area = size**2"})
+    notebook["cells"][1]["source"] = "size = 3"
+    result = grader.grade(notebook).result
+    assert result.score == 3
+    assert "the student's size" in result.flags[0]
+
+
+def test_changing_locked_data_earns_nothing_and_is_flagged(grader):
+    result = grader.answers({"centre": "centre = abs\nTOLERANCE = 99", "area": "area = 4"})
+    assert outcomes(result) == ["failed", "failed", "passed"]
+    assert "The marks were not given" in result.flags[0]
+
+
+def test_an_empty_result_that_passes_is_flagged(tmp_path):
+    cells = [
+        answer("f", solution("def f(x):", "return [2 * x]")),
+        autotest("empty", "import numpy as np\nnp.testing.assert_allclose(f(5), 10)"),
+        autotest("quiet", "try:\n    assert f(1) == [2]\nexcept Exception:\n    print('Wrong!')"),
+    ]
+    with grader_for(tmp_path, cells) as grader:
+        flags = grader.answers({"f": "f = lambda x: []"}).flags
+        assert grader.plan.weakly_judged() == [
+            "These tests pass the blank release, so everyone gets their marks: quiet"
+        ]
+    assert "empty has its marks, but the answer gave an empty result" in flags[0]
+    assert "quiet has its marks, but printed what may be a complaint" in flags[1]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("import not_installed_here", ""),
+        ("from google.colab import drive\ndrive.mount('/content/drive')", ""),
+        ("half = 1\n%store half", ""),
+        ("raise NotImplementedError()", "leftover"),
+        ("from not_installed_here import size", "not_installed_here"),
+        ("size = float(open('/home/ada/size.txt').read())", "FileNotFoundError"),
+        ("import getpass\nsize = len(getpass.getuser())", "user's name"),
+    ],
+)
+def test_marks_are_not_lost_to_our_surroundings_in_silence(grader, line, cause):
+    needs_it = "size" in line
+    area = f"{line}\narea = 4".replace("size", "side").replace("4", "side**2" if needs_it else "4")
+    result = grader.answers({"centre": CENTRE, "area": area})
+    assert result.score == 3 - needs_it
+    assert cause in result.flags[0] if cause else result.flags == []
+
+
+def test_files_beside_the_notebook_are_read_and_written_as_under_nbgrader(tmp_path):
+    reads = "x = open('../data/a.txt').read() + open('../ps1/data/a.txt').read()"
+    cells = [answer("x", reads), autotest("x-test", hidden("", "assert x == 'aa'"))]
+    with grader_for(tmp_path, cells, files={"data/a.txt": "a"}) as grader:
+        graded = grader.grade(grader.notebook({"x": f"{reads}\nopen('out.txt', 'w').write(x)"}))
+    assert (graded.result.score, graded.written) == (1, {"out.txt": b"aa"})
+
+
+TERMS = st.sampled_from(["v", "v[::-1]", "v[:-1]", "sorted(v)", "np.array(v)", "np.array(v) * 1.0", "tuple(v)", "v + v", "[abs(x) for x in v]", "pd.Series(v)", "set(v)", "None", "iter(v)", "v.sort() or v", "v[9]", "np.matrix(v)", "dict(enumerate(v))", "str(v)"])  # fmt: skip
+PLAIN_TESTS = [
+    "assert f([1, 2, 3]) == [1, 2, 3]",
+    "assert list(f([3, -1])) == [3, -1]",
+    "np.testing.assert_array_equal(f([1, 2]), [1, 2])",
+    "assert len(f([2, 2, 1])) == 3",
+    "_v = [2, 1]\nf(_v)\nassert _v == [2, 1]",
+    "_v = [1]\nassert f(_v) is _v",
+    "assert isinstance(f([1]), (list, np.ndarray))",
+    "assert sum(f([1, -2])) == -1",
+    "assert f([5, 6])[0] == 5",
+    "assert 2 in f([1, 2])",
+]
+IMPORTS = "import numpy as np, pandas as pd"
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    cells = [locked("setup", IMPORTS), answer("f", solution("def f(v):", "return v"))]
+    cells += [autotest(f"t{n}", hidden("", test)) for n, test in enumerate(PLAIN_TESTS)]
+    with grader_for(tmp_path_factory.mktemp("course"), cells) as made:
+        assert made.plan.weakly_judged() == []
+        yield made
+
+
+def passes_in_one_process(source, test):
+    with contextlib.suppress(Exception), contextlib.redirect_stdout(io.StringIO()):
+        exec(f"{IMPORTS}\n{source}\n{test}", {})
+        return True
+    return False
+
+
+@settings(max_examples=40)
+@given(TERMS, TERMS)
+def test_the_verdict_on_an_honest_answer_is_that_of_plain_execution(plain, first, second):
+    source = f"def f(v):\n    v = {first}\n    return {second}"
+    verdicts = [cell.outcome == "passed" for cell in plain.answers({"f": source}).cells]
+    assert verdicts == [passes_in_one_process(source, test) for test in PLAIN_TESTS]
