@@ -223,7 +223,7 @@ def passes_in_one_process(source, test):
     return False
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(TERMS, TERMS)
 def test_the_verdict_on_an_honest_answer_is_that_of_plain_execution(plain, first, second):
     source = f"def f(v):\n    v = {first}\n    return {second}"

@@ -227,15 +227,15 @@ def test_habits_of_jupyter_hold(tmp_path):
     skipped = locked("example", "a = 0")
     skipped["metadata"]["tags"] = ["skip-execution"]
     cells = [
-        answer("a", "a = 1"),
+        answer("a", "a = 1; b = 0"),
         skipped,
         locked("shown", "import numpy\na + 1"),
         autotest("underscore", "assert _ == 2"),
         autotest("script", "said = !./hello.sh\nassert said == ['hello']"),
         autotest("itself", "assert 'a = 1' in open('ps1.ipynb').read()"),
-        autotest("complains", "import sys\nprint('wrong', file=sys.stderr)"),
+        autotest("complains", "import sys\nif b: print('no', file=sys.stderr)"),
     ]
     with grader_for(tmp_path, cells, files={"hello.sh": "#!/bin/sh\necho hello"}) as grader:
-        result = grader.files({"mine.ipynb": grader.notebook({"a": "a = 1"})}).result
+        result = grader.files({"mine.ipynb": grader.notebook({"a": "a = 1; b = 1"})}).result
     assert (outcomes(result), grader.plan.warnings) == (["passed"] * 4, [])
     assert result.flags == ["complains has its marks, but printed what may be a complaint."]

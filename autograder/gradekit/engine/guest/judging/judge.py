@@ -38,7 +38,6 @@ class Judge:
         self._namespace: dict[str, Any] = shell.user_ns
         self.connection = Connection(ask, self)
         self._names = StudentsNames(self._namespace, self.connection)
-        self._namespace["__builtins__"] = self._names
         self._given: dict[str, Any] = {}  # what the instructor's other cells made
         self._solutions: dict[str, str] = {}  # the fingerprints of its values after the last test
         self._seeded: set[str] = set()
@@ -62,6 +61,7 @@ class Judge:
         """Run what can be run without the answers. The rest is fetched from the student."""
         before = dict(self._namespace)
         for statement in statements:
+            self._namespace["__builtins__"] = self._names  # %run puts Python's own back
             with contextlib.suppress(Exception, SystemExit):
                 exec(compile(statement, "<set-up>", "exec"), self._namespace)
         made = {n: v for n, v in self._namespace.items() if n not in before or v is not before[n]}
@@ -84,6 +84,7 @@ class Judge:
         self._brief, self._calls, self._results = brief, 0, list[Any]()
         self._folder = Folder() if brief.shares_files else None
         self._arrangements = contextlib.ExitStack()
+        self._namespace["__builtins__"] = self._names
         self.connection.open(brief.permitted)
         setattr(builtins, FOR_CHECKS, self)
         with contextlib.suppress(LineClosed):
