@@ -1,11 +1,13 @@
 """Groups, adjustments, free late days and the term's mark."""
 
+import csv
 import random
+import shutil
 from datetime import datetime, timedelta
 
 import pytest
 from store.recorded import CELLS, change, grade, hand_in, mark_by_hand, new_course, totals
-from support import standings_of, written
+from support import gradekit, save, standings_of, written
 
 from gradekit.errors import GradekitError
 from gradekit.model.lateness import Lateness
@@ -182,3 +184,30 @@ def test_work_that_was_never_collected_or_marked_is_no_zero(tmp_path):
 def test_weights_that_make_no_sense_are_refused(tmp_path, term, cause):
     with pytest.raises(GradekitError, match=cause):
         term_marks(new_course(tmp_path, f"c.GradeKit.term = {term}", ["ps1", "ps2"]))
+
+
+def test_the_commands(whole_term, tmp_path):
+    root = shutil.copytree(whole_term.root, tmp_path / "course")
+    save(root / "groups.csv", "Group;Student\nPair;ada\nPair;extended\n")
+    assert "Pair: ada, extended" in gradekit("groups", "project", "groups.csv", cwd=root).stdout
+    gradekit("adjust", "project", "extended", "-1", "--reason", "Absent.", "--member", cwd=root)
+    gradekit("excuse", "ps1", "flagged", cwd=root)
+    assert "stale: project: stale" in gradekit("term", cwd=root).stdout
+    with (root / "exports/term.csv").open(encoding="utf-8-sig") as file:
+        rows = {row["student_id"]: row for row in csv.DictReader(file)}
+    marks = {
+        "ada": "74",
+        "excused": "80",
+        "extended": "76",
+        "flagged": "100",
+        "missing": "70",
+        "stale": "",
+    }
+    assert {student: row["term_mark"] for student, row in rows.items()} == marks
+    assert (rows["excused"]["ps1"], rows["missing"]["missing"]) == ("excused", "ps1; ps2")
+
+    save(root / "lms.csv", "Username,ps1,Coursework\nada,1,\nstale,2,\n")
+    into = ["--into", "lms.csv", "--column", "Coursework", "--out-of", "50", "-o", "up.csv"]
+    gradekit("term", *into, cwd=root)
+    assert (root / "up.csv").read_text() == "Username,ps1,Coursework\nada,1,37.00\nstale,2,\n"
+    assert "would be lost" in gradekit("term", "-o", "lms.csv", cwd=root, check=False).stderr

@@ -1,5 +1,144 @@
 """Commands for a whole term's marks, and for groups."""
 
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from gradekit.cli.console import AssignmentName, say, say_list
+from gradekit.errors import GradekitError
+
+if TYPE_CHECKING:
+    from gradekit.store.groups import Group
+
 commands = typer.Typer()
+
+StudentName = Annotated[str, typer.Argument(help="An id, login, number, email address or name.")]
+
+
+@commands.command(epilog='Example: gradekit term --into grades.csv --column "Coursework"')
+def term(
+    into: Annotated[
+        Path | None, typer.Option(metavar="LMS_FILE", help="The LMS's grade file, to fill in.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Where to write. Default: in exports/.")
+    ] = None,
+    column: Annotated[
+        str | None, typer.Option(metavar="TITLE", help="Which column of LMS_FILE to fill.")
+    ] = None,
+    out_of: Annotated[
+        float | None, typer.Option(help="That column's maximum, if LMS_FILE does not give it.")
+    ] = None,
+) -> None:
+    """Add up each student's mark for the course, by the weights in c.GradeKit.term."""
+    from gradekit.cli.class_files import TEXT_TABLES, say_export
+    from gradekit.lms.tables.export import export_marks
+    from gradekit.reports.term_table import why_awaited, write_term_table
+    from gradekit.store.course import Course
+    from gradekit.store.term import term_marks
+
+    if output and (output.is_dir() or output.suffix.lower() not in TEXT_TABLES):
+        raise GradekitError(f"-o {output}: marks are written as a text table. Name a .csv file.")
+    if into is None and (column or out_of is not None):
+        raise GradekitError("--column and --out-of describe the LMS's file. Add --into FILE.")
+    course = Course.open()
+    if not (marks := term_marks(course)):
+        raise GradekitError("There are no marks to add up. Collect and grade an assignment first.")
+    if not course.settings.term:
+        say("c.GradeKit.term is not set, so each collected assignment has the same weight.")
+    awaited = [f"{mark.student.id}: {why_awaited(mark)}" for mark in marks if mark.awaited]
+    say_list("No term mark yet", awaited)
+    exports = Path(os.path.relpath(course.root / "exports"))
+    if into is None:
+        write_term_table(marks, output := output or exports / "term.csv")
+        final = sum(mark.mark is not None for mark in marks)
+        say(f"Wrote {output}: {final} of {len(marks)} students have a term mark, in per cent.")
+        say(f"Next: gradekit {'status' if awaited else 'term --into FILE'}")
+        return
+    suffix = into.suffix if into.suffix.lower() in TEXT_TABLES else ".csv"
+    output = output or exports / f"term-upload{suffix}"
+    by_student = {mark.student.id: mark.mark for mark in marks}
+    report = export_marks(
+        course, by_student, into, output, title="Term mark", column_title=column, out_of=out_of
+    )
+    say_export(report, output)
+
+
+@commands.command(epilog="Example: gradekit groups 03-framingham groups.csv")
+def groups(
+    assignment: AssignmentName,
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FILE]", help="A row for each student, with a group column."),
+    ] = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Grade each student alone.")] = False,
+) -> None:
+    """Set or show the groups that hand in an assignment together."""
+    from gradekit.lms.grants import clear_groups, list_groups
+    from gradekit.lms.identity.group_file import import_groups
+    from gradekit.store.course import Course
+
+    if file and clear:
+        raise GradekitError("Give a file of groups or --clear, not both.")
+    course = Course.open()
+    name = course.require_assignment(assignment)
+    if file:
+        say_list("Worth a look", import_groups(course, name, file), most=None)
+    elif clear:
+        clear_groups(course, name)
+    found = list_groups(course, name)
+    say_list(f"Groups of {name}", [_describe(group) for group in found], most=None)
+    say(f"Next: gradekit grade {name}" if found else f"{name} has no groups.")
+
+
+@commands.command(epilog='Example: gradekit excuse 03-framingham alee --reason "Illness"')
+def excuse(
+    assignment: AssignmentName,
+    student: StudentName,
+    reason: Annotated[str, typer.Option(help="Kept in the gradebook, for staff.")] = "",
+    undo: Annotated[bool, typer.Option("--undo", help="Count the assignment again.")] = False,
+) -> None:
+    """Leave an assignment out of one student's mark for the term."""
+    from gradekit.lms import grants
+    from gradekit.store.course import Course
+
+    course = Course.open()
+    name = course.require_assignment(assignment)
+    who = grants.excuse(course, name, student, None if undo else reason)
+    say(f"{who} is {'not ' if undo else ''}excused from {name}. Next: gradekit term")
+
+
+@commands.command(
+    epilog='Example: gradekit adjust 03-framingham alee -2 --reason "No units"',
+    context_settings={"ignore_unknown_options": True},  # so that -2 is a number
+)
+def adjust(
+    assignment: AssignmentName,
+    student: StudentName,
+    points: Annotated[float, typer.Argument(help="Negative for a penalty. 0 takes it away.")],
+    reason: Annotated[str, typer.Option(help="Why. The student will read it.")] = "",
+    member: Annotated[
+        bool, typer.Option("--member", help="Only this student, and not their whole group.")
+    ] = False,
+) -> None:
+    """Give a whole submission a bonus or a penalty, in place of any earlier one."""
+    import getpass
+
+    from gradekit.lms import grants
+    from gradekit.store.adjustments import Scope
+    from gradekit.store.course import Course
+
+    course = Course.open()
+    name = course.require_assignment(assignment)
+    scope = Scope.MEMBER if member else Scope.SUBMISSION
+    reached = grants.adjust(course, name, student, points, reason, getpass.getuser(), scope)
+    say(f"The adjustment to {name} is now {points:+g} for {', '.join(reached)}.")
+    say(f"Next: gradekit feedback {name}")
+
+
+def _describe(group: "Group") -> str:
+    work = f"the work in {group.submitter}'s folder counts" if group.submitter else "no work yet"
+    others = f", not that of {', '.join(group.rivals)}" if group.rivals else ""
+    return f"{group.name}: {', '.join(group.members)} ({work}{others})"

@@ -3,7 +3,6 @@
 import itertools
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import Any
 
 from dateutil import parser, tz
 
@@ -31,11 +30,6 @@ class UnclearTime(GradekitError, ValueError):
     def __init__(self, text: str, cause: str, advice: str = "") -> None:
         advice = advice or 'Write it like "2027-03-02 17:00" or "2 March 2027 5pm".'
         super().__init__(f"{text[:MAX_LENGTH]!r} {cause}. {advice}")
-
-
-def course_zone(course: Any) -> tzinfo:
-    zone: tzinfo = course.zone
-    return zone
 
 
 def to_utc(moment: datetime, zone: tzinfo) -> datetime:

@@ -6,9 +6,7 @@ from pathlib import Path
 from gradekit.model.assignment import Assignment, Files
 from gradekit.store.course import Course
 from gradekit.store.files import Submission, digest, read_submission
-from gradekit.store.libraries import Libraries, imported_by, installed_libraries
-
-__all__ = ["MARKING_SETTINGS", "Fingerprints", "installed_libraries", "to_retry"]
+from gradekit.store.libraries import Libraries, imported_by
 
 MARKING_SETTINGS = (
     "follow_through",

@@ -35,7 +35,6 @@ CELL_TABLES = {
 
 results = schema.grading.results
 retired = schema.grading.retired
-OWN_TABLES = sa.MetaData()  # unused: declare tables in store/schema
 
 
 class Gradebook:

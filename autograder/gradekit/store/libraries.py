@@ -14,11 +14,6 @@ _FROM = re.compile(rb"from +(\w+)[\w.]{0,200} +import ")
 _REQUIREMENT = re.compile(r"^Requires-Dist: *([\w.-]+)(?!.*\bextra *==)", re.MULTILINE)
 
 
-def installed_libraries() -> list[str]:
-    """The name and version of each installed distribution, as its metadata folder gives them."""
-    return sorted({os.path.basename(folder) for folder in _metadata_folders()})
-
-
 def imported_by(code: Iterable[bytes]) -> frozenset[str]:
     """Modules, read from the text of Python or of a notebook. It errs towards naming too many."""
     found = set()
