@@ -3,7 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
-from gradekit.engine.job import Ending, Engine, EngineDown, Job, Ran, Session, Step
+from gradekit.engine.job import (
+    Conversation,
+    Ending,
+    Engine,
+    EngineDown,
+    Job,
+    Session,
+    Step,
+    StepResult,
+)
 
 CELLS_WORTH = 3  # a whole notebook may take this many times the limit of one cell
 
@@ -26,9 +35,9 @@ class HurriedEngine:
         job = replace(job, limits=replace(job.limits, wall_seconds=seconds))
         return _HurriedSession(self._engine.session(job), self)
 
-    def charge(self, ran: Ran) -> None:
-        self._spent += ran.seconds
-        if ran.ending is Ending.TIME or self._spent > CELLS_WORTH * self._cell_seconds:
+    def charge(self, result: StepResult) -> None:
+        self._spent += result.seconds
+        if result.ending is Ending.TIME or self._spent > CELLS_WORTH * self._cell_seconds:
             raise TooSlow
 
 
@@ -39,7 +48,7 @@ class _HurriedSession:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._session, name)
 
-    def execute(self, step: Step) -> Ran:
-        ran = self._session.execute(step)
-        self._engine.charge(ran)
-        return ran
+    def execute(self, step: Step) -> Conversation:
+        result = yield from self._session.execute(step)
+        self._engine.charge(result)
+        return result

@@ -15,7 +15,7 @@ from gradekit.grading.live.hurried import HurriedEngine
 from gradekit.grading.live.summaries import feedback_from, score_from
 from gradekit.grading.pipeline import grade_submission
 from gradekit.grading.prepare import prepare
-from gradekit.model.assignment import Assignment, Cell
+from gradekit.model.assignment import Assignment, as_released
 from gradekit.store.course import Course
 from gradekit.store.files import read_submission
 from gradekit.store.site.attempts import Attempt, Attempts
@@ -55,7 +55,7 @@ class WarmGrader:
         if quick_seconds:
             engine = cast(Engine, HurriedEngine(engine, quick_seconds))
         files = read_submission(attempt.files_folder, course.ignore, course.settings.submission_mb)
-        graded = grade_submission(engine, self._plan, files)
+        graded = grade_submission(engine, self._plan, files, attempts.student)
         if self._hidden:
             attempt.save_score(score_from(assignment, graded, self.edition))
             return
@@ -103,19 +103,3 @@ class WarmSlot:
             lease, self._current = self._current, None
             if lease and not lease.users:
                 lease.grader.close()
-
-
-def as_released(assignment: Assignment) -> Assignment:
-    def released(cell: Cell) -> Cell:
-        hides = cell.is_code and not cell.is_answer and cell.graded != cell.released
-        return replace(cell, source=cell.released, graded=cell.released) if hides else cell
-
-    notebooks = []
-    for notebook in assignment.notebooks:
-        cells = tuple(map(released, notebook.cells))
-        questions = (
-            replace(question, cells=cells[question.span.start : question.span.stop])
-            for question in notebook.questions
-        )
-        notebooks.append(replace(notebook, cells=cells, questions=tuple(questions)))
-    return replace(assignment, notebooks=tuple(notebooks))

@@ -27,6 +27,7 @@ from gradekit.model.assignment import Files
 from gradekit.model.result import Result
 from gradekit.store.course import Course
 from gradekit.store.files import TIMESTAMP_FILE, work_of, write_file, write_folder
+from gradekit.store.stored_result import dump_result, load_result
 
 _PREFIX = "site-"
 
@@ -94,7 +95,7 @@ class Attempt:
         if not self.has_graded_copy:
             return None
         notebooks = {path.name: path.read_bytes() for path in (self.folder / "graded").iterdir()}
-        return Result.from_json((self.folder / "result.json").read_text()), notebooks
+        return load_result((self.folder / "result.json").read_text()), notebooks
 
     @property
     def has_graded_copy(self) -> bool:
@@ -113,7 +114,7 @@ class Attempt:
         (self.folder / "slow").touch()
 
     def save_graded(self, result: Result, notebooks: Files) -> None:
-        write_file(self.folder / "result.json", result.to_json().encode())
+        write_file(self.folder / "result.json", dump_result(result).encode())
         write_folder(self.folder / "graded", notebooks)
 
     def drop_graded(self) -> None:
