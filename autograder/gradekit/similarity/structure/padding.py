@@ -1,0 +1,98 @@
+"""Take out what does not affect the result, and names that only stand for an expression."""
+
+from collections import defaultdict
+from collections.abc import Set
+
+from gradekit.similarity.structure import terms
+from gradekit.similarity.structure.steps import Step, walk
+from gradekit.similarity.structure.terms import Term
+
+LARGEST_INLINED = 800  # characters of a term; repeated doubling would otherwise never end
+
+
+def without_unused(block: list[Step], needed: Set[str]) -> list[Step]:
+    """Drops each variable and function that nothing needs, however it is worked out."""
+    made_from: dict[str, set[str]] = defaultdict(set)
+    pending = list(needed)
+    variables = {step.target for step in walk(block) if step.kind == "set"}
+
+    def gather(steps: list[Step], tests: list[str]) -> None:
+        for step in steps:
+            used = terms.names(step.term) + tests
+            if step.kind == "def":
+                made_from[step.target].update(
+                    n for s in walk(step.body) for n in terms.names(s.term)
+                )
+            elif step.kind == "set":
+                made_from[step.target].update(used)
+            elif step.kind == "do" and (changed := _changed(step)) in variables:
+                made_from[changed].update(used)
+            elif step.body or step.otherwise:  # a test matters only if something under it does
+                gather(step.body + step.otherwise, used)
+            else:
+                pending.extend(used)
+
+    gather(block, [])
+    while pending:
+        pending += made_from.pop(pending.pop(), ())
+    return _only(block, made_from.keys())
+
+
+def _changed(step: Step) -> str:
+    """The name that a step gives a value, or changes in place, as `x.sort()` and `x[0] = 1` do."""
+    if step.kind in ("set", "def"):
+        return step.target
+    return next(iter(terms.names(step.term)), "") if step.kind == "do" else ""
+
+
+def _only(block: list[Step], unused: Set[str]) -> list[Step]:
+    kept = [step for step in block if _changed(step) not in unused]
+    for step in kept:
+        if step.kind != "def":
+            step.body, step.otherwise = _only(step.body, unused), _only(step.otherwise, unused)
+    return kept
+
+
+def without_printing(block: list[Step]) -> list[Step]:
+    kept = [step for step in block if step.kind != "do" or step.term[:2] != terms.call("print")]
+    for step in kept:
+        step.body, step.otherwise = without_printing(step.body), without_printing(step.otherwise)
+    return kept
+
+
+def without_temporaries(block: list[Step], parameters: Set[str], kept: Set[str]) -> list[Step]:
+    """`y = 2 * x`, then `return y`, is `return 2 * x`."""
+    varying = set(kept)
+    _find_varying(block, set(), set(parameters), varying)
+    return _inlined(block, {}, varying)
+
+
+def _find_varying(block: list[Step], outer: set[str], own: set[str], varying: set[str]) -> None:
+    """A name varies if its value at some use depends on which branches and loops have run."""
+    for step in block:
+        varying.update(n for n in terms.names(step.term) if n not in own and n not in outer)
+        if step.kind == "set":
+            (varying if step.target in outer else own).add(step.target)
+        for inner in filter(None, (step.body, step.otherwise)):
+            _find_varying(inner, outer | own, set(), varying)
+
+
+def _inlined(block: list[Step], outer: dict[str, Step], varying: set[str]) -> list[Step]:
+    known, kept = dict(outer), []
+    for step in block:
+        if used := {name: known[name] for name in terms.names(step.term) if name in known}:
+            step.term = terms.substituted(step.term, {n: s.term for n, s in used.items()})
+            step.lines = step.lines.union(*(source.lines for source in used.values()))
+        if step.kind == "set" and step.target not in varying and _is_small(step.term):
+            known[step.target] = step
+            continue
+        known.pop(step.target, None)
+        if step.kind != "def" and (step.body or step.otherwise):
+            step.body = _inlined(step.body, known, varying)
+            step.otherwise = _inlined(step.otherwise, known, varying)
+        kept.append(step)
+    return kept
+
+
+def _is_small(term: Term) -> bool:
+    return len(repr(term)) <= LARGEST_INLINED
