@@ -70,15 +70,14 @@ def course(tmp_path):
     return root
 
 
-# This worker stops for good as it begins its first submission.
-STUCK = """
+# A worker leaves a file as it starts a session. The doomed one then stops for good.
+TELLTALE = """
 import pathlib, sys, time
-def stick(event, _):
-    if event == "socket.sendmsg" and "gradekit.grading.cluster" in sys.modules:
-        if sys._getframe(1).f_code.co_name == "send_fds":
-            pathlib.Path("stuck").touch()
-            time.sleep(600)
-sys.addaudithook(stick)
+def starting(event, _):
+    if event == "socket.sendmsg" and sys._getframe(1).f_code.co_name == "send_fds":
+        pathlib.Path("graded").touch()
+        time.sleep(600 * (pathlib.Path.cwd().name == "doomed"))
+sys.addaudithook(starting)
 """
 
 
@@ -95,13 +94,15 @@ def test_marks_equal_local_ones_though_a_worker_is_killed(course, address, worke
 
     command = ["grade", "ps1", "--force", "--scheduler", address]
     with (
-        worker(tmp_path / "doomed", STUCK) as doomed,
+        worker(tmp_path / "doomed", TELLTALE) as doomed,
         start("gradekit", *command, cwd=course, env=keyed) as grading,
     ):
-        eventually(lambda: (tmp_path / "doomed/stuck").exists() or grading.poll() is not None)
-        with worker(tmp_path / "survivor", broken):
+        eventually(lambda: (tmp_path / "doomed/graded").exists() or grading.poll() is not None)
+        assert grading.poll() is None, grading.communicate()
+        with worker(tmp_path / "survivor", TELLTALE + broken):
             doomed.kill()
             assert f"Graded {STUDENTS}" in "".join(grading.communicate())
+            assert (tmp_path / "survivor/graded").exists()
             assert not list(tmp_path.glob("survivor/gradekit-*"))
     assert {student: s.result for student, s in standings_of(course).items()} == local
 

@@ -144,7 +144,7 @@ class _Run:
         return self
 
     def grade_if_alike(
-        self, submission: dict[str, Any], libraries: set[str], student: str
+        self, submission: dict[str, Any], student: str, libraries: set[str]
     ) -> Graded | None:
         """None if this machine lacks the grader's version of a library that the student added."""
         if _libraries(_imports(submission["files"])) != libraries:

@@ -19,6 +19,7 @@ import tempfile
 from pathlib import Path
 from typing import Any, NoReturn
 
+from gradekit.engine.confine.file_guard import FileGuard
 from gradekit.engine.confine.landlock import libc
 from gradekit.engine.confine.sandbox import Sandbox, adopt_orphans
 from gradekit.engine.guest import figures, warmup
@@ -65,10 +66,14 @@ class Server:
         if self._prepared:
             _settle()
 
-    def prepare(self, modules: list[str], private: list[str], readable: list[str]) -> None:
+    def prepare(
+        self, modules: list[str], private: list[str], readable: list[str], guard: str
+    ) -> None:
         self.warm(modules)
         self._shell.reset(new_session=False)
-        self._sandbox = Sandbox(map(Path, [*private, self._folder]), map(Path, readable))
+        self._sandbox = Sandbox(
+            map(Path, [*private, self._folder]), map(Path, readable), FileGuard(guard)
+        )
         self._probe = Probe(self._shell, channel.ask)
         packages = (i for i, entry in enumerate(sys.path) if entry.endswith("-packages"))
         sys.path.insert(next(packages, len(sys.path)), "")  # where ipykernel puts it

@@ -17,6 +17,7 @@ from typing import Any
 
 import psutil
 
+from gradekit.engine.confine.file_guard import FileGuard
 from gradekit.engine.host.session import Died, SupervisedSession, environment, identity, search_path
 from gradekit.engine.host.watchdog import POLL_SECONDS, Watchdog
 from gradekit.engine.job import MB, VALUES_MB, EngineDown, Job, Step
@@ -32,8 +33,8 @@ _SERVE = "from gradekit.engine.guest.server import main; main()"
 class ForkEngine:
     sandboxed = True
 
-    def __init__(self) -> None:
-        self.folder = tempfile.mkdtemp(prefix="gradekit-")
+    def __init__(self, guard: FileGuard = FileGuard.LANDLOCK) -> None:
+        self.folder, self._guard = tempfile.mkdtemp(prefix="gradekit-"), guard
         self._turn = threading.Lock()
         self._unanswered = 0
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -66,7 +67,9 @@ class ForkEngine:
         self, modules: Sequence[str], private: Sequence[Path], readable: Sequence[Path]
     ) -> None:
         """Returns at once: the server warms up while the grader gets on."""
-        self._tell("prepare", modules=modules, private=private, readable=readable)
+        self._tell(
+            "prepare", modules=modules, private=private, readable=readable, guard=self._guard
+        )
 
     def warm(self, modules: Sequence[str]) -> None:
         self._tell("warm", modules=modules)
