@@ -175,7 +175,7 @@ def test_two_markers_do_not_spoil_each_others_work(open_page, root):
     assert hand_marks(root, WHY) == {"ada": 2}
     assert "Not saved: Tam" in uma.inner_text("#alert") and "Its slope" in uma.inner_text("#answer")
     expect(uma.locator("#count")).to_contain_text("1 of 4 marked", **PATIENT)  # with no key pressed
-    assert uma.inner_text("#team") == "Tam 1 · also here: Tam"
+    assert uma.inner_text("#team") == "1 by Tam · also here: Tam"
 
     press(uma, "Escape")
     assert uma.is_hidden("#alert") and uma.inner_text("#score") == "2 / 2"
@@ -265,6 +265,8 @@ def test_a_mark_is_final_only_for_the_points_that_it_was_given_for(open_page, ro
 
 def test_items_add_up_and_an_override_can_be_taken_back(open_page, root):
     page = turn_to(open_page(place=f"#cell/{LIMITS}"), "a fee")
+    page = open_page(place=place_of(page))  # a tab that they left open does not keep them out
+    assert "in another tab" in page.inner_text("#held")
     press(page, "f", "3")
     assert page.inner_text("#score") == "2.5 / 3"
     assert comment_for(root, "ada", "limits") == "Full marks (+3)\nHas no units (−0.5)"

@@ -52,7 +52,7 @@ class Marker:
     course: Course
     gradebook: Gradebook
     assignment: Assignment
-    page: str = ""  # the browser tab, if any. It is kept from answers that another one holds.
+    page: str = ""  # the browser tab, if any. It cannot change what another marker holds.
 
     def hold(self, cell: MarkedCell, students: Collection[str], *, take_over: bool = False) -> str:
         """Keep other markers from these answers for a while. Returns who has them instead."""
@@ -167,8 +167,9 @@ class Marker:
                 raise Conflict("Not saved: this submission's flags have just changed.")
             unsettled = read_queues(db, self.assignment, ()).unsettled.get(student)
             if unsettled and not raised:
-                cells = ", ".join(sorted(grade_id for _, grade_id in unsettled))
-                raise GradekitError(f"First give or confirm the marks that are waiting: {cells}.")
+                cells = sorted(grade_id for _, grade_id in unsettled)
+                named = ", ".join(cells) if len(cells) < 4 else f"there are {len(cells)}"
+                raise GradekitError(f"First give or confirm the marks that are waiting: {named}.")
             set_flag(db, flag, raised)
             after = read_flag(db, self.assignment.name, student).version
             return [self._log(db, {"student": student, "was_raised": flag.raised, "after": after})]
@@ -237,7 +238,8 @@ class Marker:
     def _read_held(
         self, db: sa.Connection, cell: MarkedCell, students: Collection[str], seen: str
     ) -> MarkRows:
-        if self.page and (other := holds.try_to_hold(db, cell, students, self.page, self.name)):
+        other = self.page and holds.try_to_hold(db, cell, students, self.page, self.name)
+        if other and other != self.name:  # nobody is kept out by a tab that they left open
             raise Conflict(f"Not saved: {other} has this answer open.")
         return _read_unchanged(db, cell, students, seen)
 

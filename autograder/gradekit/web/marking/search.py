@@ -23,7 +23,7 @@ def find(opened: OpenAssignment, typed: str) -> Json:
         people |= {row["id"]: Student(**row) for row in listed}
     wanted = _words(typed)
     found = [person for person in people.values() if wanted and _matches(wanted, person)]
-    found.sort(key=lambda person: (not _is_exact(wanted, person), _words(person.name), person.id))
+    found.sort(key=lambda person: (not _is_exact(wanted, person), words(person.name), person.id))
     listed_first = [(person, opened.submitter(person.id)) for person in found[:MOST_MATCHES]]
     return {
         "more": max(0, len(found) - MOST_MATCHES),

@@ -8,6 +8,7 @@ const TYPING_PAUSE_MS = 400;
 const box = $("#note");
 
 let answer = null; // the answer on show: { places, saved, send }
+let leftAs = ""; // the box when the last answer was closed
 let timer;
 
 const joined = (...texts) => texts.filter(Boolean).join("\n");
@@ -16,7 +17,7 @@ export const unsaved = () => Boolean(answer) && box.value !== answer.saved;
 // `places` name the answer's students, and `send` saves a comment for them.
 export function attach(places, stored, send) {
   // Whatever was typed while this answer was on its way was meant for it.
-  const typedAhead = unsaved() ? box.value.replace(answer.saved, "").trimStart() : "";
+  const typedAhead = box.value.replace(answer?.saved ?? leftAs, "").trimStart();
   if (answer) forget(`typing ${answer.places[0]}`);
   box.value = stored;
   answer = { places, saved: box.value, send };
@@ -27,6 +28,7 @@ export function attach(places, stored, send) {
 
 export function detach() {
   clearTimeout(timer);
+  if (answer) leftAs = box.value;
   answer = null;
 }
 

@@ -6,6 +6,8 @@ import { $, $$, counted, element, isolated, namesShown, showView, someNames } fr
 import * as markCard from "./mark_card.js";
 import { progress, refreshProgress, watchProgress } from "./progress.js";
 
+const me = $("#marker").textContent;
+
 let queue = null; // the question, and its groups of identical answers
 let index = -1; // the group on show
 let shown = null; // that group's answer, mark and version, and the rubric
@@ -20,7 +22,7 @@ export async function open(cell, alias) {
   const wanted = queue.groups.findIndex((each) => each.members.includes(alias));
   if (wanted >= 0) return show(wanted);
   // Each marker starts at a place of their own, so that two seldom meet.
-  const seed = [...$("#marker").textContent].reduce((h, c) => (h * 40503 + c.codePointAt(0)) % 65521, 0);
+  const seed = [...me].reduce((h, c) => (h * 40503 + c.codePointAt(0)) % 65521, 0);
   return advance(Math.floor(((seed * 0.618034) % 1) * queue.groups.length));
 }
 
@@ -64,7 +66,8 @@ async function advance(start) {
       const wanted = (start + step) % queue.groups.length;
       if (!queue.groups[wanted].members.some((alias) => waiting.has(alias))) continue;
       const answer = await fetchAnswer(queue.groups[wanted]).catch(() => undefined);
-      if (!answer || answer.regroup || (answer.mark.waiting && !answer.held_by)) return show(wanted, answer);
+      const isFree = !answer?.held_by || (fresh && answer.held_by === me);
+      if (!answer || answer.regroup || (answer.mark.waiting && isFree)) return show(wanted, answer);
     }
   }
   await release();
@@ -86,7 +89,7 @@ function draw(wanted, answer) {
   }
   drawProgress();
   showView("question", `#cell/${queue.cell}`);
-  $("#middle").scrollTop = 0;
+  $("#middle").scrollTop = $("#rubric-card").scrollTop = 0;
 }
 
 function drawHeading() {
@@ -107,12 +110,13 @@ function drawProgress() {
   const skipped = [[blank, "blank"], [unreadable, "unreadable"]].filter(([count]) => count);
   $("#count").textContent = [`${marked} of ${total} marked`, ...skipped.map((each) => each.join(" "))].join(" · ");
   const others = [...new Set(Object.values(held))];
-  const tallies = markers.map(([name, count]) => `${isolated(name)} ${count}`);
+  const tallies = markers.map(([name, count]) => `${count} by ${isolated(name)}`);
   $("#team").textContent = [...tallies, ...(others.length ? [`also here: ${someNames(others)}`] : [])].join(" · ");
 
   const holder = shown && group().members.map((alias) => held[alias]).find(Boolean);
   $("#held").hidden = !holder;
-  $("#held p").textContent = holder ? `${isolated(holder)} has this answer open. Press Enter for another.` : "";
+  const elsewhere = holder === me ? " in another tab" : "";
+  if (holder) $("#held p").textContent = `${isolated(holder)} has this answer open${elsewhere}. Press Enter for another.`;
   $("#finished").hidden = waiting.length > 0 && index >= 0;
   $("#finished").textContent = summary(waiting, held);
 }
