@@ -226,11 +226,11 @@ def test_marks_given_for_other_work_come_back_to_a_queue(root, start):
     assert tam.get("progress")["flagged"] == [ALIASES["fay"]]
 
     save(root / "submitted/gus/ps1/answer.png", "second")
-    submit(root, "gus", filled_in(root, {**RIGHT, "why": "![more working](answer.png)"}))
+    submit(root, "kim", "%PDF second", filename="ps1.pdf")
     lenient = {**CELLS[4], "source": "assert double(2) == 4"}
     write_source(root, cells=[*CELLS[:4], lenient, *CELLS[5:]])
     grade(root)
-    assert set(tam.get("progress")["flagged"]) == {ALIASES[s] for s in ("ben", "fay")}
+    assert set(tam.get("progress")["flagged"]) == {ALIASES[s] for s in ("ben", "fay", "kim")}
     tam.override("gus", {WHY: None})  # the mark under it was given for the first photograph too
     assert tam.groups()["gus"]["waiting"]
     tam.override("ben", {TEST: None})
