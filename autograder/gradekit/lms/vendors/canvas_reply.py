@@ -33,7 +33,7 @@ def _notebook(pages: Pages) -> bytes:
             "cell_type": "code",
             "id": f"feedback-{count}",
             "metadata": {},
-            "source": f"# Feedback on {title}. Running this cell would clear it.",
+            "source": "# Do not run this cell. To see the page in colour, trust this notebook.",
             "execution_count": None,
             "outputs": [
                 {
@@ -43,9 +43,10 @@ def _notebook(pages: Pages) -> bytes:
                 }
             ],
         }
-        for count, (title, page) in enumerate(pages.items())
+        for count, page in enumerate(pages.values())
     ]
-    notebook = {"nbformat": 4, "nbformat_minor": 5, "metadata": {}, "cells": cells}
+    metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
+    notebook = {"nbformat": 4, "nbformat_minor": 5, "metadata": metadata, "cells": cells}
     return json.dumps(notebook, ensure_ascii=False, indent=1).encode()
 
 
@@ -58,7 +59,10 @@ def _zip(pages: Pages) -> bytes:
 
 
 def _text(page: str) -> str:
-    lines = BeautifulSoup(page, "html.parser").get_text().splitlines()
+    soup = BeautifulSoup(page, "html.parser")
+    for element in soup(["th", "td", "summary"]):
+        element.append("\n" if element.name == "summary" else "  ")
+    lines = soup.get_text().splitlines()
     return "\n".join(line.rstrip() for line in lines if line.strip()) + "\n"
 
 

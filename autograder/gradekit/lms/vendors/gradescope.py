@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from typing import Any
 
 import yaml
 
@@ -77,12 +78,7 @@ def _scalars(content: bytes) -> Iterator[tuple[list[str], str]]:
             del path[-1], counts[-1], mappings[-1]
         if not isinstance(event, yaml.NodeEvent):
             continue
-        value = anchors.get(event.anchor or "", "")
-        if isinstance(event, yaml.ScalarEvent):
-            null = not event.style and event.value in ("~", "null")
-            value = "" if null else event.value.strip()
-            if event.anchor:
-                anchors[event.anchor] = value
+        value = _text(event, anchors)
         if path:
             is_key = mappings[-1] and counts[-1] % 2 == 0
             if is_key or not mappings[-1]:
@@ -96,3 +92,14 @@ def _scalars(content: bytes) -> Iterator[tuple[list[str], str]]:
             mappings.append(isinstance(event, yaml.MappingStartEvent))
             if len(path) > MAX_NESTING:
                 raise ValueError(f"it is nested more than {MAX_NESTING} deep")
+
+
+def _text(event: Any, anchors: dict[str, str]) -> str:
+    """Of a scalar, or of an alias to one."""
+    if not isinstance(event, yaml.ScalarEvent):
+        return anchors.get(event.anchor or "", "")
+    null = not event.style and event.value in ("~", "null")
+    value: str = "" if null else event.value.strip()
+    if event.anchor:
+        anchors[event.anchor] = value
+    return value
