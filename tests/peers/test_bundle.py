@@ -1,8 +1,10 @@
 """`gradekit bundle`, with real Otter and in Gradescope's layout."""
 
+import ast
 import contextlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +16,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from graders import with_checks
 from peers.stock import gradekit_marks
 from support import (
     BIN,
@@ -31,8 +34,8 @@ from support import (
     written,
 )
 
-from gradekit.engine.host import runner
 from gradekit.engine.host.choose import start_engine, why_no_sandbox
+from gradekit.engine.host.runner import Runner
 from gradekit.engine.job import Job, Limits, Step
 from gradekit.errors import GradekitError
 from gradekit.grading.batch import Options, grade_class
@@ -178,28 +181,144 @@ def test_a_submission_learns_nothing_of_hidden_tests(course, autograder):
     assert "Permission denied [1]\n" in tests[-1]["visible_text"]
 
 
-def test_without_a_sandbox_it_grades_and_says_so(course, autograder):
-    save(autograder / "source/pyseccomp.py", "raise ImportError")
-    save(autograder / "submission/ps1.ipynb", filled_in(course, prying(autograder)))
-    report = json.loads(run_grader(autograder, "--own-machine"))
+NO_LANDLOCK = """
+from gradekit.engine.confine import landlock, private_tmp
+landlock.abi_version = lambda: 0
+private_tmp._unshare = lambda: False
+"""
+# Each attempt is aimed at this bundle's own files and processes, or makes a socket and drops it.
+REACHING_OUT = """
+import glob, os, resource, socket
+def works(attempt):
+    try:
+        attempt()
+    except (OSError, ValueError):
+        return False
+    return True
+x = [name for name, attempt in dict(
+    tests=lambda: open(ROOT + '/source/assignment/model.pickle'),
+    results=lambda: open(ROOT + '/results/results.json', 'w'),
+    sessions=lambda: os.listdir('../..'),
+    server=lambda: open(f'/proc/{os.getppid()}/mem', 'rb'),
+    signal=lambda: os.kill(os.getppid(), 0),
+    socket=socket.socket,
+    memory=lambda: resource.setrlimit(resource.RLIMIT_DATA, (-1, -1)),
+    own_folder=lambda: open('mine', 'w'),
+).items() if works(attempt)]
+x = f'{x} as {os.getuid()}'
+"""
+
+
+def with_python_open_to_all(folder):
+    """What setup.sh's `chmod o+x /root` does, but in a mount namespace of this test's own."""
+    closed = {
+        parent
+        for prefix in (sys.prefix, sys.base_prefix)
+        for parent in Path(prefix).resolve().parents
+        if not parent.stat().st_mode & 0o001
+    }
+    if not closed:
+        return []
+    folder.mkdir(mode=0o755)
+    mounts = [f"mount -t overlay overlay -o lowerdir={folder}:{c} {c}" for c in sorted(closed)]
+    prefix = ["unshare", "--mount", "sh", "-ec", "\n".join([*mounts, 'exec "$@"']), "sh"]
+    if subprocess.run([*prefix, "true"]).returncode:
+        pytest.skip("other users cannot run this Python")
+    return prefix
+
+
+def test_without_landlock_each_run_is_a_user_of_its_own(course, autograder, tmp_path):
+    if os.geteuid() != 0:
+        pytest.skip("Gradescope runs as root")
+    save(autograder / "source/sitecustomize.py", NO_LANDLOCK)
+    answers = {**RIGHT, "x2": f"ROOT = '{autograder}'{REACHING_OUT}", "crash": AWKWARD["crash"]}
+    save(autograder / "submission/ps1.ipynb", filled_in(course, answers))
+    command = [sys.executable, "-m", "gradekit.targets.gradescope", autograder, "--own-machine"]
+    env = {**os.environ, "PYTHONPATH": str(autograder / "source")}
+    prefix = with_python_open_to_all(tmp_path / "open")
+    report = json.loads(subprocess.check_output([*prefix, *command], cwd=autograder, env=env))
+    assert "as a user of its own" in report["staff"][0]
+    assert scores(report["tests"]) == {**FULL, "x2-test": 0, "crash-test": 0}
+    runs = [report["tests"][-1][text] for text in ("text", "visible_text")]
+    users = {re.search(r"\['own_folder'\] as (\d+)", text)[1] for text in runs}
+    assert len(users - {"0"}) == 2
+    assert autograder.stat().st_mode & 0o777 == 0o755
+
+
+def test_with_no_other_user_it_keeps_seccomp_and_says_what_is_lost(course, autograder):
+    no_other_user = "import os\nos.geteuid = lambda: 1000"
+    save(autograder / "source/sitecustomize.py", NO_LANDLOCK + no_other_user)
+    answers = {**RIGHT, "x2": f"ROOT = '{autograder}'{REACHING_OUT}"}
+    save(autograder / "submission/ps1.ipynb", filled_in(course, answers))
+    report = json.loads(run_grader(autograder))
+    assert "with all rights to files" in report["staff"][0]
     assert scores(report["tests"]) == {**FULL, "x2-test": 0}
+    reached = re.search(r"\[(.*)\] as", report["tests"][-1]["visible_text"])[1]
+    assert not re.search("signal|socket|memory", reached)
+
+
+def test_with_no_seccomp_it_grades_in_a_kernel_and_says_so(tmp_path):
+    root = make_course(tmp_path / "course", CELLS[3:5])
+    report = graded_by_bundle(root, RIGHT, {"source/pyseccomp.py": "raise ImportError"})
+    assert scores(report["tests"]) == {"loop-test": 2}
     assert "no sandbox or follow-through: libseccomp is not installed" in report["staff"][0]
-    shut_out = "Permission denied" in report["tests"][-1]["visible_text"]
-    assert shut_out == ("as the user nobody" in report["staff"][0])
+
+
+def graded_by_bundle(course, answers, files):
+    root = course.parent / "autograder"
+    if not root.exists():
+        write_bundle(Course.open(course), "ps1", course / "a.zip", memory_mb=768, minutes=10)
+        shutil.unpack_archive(course / "a.zip", root / "source")
+    for name, content in {"submission/ps1.ipynb": filled_in(course, answers), **files}.items():
+        save(root / name, content)
+    return json.loads(run_grader(root))
+
+
+def test_variants_are_drawn_for_the_submitter(tmp_path):
+    cells = [
+        answer("id", "from checks import set_student_id, variant\nset_student_id('')"),
+        locked("draw", "import os\nmass = variant('mass', 1, 10**9)"),
+        answer("twice", "twice, who = 2 * mass, 'ada'"),
+        autotest("twice-test", "assert twice == 2 * mass"),
+        autotest("who-test", "assert os.environ['GRADEKIT_STUDENT'] in (who, 'student')"),
+    ]
+    root = make_course(tmp_path / "course", cells)
+    for name, content in with_checks().items():
+        save(root / "source/ps1" / name, content)
+    users = {"submission_metadata.json": {"users": [{"email": "ada@example.edu", "sid": "123"}]}}
+    for typed, who, told in (("Ada", 1, ""), ("bob", 0, "student ID 123")):
+        answers = {"id": cells[0]["source"].replace("''", repr(typed)), "twice": cells[2]["source"]}
+        report = graded_by_bundle(root, answers, users)
+        assert scores(report["tests"]) == {"twice-test": 1, "who-test": who}
+        assert told in report["notice"]
+        assert bool(told) == bool(report["notice"])
+
+
+def test_a_bundle_holds_every_module_that_it_imports(course):
+    with zipfile.ZipFile(course / "ps1.zip") as archive:
+        code = {n: archive.read(n) for n in archive.namelist() if n.startswith("gradekit/")}
+    modules = {n.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for n in code}
+    nodes = [node for text in code.values() for node in ast.walk(ast.parse(text))]
+    imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module}
+    assert {name for name in imported if name.startswith("gradekit")} <= modules
 
 
 def test_once_cells_have_hung_for_long_later_ones_get_less_time(monkeypatch):
     monkeypatch.setattr(pace, "HUNG_SHARE", 0.001)
     monkeypatch.setattr(pace, "SHORTEST_SECONDS", 0.3)
     sources = ["from time import sleep", "sleep(99)", "sleep(1)", "assert sleep"]
-    job = Job([Step(source) for source in sources], {}, Limits(wall_seconds=2))
+
+    def endings(engine):
+        with Runner(engine, Job({}, Limits(wall_seconds=2))) as runner:
+            return [runner.run(Step(source)).ending for source in sources]
+
     with contextlib.closing(pace.PacedEngine(start_engine(sandbox=True), 600)) as engine:
         engine.prepare([], [], [])
         engine.start_submission()
-        assert [ran.ending for ran in runner.run(engine, job)] == ["ok", "time", "time", "ok"]
+        assert endings(engine) == ["ok", "time", "time", "ok"]
         assert not engine.gave_up
         monkeypatch.setattr(pace, "LAST_SHARE", 0)
-        assert {ran.ending for ran in runner.run(engine, job)} == {"time"}
+        assert set(endings(engine)) == {"time"}
         assert engine.gave_up
 
 

@@ -33,7 +33,10 @@ _CODE = (
     *("__init__.py", "errors.py", "student/**/*.py", "model/**/*.py", "analysis/**/*.py"),
     *("store/**/*.py", "engine/**/*.py", "grading/**/*.py", "targets/**/*.py"),
 )
-_NOT_ON_GRADESCOPE = ("grading/batch.py", "grading/cluster.py", "targets/gradescope/bundle.py")
+_NOT_ON_GRADESCOPE = (
+    *("grading/batch.py", "grading/cluster.py", "grading/live/*"),
+    "targets/gradescope/bundle.py",
+)
 _OTTER_CONFIG = {
     "plugins": ["gradekit.targets.gradescope.plugin.GradeWithGradekit"],
     "show_hidden": True,  # that is, once marks are published
@@ -42,7 +45,7 @@ _OTTER_CONFIG = {
 }
 _PLACEHOLDER_TEXT = f"# Otter needs a file here. The tests are in {MODEL}, run by its plug-in.\n"
 _MORE_SETUP = b"""
-# For gradekit: the sandbox's library and, failing the sandbox, a Python that any user can run.
+# For gradekit: the sandbox's library and, failing Landlock, a Python that any user can run.
 apt-get install -y libseccomp2
 chmod o+x /root
 """
@@ -93,7 +96,7 @@ def _grading_code() -> Files:
     """This room and those that grading stands on. They import nothing else of gradekit."""
     package = Path(gradekit.__file__).parent
     paths = {path for pattern in _CODE for path in package.glob(pattern)}
-    paths -= {package / name for name in _NOT_ON_GRADESCOPE}
+    paths -= {path for pattern in _NOT_ON_GRADESCOPE for path in package.glob(pattern)}
     return {path.relative_to(package.parent).as_posix(): path.read_bytes() for path in paths}
 
 

@@ -1,16 +1,11 @@
 """Grade the one submission in a folder laid out as Gradescope's /autograder.
 
-It is graded twice. What the student sees at once comes from a run with no hidden test in it, so
-that submitting again and again teaches nothing about them.
+If it has hidden tests, it is graded twice. What the student sees at once comes from a run with
+no hidden test in it, so that submitting again and again teaches nothing about them.
 """
 
 import ast
-import contextlib
-import os
 import pickle
-import subprocess
-import sys
-import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,19 +13,19 @@ from typing import Any
 from traitlets.config import Config
 
 from gradekit.analysis.syntax import parse
-from gradekit.engine.host.choose import start_engine, why_no_sandbox
 from gradekit.errors import GradekitError
 from gradekit.grading.pipeline import grade_submission
 from gradekit.grading.plan import Plan
 from gradekit.grading.prepare import prepare
-from gradekit.model.assignment import Assignment, Cell, Role
+from gradekit.model.assignment import Assignment, Role, as_released
 from gradekit.model.result import CellResult, Outcome, Result
 from gradekit.store.course import Course
 from gradekit.store.files import Submission, read_source, read_submission
-from gradekit.targets.gradescope import ASSIGNMENT, DATA, MODEL, PLACEHOLDER
+from gradekit.student.notebook_text import same_student
+from gradekit.targets.gradescope import DATA, MODEL, PLACEHOLDER
+from gradekit.targets.gradescope.confinement import confined
 from gradekit.targets.gradescope.pace import PacedEngine
-
-NOBODY = 65534
+from gradekit.targets.gradescope.submitter import Submitter, typed_id
 
 
 @dataclass(frozen=True)
@@ -56,51 +51,43 @@ def report(root: Path, *, own_machine: bool) -> dict[str, Any]:
     course = model.course(root)
     ignore = [*model.ignore, PLACEHOLDER]
     submission = read_submission(root / "submission", ignore, course.settings.submission_mb)
+    submitter = Submitter.read(root)
 
-    staff = ["The submission ran in the sandbox."]
-    if lack := why_no_sandbox():
-        course.settings.follow_through = False  # it would put solutions in the student's process
-        who = "as the user nobody" if own_machine and _become_nobody(root) else "with all rights"
-        staff = [f"The submission ran {who}, with no sandbox or follow-through: {lack}."]
-    engine = PacedEngine(start_engine(sandbox=not lack), 60 * model.minutes)
-    with contextlib.closing(engine):
-        whole = prepare(engine, course, assignment)
-        course.settings.follow_through = False
-        released = _as_released(assignment)
-        visible = prepare(engine, course, released) if released != assignment else None
+    with confined(root, own_machine=own_machine) as confinement:
+        engine = PacedEngine(confinement.engine, 60 * model.minutes)
+        # Follow-through runs solutions beside the student's code.
+        course.settings.follow_through &= confinement.keeps_runs_apart
+        whole, visible = prepare(engine, course, assignment), None
+        if assignment.has_hidden_code:
+            course.settings.follow_through = False
+            visible = prepare(engine, course, as_released(assignment))
+        typed = typed_id(assignment, submission.files) if whole.draws_variants else ""
+        student = submitter.graded_as(typed)
         engine.start_submission()
-        # Visible tests go first: without a sandbox, a run can leave files for the next.
-        shown = _grade(engine, visible, submission) if visible and lack else None
-        result = _grade(engine, whole, submission)
+        # The marks come first, in case time runs out, unless that run could leave files behind.
+        shown = None
+        if visible and not confinement.keeps_runs_apart:
+            shown = _grade(engine, visible, submission, student)
+        result = _grade(engine, whole, submission, student)
         pace = _pace_note(engine)
-        shown = shown or (_grade(engine, visible, submission) if visible else result)
+        shown = shown or (_grade(engine, visible, submission, student) if visible else result)
 
+    notice = f"Not graded. {result.error}" if result.error else ""
+    if whole.draws_variants and not notice and not same_student(typed, student):
+        notice = (
+            f"Your work was marked against the numbers of the student ID {student}. Type that ID "
+            "in the set_student_id cell, run all the cells again, and check your answers."
+        )
     return {
         "tests": _tests(assignment, result, shown),
-        "notice": f"Not graded. {result.error}" if result.error else "",
-        "staff": [*staff, *whole.warnings, *pace, *result.flags, *result.notes],
+        "notice": notice,
+        "staff": [confinement.told, *whole.warnings, *pace, *result.flags, *result.notes],
     }
 
 
-def _as_released(assignment: Assignment) -> Assignment:
-    def released(cell: Cell) -> Cell:
-        hides = cell.is_code and not cell.is_answer and cell.graded != cell.released
-        return replace(cell, source=cell.released, graded=cell.released) if hides else cell
-
-    notebooks = []
-    for notebook in assignment.notebooks:
-        cells = tuple(map(released, notebook.cells))
-        questions = (
-            replace(question, cells=cells[question.span.start : question.span.stop])
-            for question in notebook.questions
-        )
-        notebooks.append(replace(notebook, cells=cells, questions=tuple(questions)))
-    return replace(assignment, notebooks=tuple(notebooks))
-
-
-def _grade(engine: PacedEngine, plan: Plan, submission: Submission) -> Result:
+def _grade(engine: PacedEngine, plan: Plan, submission: Submission, student: str) -> Result:
     """Gradescope's only way to give no mark is an autograder that fails."""
-    graded = grade_submission(engine, plan, submission)
+    graded = grade_submission(engine, plan, submission, student)
     result = graded.result
     no_mark = any(cell.outcome is Outcome.NO_MARK for cell in result.cells)
     if graded.our_fault or (no_mark and not result.error):
@@ -150,27 +137,3 @@ def _told(result: CellResult) -> str:
     verdict = f"{result.outcome.capitalize()}."
     lines = dict.fromkeys([verdict, result.goal, result.message, result.hint])
     return "\n".join(filter(None, lines))
-
-
-def _become_nobody(root: Path) -> bool:
-    """Shut the tests and results away, and give up root for good, if Python works without it.
-
-    Linux lets no process of the new user read the memory of one that changed its user.
-    """
-    if os.geteuid() != 0:
-        return False
-    home = tempfile.mkdtemp(prefix="gradekit-home-")
-    os.chown(home, NOBODY, NOBODY)
-    trial = [sys.executable, "-c", f"import ipykernel; open({__file__!r})"]
-    try:
-        subprocess.run(trial, user=NOBODY, extra_groups=[], capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
-        return False
-    for name in (f"source/{ASSIGNMENT}", "submission", "results", "submission_metadata.json"):
-        with contextlib.suppress(FileNotFoundError):
-            (root / name).chmod((root / name).stat().st_mode & 0o700)
-    os.environ["HOME"] = home
-    os.setgroups([])
-    os.setgid(NOBODY)
-    os.setuid(NOBODY)
-    return True

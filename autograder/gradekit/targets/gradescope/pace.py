@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from gradekit.engine.job import Conversation, Ending, Engine, Job, Session, Step, StepResult
 
@@ -68,14 +69,10 @@ class PacedEngine:
 
 class _PacedSession:
     def __init__(self, session: Session, execute: Callable[[Session, Step], Conversation]) -> None:
-        self.alive = True
         self._session, self._execute = session, execute
 
-    def execute(self, step: Step) -> Conversation:
-        ran = yield from self._execute(self._session, step)
-        self.alive = self._session.alive
-        return ran
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._session, name)
 
-    def close(self, collect: Callable[[Path], None] | None = None) -> str:
-        self.alive = False
-        return self._session.close(collect)
+    def execute(self, step: Step) -> Conversation:
+        return self._execute(self._session, step)
