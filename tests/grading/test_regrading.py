@@ -1,6 +1,7 @@
 """`grade` redoes exactly what changed, and keeps what people did."""
 
 import os
+import shutil
 
 import pytest
 from graders import RIGHT, linux_only, plain_cells
@@ -8,14 +9,21 @@ from nbgrader.api import Gradebook
 from support import autotest, filled_in, gradekit, make_course, notebook, save, standings_of, submit
 
 from gradekit.grading.batch import Options, grade_class
+from gradekit.reports.feedback import write_feedback
 from gradekit.store.course import Course
+from gradekit.store.source import load_assignment
 
 WRONG = {**RIGHT, "total": "total = 0"}
 
 
 @pytest.fixture
-def course(tmp_path):
-    root = make_course(tmp_path / "course", plain_cells())
+def course(graded_once, tmp_path):
+    return shutil.copytree(graded_once, tmp_path / "course")
+
+
+@pytest.fixture(scope="module")
+def graded_once(tmp_path_factory):
+    root = make_course(tmp_path_factory.mktemp("graded"), plain_cells())
     submit(root, "ada", filled_in(root, RIGHT))
     submit(root, "bob é", filled_in(root, WRONG))
     assert grade(root).graded == 2
@@ -114,6 +122,15 @@ def test_override_is_flagged_when_the_automatic_mark_changes(course):
     ada, bob = standings_of(course).values()
     assert ada.flags == []
     assert "total-test: the answer, its points or its automatic mark changed" in bob.flags[0]
+
+
+def test_notebook_from_another_run_is_never_shown_and_is_made_again(course):
+    ada, bob = (course / f"autograded/{name}/ps1/ps1.ipynb" for name in ("ada", "bob é"))
+    ada.write_bytes(bob.read_bytes())
+    opened = Course.open(course)
+    assert list(write_feedback(opened, load_assignment(opened, "ps1")).skipped) == ["ada"]
+    assert grade(course).graded == 1
+    assert write_feedback(opened, load_assignment(opened, "ps1")).skipped == {}
 
 
 def test_status_lists_what_needs_a_person(course):

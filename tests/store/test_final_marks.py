@@ -5,7 +5,18 @@ import shutil
 
 import pytest
 from store.recorded import CELLS, grade, hand_in, mark_by_hand, new_course, totals
-from support import answer, autotest, markdown, notebook, save, standings_of, submit, task, written
+from support import (
+    REPO,
+    answer,
+    autotest,
+    markdown,
+    notebook,
+    save,
+    standings_of,
+    submit,
+    task,
+    written,
+)
 
 from gradekit.errors import GradekitError
 from gradekit.grading.repair.rebuild import as_written
@@ -13,10 +24,13 @@ from gradekit.model.result import CellResult, Outcome, Result
 from gradekit.store.answer_digest import work_digest
 from gradekit.store.course import Course
 from gradekit.store.files import work_of
+from gradekit.store.fingerprint import Fingerprints
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.register import register
 from gradekit.store.source import load_assignment
 from gradekit.store.stored_result import VERSION, dump_result, load_result
+
+CHECKS = REPO / "release/01-sigmoid/checks.py"
 
 
 def questions(first="why", second="how", points=3):
@@ -166,3 +180,13 @@ def test_opening_a_course_leaves_the_working_directory_alone(tmp_path, monkeypat
     save(tmp_path / "nbgrader_config.py", "c.CourseDirectory.root = 'real'")
     monkeypatch.setattr(os, "chdir", lambda _: pytest.fail("the working directory changed"))
     assert load_assignment(Course.open(tmp_path), "ps1").points == 10
+
+
+def test_a_result_belongs_to_its_student_only_where_numbers_are_drawn(tmp_path):
+    for source, personal in [("x = 1", False), ("x = variant('mass', 1, 5)", True)]:
+        course = new_course(tmp_path, cells=[answer("x", source)])
+        (course.source("ps1") / "checks.py").write_bytes(CHECKS.read_bytes())
+        for student in ("ada", "bo"):
+            hand_in(course, student, 1)
+        current = Fingerprints(course, load_assignment(course, "ps1"))
+        assert (current.read("ada")[1] != current.read("bo")[1]) == personal

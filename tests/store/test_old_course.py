@@ -138,3 +138,41 @@ def test_it_is_backed_up_and_migrated_on_postgresql(root, url):  # noqa: F811
 def test_marks_stay_final_without_the_executed_notebooks(root):
     shutil.rmtree(root / "autograded")
     assert summary(root) == expected(root)
+
+
+def test_grading_again_puts_no_hand_mark_back_in_the_queue(root):
+    assert grade(root, force=True).graded == len(SUBMITTED)
+    assert {n: row[:3] for n, row in summary(root).items()} == {
+        n: row[:3] for n, row in expected(root).items()
+    }
+
+
+def test_but_a_file_that_was_replaced_does(root):
+    save(root / "submitted/bö/ps1/answer.png", "replaced before the upgrade")
+    standings_of(root)
+    save(root / "submitted/pdf/ps1/work.pdf", "replaced after it")
+    assert grade(root).graded == 2
+    waiting = {
+        n: [i for (_, i), m in s.marks.items() if m.recheck] for n, s in standings_of(root).items()
+    }
+    assert {name: ids for name, ids in waiting.items() if ids} == {
+        "bö": ["why", "sketch"],
+        "pdf": ["x-test", "why", "sketch"],
+    }
+    assert standings_of(root)["pdf"].state == "needs marking"
+
+
+def test_hand_marks_follow_new_names(root):
+    standings_of(root)
+    for old in ("x", "x-test", "why", "sketch"):
+        edit(root / "source/ps1/ps1.ipynb", f'"grade_id": "{old}"', f'"grade_id": "q-{old}"')
+    (root / "source/ps1/ps1.ipynb").rename(root / "source/ps1/lab.ipynb")
+    assert summary(root)["gone"][:2] == ["stale", None]
+    assert not [warning for warning in grade(root).warnings if "no longer" in warning]
+    assert {n: row[:3] for n, row in summary(root).items()} == {
+        n: row[:3] for n, row in expected(root).items()
+    }
+    book = sqlite3.connect(root / "gradebook.db")
+    assert book.execute("SELECT notebook, grade_id FROM gradekit_rubric").fetchall() == [
+        ("lab", "q-why")
+    ]

@@ -7,6 +7,7 @@ from gradekit.model.assignment import Assignment, Files
 from gradekit.store.course import Course
 from gradekit.store.files import Submission, digest, read_submission
 from gradekit.store.libraries import Libraries, imported_by
+from gradekit.student.notebook_text import draws_variants
 
 MARKING_SETTINGS = (
     "follow_through",
@@ -17,11 +18,6 @@ MARKING_SETTINGS = (
     "disk_mb",
     "processes",
 )
-
-
-def to_retry(fingerprint: str) -> str:
-    """Stored for a result that is current, but that a fault of ours spoilt."""
-    return "!" + fingerprint[1:]
 
 
 class Fingerprints:
@@ -35,7 +31,9 @@ class Fingerprints:
             for c in notebook.cells
         ]
         code = [c.source.encode() for nb in assignment.notebooks for c in nb.cells if c.is_code]
-        self._modules = imported_by([*code, *_code_in(assignment.files)])
+        code += _code_in(assignment.files)
+        self._modules = imported_by(code)
+        self._personal = draws_variants(text.decode(errors="replace") for text in code)
         self._libraries = Libraries.installed()
         name = course.config.InstantiateTests.get("autotest_filename", "autotests.yml")
         templates = course.root / name
@@ -55,7 +53,8 @@ class Fingerprints:
         folder = course.submitted(self._name, student)
         submission = read_submission(folder, course.ignore, course.settings.submission_mb)
         used = self._libraries.used_by(self._modules | imported_by(_code_in(submission.files)))
-        rest = self._shared + repr((used, submission.skipped, submission.error)).encode()
+        drawn_for = student if self._personal else ""
+        rest = self._shared + repr((used, drawn_for, submission.skipped, submission.error)).encode()
         return submission, digest({**submission.files, "": rest})
 
 

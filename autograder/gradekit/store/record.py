@@ -37,12 +37,12 @@ class Entry:
 
 
 def fingerprints(gradebook: Gradebook, assignment: str) -> dict[str, str]:
-    """The fingerprint of each student's stored result, unless it is to be tried again."""
+    """The fingerprint of each student's stored result."""
     query = (
         sa.select(tables.submissions.c.student_id, tables.results.c.fingerprint)
         .join_from(tables.submissions, tables.assignments)
         .join(tables.results, tables.results.c.submission_id == tables.submissions.c.id)
-        .where(tables.assignments.c.name == assignment, ~tables.results.c.retry)
+        .where(tables.assignments.c.name == assignment)
     )
     with gradebook.reading() as db:
         return {student: fingerprint for student, fingerprint in db.execute(query)}  # noqa: C416

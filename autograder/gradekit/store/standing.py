@@ -16,7 +16,7 @@ from gradekit.model.result import CellResult, Outcome, Result
 from gradekit.model.settings import GradeKit
 from gradekit.store import gradebook as tables
 from gradekit.store.course import Course
-from gradekit.store.fingerprint import Fingerprints, to_retry
+from gradekit.store.fingerprint import Fingerprints
 from gradekit.store.gradebook import Gradebook, among
 from gradekit.store.stored_result import came_with, load_result
 from gradekit.store.totals.granted import Adjustment, adjusted, read_adjustments, read_excusals
@@ -159,8 +159,7 @@ def standings(
     def is_current(submitter: str) -> bool:
         if just_graded or submitter not in submitted:
             return True
-        now = current().read(submitter)[1]
-        return stored[submitter] in (now, to_retry(now))
+        return stored[submitter] == current().read(submitter)[1]
 
     for standing in found:
         submitter = standing.submitter

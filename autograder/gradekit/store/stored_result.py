@@ -34,7 +34,7 @@ def load_result(record: str, version: int = VERSION) -> Result:
 
 def came_with(result: Result, filename: str, content: bytes) -> bool:
     """Whether an executed notebook is from the run that gave this result, as far as is known."""
-    expected = getattr(result, "notebooks", {}).get(filename)
+    expected = result.notebooks.get(filename)
     return expected in (None, hashlib.sha256(content).hexdigest())
 
 
