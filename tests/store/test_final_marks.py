@@ -183,10 +183,21 @@ def test_opening_a_course_leaves_the_working_directory_alone(tmp_path, monkeypat
 
 
 def test_a_result_belongs_to_its_student_only_where_numbers_are_drawn(tmp_path):
-    for source, personal in [("x = 1", False), ("x = variant('mass', 1, 5)", True)]:
+    for source, personal in [
+        ("x = 1", False),
+        ("from checks import variant\nvariant('m', 1, 5)", True),
+    ]:
         course = new_course(tmp_path, cells=[answer("x", source)])
-        (course.source("ps1") / "checks.py").write_bytes(CHECKS.read_bytes())
         for student in ("ada", "bo"):
             hand_in(course, student, 1)
         current = Fingerprints(course, load_assignment(course, "ps1"))
         assert (current.read("ada")[1] != current.read("bo")[1]) == personal
+
+
+def test_refreshing_our_checks_changes_nothing_but_another_file_of_that_name_does(tmp_path):
+    course = new_course(tmp_path)
+    hand_in(course, "ada", 1)
+    ours = CHECKS.read_bytes()
+    for content, stale in [(ours, ["ada"]), (ours + b"# newer", []), (b"mine = 1", ["ada"])]:
+        save(course.source("ps1") / "checks.py", content)
+        assert grade(course) == stale

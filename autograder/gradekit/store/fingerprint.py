@@ -8,6 +8,7 @@ from gradekit.store.course import Course
 from gradekit.store.files import Submission, digest, read_submission
 from gradekit.store.libraries import Libraries, imported_by
 from gradekit.student.notebook_text import draws_variants
+from gradekit.student.refresh import SIGNATURE
 
 MARKING_SETTINGS = (
     "follow_through",
@@ -31,7 +32,8 @@ class Fingerprints:
             for c in notebook.cells
         ]
         code = [c.source.encode() for nb in assignment.notebooks for c in nb.cells if c.is_code]
-        code += _code_in(assignment.files)
+        files = without_our_checks(assignment.files)
+        code += _code_in(files)
         self._modules = imported_by(code)
         self._personal = draws_variants(text.decode(errors="replace") for text in code)
         self._libraries = Libraries.installed()
@@ -39,7 +41,7 @@ class Fingerprints:
         templates = course.root / name
         self._shared = repr(
             (
-                digest({**assignment.files, "": repr(cells).encode()}),
+                digest({**files, "": repr(cells).encode()}),
                 sorted(assignment.student_files),
                 templates.read_bytes() if templates.is_file() else b"",
                 [getattr(course.settings, name) for name in MARKING_SETTINGS],
@@ -56,6 +58,12 @@ class Fingerprints:
         drawn_for = student if self._personal else ""
         rest = self._shared + repr((used, drawn_for, submission.skipped, submission.error)).encode()
         return submission, digest({**submission.files, "": rest})
+
+
+def without_our_checks(files: Files) -> Files:
+    """Grading uses the installed checks.py, so refreshing an assignment's copy changes no mark."""
+    is_ours = files.get("checks.py", b"").startswith(SIGNATURE)
+    return files | {"checks.py": b"import numpy"} if is_ours else files  # all that it needs
 
 
 def _code_in(files: Files) -> list[bytes]:

@@ -21,7 +21,7 @@ from gradekit.store import gradebook as tables
 from gradekit.store.answer_digest import unreadable_digest, work_digest
 from gradekit.store.course import Course
 from gradekit.store.files import Submission, read_source
-from gradekit.store.fingerprint import Fingerprints
+from gradekit.store.fingerprint import Fingerprints, without_our_checks
 from gradekit.store.renames import save_outline
 from gradekit.store.source import load_assignment
 from gradekit.store.stored_result import VERSION, dump_result, load_result
@@ -124,7 +124,7 @@ class _Graded:
         ours, exempt = self._assignment.files, self._assignment.student_files
         theirs = _beside_notebooks(submission.files)
         working = theirs | {n: c for n, c in ours.items() if n not in exempt or n not in theirs}
-        return not self._present or working == self._files
+        return not self._present or without_our_checks(working) == without_our_checks(self._files)
 
     def had_these_answers(self, files: Files) -> bool:
         """Repair may have moved lines between cells, but it made up none and lost none."""
