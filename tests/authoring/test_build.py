@@ -33,7 +33,7 @@ CELLS = [
     locked("setup", "import json\nimport matplotlib.pyplot as plt\nfrom checks import check"),
     answer("double", SOLVED),
     autotest(
-        "sealed",
+        "checked",
         "check(double(1), 2, 'one')\n"
         "### BEGIN HIDDEN TESTS\ncheck(double(8), 16, 'SECRET')\n### END HIDDEN TESTS",
     ),
@@ -95,9 +95,7 @@ def test_the_release_is_all_that_a_student_needs(built):
     assert wanted[1:] == ["ipykernel", "matplotlib", "numpy", ""]
     with zipfile.ZipFile(root / "release/ps1.zip") as archive:
         assert {n.removeprefix("ps1/"): archive.read(n) for n in archive.namelist()} == files
-    [unsealed] = [line for line in said.split("\n") if "Not sealed" in line]
-    assert "no check(...)" in unsealed
-    assert unsealed.endswith(": plain")
+    assert "These tests" not in said
 
 
 def test_the_solutions_have_answers_and_plots_but_nothing_hidden(built):

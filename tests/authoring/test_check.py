@@ -22,7 +22,7 @@ WRONG = RIGHT.replace("0.5 * ", "")
 def course(tmp_path_factory):
     root = tmp_path_factory.mktemp("course")
     save(root / "nbgrader_config.py", "c = get_config()\nc.GradeKit.wall_seconds = 1")
-    gradekit("new", "energy", cwd=root)
+    gradekit("new", "energy", "--format", "py", cwd=root)
     assert build(Course.open(root), "energy").weakly_judged == []
     return Course.open(root)
 
@@ -75,6 +75,15 @@ def test_a_wrong_answer_gets_its_hint_even_with_its_test_deleted(work):
     paths = done.output.partition("Paths that grading cannot reach")[2].split("\n")[1:4]
     assert [line.rpartition(": ")[2] for line in paths] == [r"C:\Users\me\v.csv", "/srv/v.csv", ""]
     assert "no answer (1):\n  Question A: braking" in done.output
+
+
+def test_a_hint_keyed_on_an_exception_is_shown(work):
+    checked = check(work({"kinetic-energy": RIGHT.replace("**", "^")}))
+    assert "Python writes a power as" in " ".join(checked.questions[0].details)
+
+
+def test_a_script_is_checked_against_the_notebook_beside_it(work):
+    assert check(save(work({}).with_name("mine.py"), RIGHT)).passes
 
 
 def test_a_blank_is_not_attempted_and_nothing_worse(work):

@@ -12,6 +12,7 @@ from nbclient import NotebookClient
 from support import answer, autotest, gradekit, locked, make_course, markdown, save
 
 from gradekit.authoring.building.build import build
+from gradekit.authoring.check import check
 from gradekit.engine.host.choose import start_engine
 from gradekit.errors import GradekitError
 from gradekit.store.course import Course
@@ -59,6 +60,11 @@ def test_it_is_graded_like_the_release(root, done):
     assert alone.result.cells[0].score == 1
     assert (alone.result.cells, alone.result.flags) == (ordinary.result.cells, [])
     assert b"_unpack" not in alone.notebooks["ps1.ipynb"]
+
+
+def test_the_self_check_needs_no_other_file(done, tmp_path):
+    checked = check(save(tmp_path / "colab.ipynb", done))
+    assert (checked.passes, checked.missing_files, checked.errors) == (True, [], [])
 
 
 def test_too_much_data_and_a_place_in_the_source_are_refused(tmp_path):

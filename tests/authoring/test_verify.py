@@ -1,5 +1,5 @@
 import pytest
-from support import answer, autotest, code, gradekit, make_course, notebook, save
+from support import answer, autotest, code, gradekit, locked, make_course, notebook, save
 
 from gradekit.authoring.building.markers import Markers
 from gradekit.authoring.verifying.answers import read_answers
@@ -8,6 +8,7 @@ from gradekit.authoring.verifying.verify import verify
 from gradekit.errors import GradekitError
 from gradekit.store.course import Course
 from gradekit.store.source import load_assignment
+from gradekit.student import shipped_files
 
 SIZE = answer("size", "def size(x):\n    return x if x > 0 else -x")
 SIZE_TEST = autotest("size-test", "assert size(0.5) == 0.5\nassert size(-2) == 2, 'Mind the sign'")
@@ -138,3 +139,17 @@ def test_only_what_has_changed_is_verified_again(tmp_path):
     assert verify(course, "ps1", mutants=False).unchanged
     course_with(tmp_path, [SIZE, SIZE_TEST], known("wrong", "fine", "abs(x)"))
     assert verify(course, "ps1", mutants=False).failures
+
+
+def test_a_solution_that_fits_only_some_variants_is_reported(tmp_path):
+    draw = "from checks import variant\nn = variant('n', 1, 1000)"
+    cells = [
+        locked("draw", draw),
+        answer("m", "m = n if n > 300 else 0"),
+        autotest("t", "assert m == n"),
+    ]
+    course = course_with(tmp_path, cells)
+    save(tmp_path / "source/ps1/checks.py", shipped_files()["checks.py"])
+    failures = verify(course, "ps1", mutants=False).failures
+    assert 0 < len(failures) < 5
+    assert all(failure.startswith("With the numbers of 'trial-") for failure in failures)

@@ -1,10 +1,10 @@
-"""Run a student's notebook from a clean start, as grading will, but with only its visible tests.
-
-nbgrader is slow to import, and is needed only for a notebook that `gradekit build` did not make.
-"""
+"""Run a student's notebook from a clean start, as grading will, but with only its visible tests."""
 
 import contextlib
+import json
 import re
+import zipfile
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,14 +16,18 @@ from gradekit.engine.host.libraries import libraries_of
 from gradekit.engine.job import Ending, EngineDown
 from gradekit.errors import GradekitError
 from gradekit.grading.explain.messages import result_of, stopped_because
+from gradekit.grading.judge.scoring import printed
 from gradekit.grading.notebook_run import NotebookRun
 from gradekit.grading.plan import NotebookPlan, TestPlan
 from gradekit.grading.repair.align import Alignment, untouched
 from gradekit.grading.repair.rebuild import Placed, repair
+from gradekit.grading.repair.script import divided
 from gradekit.grading.workspace import Workspace
 from gradekit.model.assignment import Files, Notebook, Question, Role
-from gradekit.model.ipynb import Json, read_notebook
+from gradekit.model.ipynb import Json, mapping, read_notebook, text
+from gradekit.model.packed_files import packed_in
 from gradekit.model.result import CellResult, Outcome
+from gradekit.model.script import read_script
 from gradekit.store.files import read_submission
 from gradekit.student.notebook_text import claimed_id
 
@@ -35,6 +39,12 @@ _ABSOLUTE = re.compile(
     |/[^\s"'/]+/(?=[^"'\n]*\.[A-Za-z]\w*["']))[^"'\n]*)""",
     re.VERBOSE | re.MULTILINE,
 )
+
+# Grading learns these hints from the solution. Here there is none, so checks.py is asked.
+_ASK_FOR_HINT = """\
+print((lambda error: getattr(
+    __import__("sys").modules.get("checks"), "hint_for_exception", lambda _: ""
+)(error) if error else "")(get_ipython().last_execution_result.error_in_exec))"""
 
 
 @dataclass
@@ -58,10 +68,9 @@ class Checked:
 def check(path: Path) -> Checked:
     if path.is_dir():
         raise GradekitError(f"{path} is a folder. Name the notebook in it, which ends in .ipynb.")
-    submitted = read_notebook(str(path), path.read_bytes())
-    outline = read_outline(path, submitted)
+    outline, submitted = _read(path)
     notebook, repaired = outline.notebook, repair(outline.notebook, submitted)
-    files = _neighbours(path)
+    files = _packed_files(path) | _neighbours(path)
     try:
         run = _run(outline, repaired.cells, files)
     except EngineDown as error:
@@ -83,7 +92,7 @@ def check(path: Path) -> Checked:
         and not any(cell.role is Role.TEST for cell in outline.beyond_repair),
         errors=list(_errors(run, bool(blank))),
         damage=[*changed, *repaired.notes, *repaired.flags, *_damaged_prose(notebook, submitted)],
-        missing_files=[name for name in outline.files if not (path.parent / name).exists()],
+        missing_files=[name for name in outline.files if not _is_there(name, path, files)],
         absolute_paths=list(_absolute_paths(run)),
         unanswered=[
             question.title
@@ -91,6 +100,34 @@ def check(path: Path) -> Checked:
             if any(notebook.cells[p].role is Role.WRITTEN for p in blank if p in question.span)
         ],
     )
+
+
+def _read(path: Path) -> tuple[Outline, Json]:
+    """A .py file takes its questions from the notebook beside it."""
+    if path.suffix != ".py":
+        submitted = read_notebook(str(path), path.read_bytes())
+        return read_outline(path, submitted), submitted
+    script, beside = read_script(str(path), path.read_bytes()), list(path.parent.glob("*.ipynb"))
+    release = beside[0] if len(beside) == 1 else path.with_suffix(".ipynb")
+    if not release.exists():
+        raise GradekitError(f"{path} has no tests in it. Put the notebook beside it, as {release}.")
+    outline, _ = _read(release)
+    return outline, divided(outline.notebook, script)
+
+
+def _packed_files(path: Path) -> Files:
+    """Those of a single-file release, which may not have been unpacked here."""
+    cells = json.loads(path.read_bytes()).get("cells", ()) if path.suffix != ".py" else ()
+    try:
+        return packed_in("\n".join(text(mapping(cell).get("source")) for cell in cells))
+    except (ValueError, zipfile.BadZipFile, zlib.error) as error:
+        raise GradekitError(
+            f"{path}: the cell that unpacks its files is damaged. Copy it from a fresh download."
+        ) from error
+
+
+def _is_there(name: str, notebook: Path, files: Files) -> bool:
+    return name in files or (notebook.parent / name).exists()
 
 
 def _neighbours(path: Path) -> Files:
@@ -115,6 +152,8 @@ def _run(outline: Outline, cells: list[Placed], files: Files) -> NotebookRun:
         if cell.role is Role.TEST
     }
     plan = NotebookPlan(notebook, tests)
+    if not notebook.kernel:
+        cells = [placed for cell in cells for placed in _with_asking(plan, cell)]
     modules = libraries_of((cell.source for cell in cells if cell.is_code), {})
     with contextlib.closing(start_engine_for_own_code(python=not notebook.kernel)) as engine:
         engine.prepare(modules, (), ())
@@ -123,10 +162,17 @@ def _run(outline: Outline, cells: list[Placed], files: Files) -> NotebookRun:
     return NotebookRun(plan, outline.limits, cells, outcomes, outcomes)
 
 
+def _with_asking(plan: NotebookPlan, cell: Placed) -> list[Placed]:
+    asking = Placed(cell.position, "code", _ASK_FOR_HINT, own=True)
+    return [cell, asking] if plan.test(cell) else [cell]
+
+
 def _result(run: NotebookRun, index: int) -> CellResult:
     result, error = result_of(run, index), run.shown[index].error
     if result.outcome is Outcome.FAILED and error and error.names[0] == "CheckFailed":
         result.message, result.hint = error.message, ""  # it says all that there is to say
+    elif error and not run.plan.notebook.kernel:
+        result.hint = printed(run.shown[index + 1]).strip() or result.hint
     return result
 
 
@@ -164,7 +210,7 @@ def _errors(run: NotebookRun, unfinished: bool) -> Iterator[str]:
     expected = {"NotImplementedError", "NameError"} if unfinished else {"NotImplementedError"}
     for index, step in run.shown.items():
         cell = run.cells[index]
-        if step.ending is Ending.OK or run.plan.role(cell) is Role.TEST:
+        if step.ending is Ending.OK or run.plan.test(cell) or cell.source == _ASK_FOR_HINT:
             continue
         if step.ending is not Ending.ERROR or not step.error:
             yield f"{_place(run, cell)} {stopped_because(step, run.limits)}."

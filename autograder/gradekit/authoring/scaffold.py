@@ -7,7 +7,7 @@ import nbformat
 
 from gradekit.authoring.building.markers import Markers
 from gradekit.authoring.building.texts import update_notebooks
-from gradekit.authoring.template import ANSWERS, template_notebook
+from gradekit.authoring.template import ANSWERS, TASK_CHECKS, template_notebook
 from gradekit.authoring.verifying.answers import answers_path
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Files
@@ -48,7 +48,8 @@ def new_assignment(course: Course, name: str, suffix: str = ".ipynb") -> list[Pa
     else:
         source, text = folder / f"{name}.ipynb", nbformat.writes(notebook) + "\n"
     answers = answers_path(course, name)
-    shipped = {folder / file: content for file, content in shipped_files().items()}
+    beside = shipped_files() | {"task_checks.py": TASK_CHECKS.encode()}
+    shipped = {folder / file: content for file, content in beside.items()}
     write_new({source: text.encode(), answers: ANSWERS.format(name=name).encode()} | shipped)
     update_notebooks(course, name)
     return [source, answers]

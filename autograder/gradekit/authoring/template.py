@@ -5,6 +5,7 @@ from typing import Any
 from nbformat import v4
 
 from gradekit.authoring.building.markers import Markers
+from gradekit.model.text_notebook import KERNEL, nbgrader_metadata
 
 _TITLE = """\
 # {name}
@@ -13,7 +14,11 @@ Say here what students will learn, and how long it takes. **Marks:** 4.
 
 In each task, replace the `raise NotImplementedError()` line with your code, then run the checks
 below it."""
-_SETUP = "import numpy as np\n\nfrom checks import check"
+_SETUP = """\
+import numpy as np
+
+from checks import check, show_progress
+from task_checks import check_kinetic_energy"""
 _TASK = r"""### Task 1: kinetic energy (2 marks)
 
 A body of mass $m$ and speed $v$ has kinetic energy $E = \frac{1}{2} m v^2$. Write a function
@@ -25,13 +30,7 @@ def kinetic_energy(mass, speeds):
     return mass * speeds**2 / 2
     ### {solution.end}'''
 _TEST = """\
-check(
-    kinetic_energy(4.0, np.array([0.0, 3.0])),
-    [0.0, 18.0],
-    "gives the energy at each speed",
-    mistakes={{"Is the factor of 1/2 missing?": [0.0, 36.0]}},
-    hint="Compare your code with the formula, term by term.",
-)
+check_kinetic_energy(kinetic_energy)
 ### {hidden.begin}
 _speeds = np.random.default_rng(1).uniform(-10, 10, size=20)
 _want = 0.5 * 2.5 * np.square(_speeds)
@@ -51,6 +50,28 @@ kinetic energy to remove.
 - 1 mark: equates the work of the brakes to the kinetic energy
 === {scheme.end} ===
 === {solution.end} ==="""
+
+TASK_CHECKS = '''\
+"""The visible checks of each task. Students get this file, so hidden ones stay in the notebook."""
+
+import numpy as np
+
+from checks import check, task
+
+
+@task("Task 1: kinetic energy")
+def check_kinetic_energy(kinetic_energy):
+    check(
+        kinetic_energy(4.0, np.array([0.0, 3.0])),
+        [0.0, 18.0],
+        "gives the energy at each speed",
+        mistakes={
+            "Is the factor of 1/2 missing?": [0.0, 36.0],
+            "Python writes a power as `**`, and `math` does not take arrays.": TypeError,
+        },
+        hint="Compare your code with the formula, term by term.",
+    )
+'''
 
 ANSWERS = """\
 # Known answers to {name}, for `gradekit verify`. Each `code` replaces that whole cell.
@@ -79,23 +100,17 @@ def template_notebook(markers: Markers, name: str) -> Any:
     code: Any = v4.new_code_cell
     text: Any = v4.new_markdown_cell
     cells = [
-        (text, "title", _TITLE.format_map(words), {"locked": True}),
-        (code, "setup", _SETUP, {"locked": True}),
-        (text, "kinetic-energy-prompt", _TASK, {"locked": True}),
-        (code, "kinetic-energy", _ANSWER.format_map(words), {"solution": True}),
-        (code, "kinetic-energy-test", _TEST.format_map(words), {"grade": True, "locked": True}),
-        (text, "braking-prompt", _QUESTION, {"locked": True}),
-        (text, "braking", _WRITTEN.format_map(words), {"grade": True, "solution": True}),
+        (text, "locked", "title", _TITLE.format_map(words)),
+        (code, "locked", "setup", _SETUP),
+        (text, "locked", "kinetic-energy-prompt", _TASK),
+        (code, "answer", "kinetic-energy", _ANSWER.format_map(words)),
+        (code, "test", "kinetic-energy-test", _TEST.format_map(words)),
+        (text, "locked", "braking-prompt", _QUESTION),
+        (text, "written", "braking", _WRITTEN.format_map(words)),
+        (code, "locked", "progress", "show_progress()"),
     ]
-    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    notebook = v4.new_notebook(metadata={"kernelspec": kernel})
-    for make, grade_id, source, flags in cells:
-        nbgrader = {
-            **dict.fromkeys(("grade", "solution", "locked", "task"), False),
-            **flags,
-            **({"points": 2} if "grade" in flags else {}),
-            "grade_id": grade_id,
-            "schema_version": 3,
-        }
+    notebook = v4.new_notebook(metadata={"kernelspec": KERNEL})
+    for make, marker, grade_id, source in cells:
+        nbgrader = nbgrader_metadata(marker, grade_id, 2 if marker in ("test", "written") else None)
         notebook.cells.append(make(source, id=grade_id, metadata={"nbgrader": nbgrader}))
     return notebook

@@ -74,6 +74,7 @@ def requirements(assignment: Assignment) -> list[str]:
     sources = [cell.source if cell.is_answer else cell.released for cell in cells]
     imported = libraries_of(sources, assignment.files)
     modules = {name.partition(".")[0] for name in imported} | {"ipykernel"}
+    modules |= {"numpy"} if "checks.py" in assignment.files else set()
     ours = (re.match(r"([\w.-]+)>=[\d.]+", line) for line in metadata.requires("gradekit") or ())
     bounds = {match[1]: match[0] for match in ours if match}
     names = {_DISTRIBUTIONS.get(m, m) for m in modules - sys.stdlib_module_names}

@@ -10,7 +10,7 @@ from nbgrader.utils import compute_checksum
 
 from gradekit.authoring.building import outline
 from gradekit.authoring.building.markers import Markers
-from gradekit.authoring.building.release import as_saved, generated_from
+from gradekit.authoring.building.release import as_saved, drop_unshown, generated_from
 from gradekit.authoring.verifying.answers import typed_in
 from gradekit.engine.job import Ending, Engine, Limits, StepResult
 from gradekit.grading.explain.messages import stopped_because
@@ -30,6 +30,7 @@ def solution_notebook(markers: Markers, assignment: Assignment, notebook: Notebo
     cells, numbers = nbformat.from_dict(typed_in(notebook, {})), count(1)
     for made, cell in zip(cells, notebook.cells, strict=True):
         made.source = markers.solved(cell.source)
+        drop_unshown(made)
         if cell.is_code:
             made.execution_count = next(numbers)
         if cell.grade_id and not cell.is_answer:
@@ -50,7 +51,7 @@ def workspaces(engine: Engine, plan: Plan) -> Iterator[Workspace]:
 
 def run_solutions(course: Course, engine: Engine, plan: Plan) -> tuple[Files, list[str]]:
     """The executed notebooks, and what failed. No hidden test runs, so none can show."""
-    markers, files, problems = Markers(course), {}, []
+    markers, files, warnings = Markers(course), {}, []
     for workspace in workspaces(engine, plan):
         notebook = workspace.plan.notebook
         solution = solution_notebook(markers, plan.assignment, notebook)
@@ -63,17 +64,15 @@ def run_solutions(course: Course, engine: Engine, plan: Plan) -> tuple[Files, li
         for position, result in workspace.run(cells, whole=everything, figures=everything).items():
             cell = solution.cells[position]
             cell.outputs = nbformat.from_dict(_outputs(result, cell.execution_count))
-            excused = result.ending is Ending.ERROR and MEANT_TO_FAIL in cell.metadata.get(
-                "tags", ()
-            )
-            if result.ending is not Ending.OK and not excused:
-                problems.append(
+            meant = MEANT_TO_FAIL in cell.metadata.get("tags", ())
+            if result.ending is not Ending.OK and not (meant and result.ending is Ending.ERROR):
+                warnings.append(
                     f"{cell_label(path, position, notebook.cells[position])}: in the solution, "
                     f"run without its hidden tests, it {_failure(result, plan.limits)}. "
-                    f"Correct it, or tag it {MEANT_TO_FAIL} if it is meant to fail."
+                    f"Tag it {MEANT_TO_FAIL} if it is meant to fail."
                 )
         files[notebook.filename] = as_saved(solution)
-    return files, problems
+    return files, warnings
 
 
 def _failure(result: StepResult, limits: Limits) -> str:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from gradekit.authoring.building.draft import draft_release, own_engine, try_solution
@@ -20,6 +21,7 @@ from gradekit.model.result import CellResult, Outcome
 from gradekit.store.course import Course
 
 PER_CENT_CAUGHT = 95
+TRIAL_STUDENTS = [f"trial-{number}" for number in range(1, 6)]
 
 
 @dataclass
@@ -83,6 +85,8 @@ def _try_answers(
     pool = ThreadPoolExecutor(cores())
     try:
         verdict.failures += _solution_twice(trials, pool)
+        if plan.draws_variants and not verdict.failures:
+            verdict.failures += filter(None, pool.map(partial(_variant, trials), TRIAL_STUDENTS))
         if verdict.failures:
             return
         complaints = [
@@ -115,6 +119,12 @@ def _solution_twice(trials: Trials, pool: ThreadPoolExecutor) -> list[str]:
         "the test's inputs, or widen its tolerance."
         for result in lost(again.result())
     ]
+
+
+def _variant(trials: Trials, student: str) -> str:
+    if failed := lost(trials.graded({}, student)):
+        return f"With the numbers of {student!r}, the solution loses marks on {_account(failed)}"
+    return ""
 
 
 def _blank(trials: Trials, assignment: Assignment) -> str:
