@@ -13,6 +13,7 @@ DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
 BUILTIN = frozenset(dir(builtins))
 BINDS_UNSEEN = re.compile(r"import \*|%pylab|%run|\bexec\(")  # names that no reading can find
+_GENERATOR = re.compile("rng|generator", re.IGNORECASE)  # every draw changes it
 _ONLY_LOOKS = re.compile("print|display|assert|check|plot|scatter|hist|bar|imshow")
 _STORING_METHODS = ("append", "extend", "insert", "add", "update", "setdefault", "write")
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -38,7 +39,7 @@ class Names:
         return self.binds | self.changes
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=4096)
 def names_in(source: str) -> Names:
     """`needs` leaves out what an earlier statement of the cell binds. Do not change the result."""
     tree = parse(source)
@@ -100,6 +101,8 @@ def _scan_effect(node: ast.AST, names: Names) -> None:
         names.changes |= _base(getattr(call.func, "value", None))
         if not _ONLY_LOOKS.match(getattr(call.func, "attr", getattr(call.func, "id", ""))):
             names.hands_over |= {name for argument in call.args for name in _base(argument)}
+    elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+        names.changes |= set(filter(_GENERATOR.search, _base(node.func)))
     elif isinstance(node, ast.ExceptHandler) and node.name:
         names.binds.add(node.name)
 

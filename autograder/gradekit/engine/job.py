@@ -52,6 +52,7 @@ class Observed:
     behaviour: str = ""  # a digest of the last values that the answer returned
     empty_results: int = 0
     checks_begun: int = 0
+    read_the_code: bool = False
     # The rest is for learning from the solution.
     theirs: list[str] = field(default_factory=list)
     uses: list[str] = field(default_factory=list)  # of handles, which need permitting
@@ -72,7 +73,7 @@ class Step:
     is_test: bool = False
     talks: bool = False  # it is one end of a test's line, between the judge and the student
     brief: Brief | None = None  # for a judge
-    figures: bool = True  # draw them
+    figures: bool = True  # draw them, and show its last value
     spare: bool = False  # may be skipped once such steps have used up their shared allowance
 
     def as_data(self) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from gradekit.errors import GradekitError
 from gradekit.grading.pipeline import Graded, grade_submission
 from gradekit.grading.plan import Plan
 from gradekit.grading.prepare import prepare
+from gradekit.grading.prepare.shortcuts import WORTH_IT_FROM, add_shortcuts
 from gradekit.grading.submitted_files import kept_files
 from gradekit.model.assignment import Assignment
 from gradekit.model.result import Outcome, Result
@@ -115,7 +116,10 @@ def grade_class(
                 c for files in sample for n, c in files.items() if ".ipynb" in n
             )
             try:
-                with _graders(course, summary.assignment, options, extras) as (plan, graders):
+                with _graders(course, summary.assignment, options, extras, len(changed)) as (
+                    plan,
+                    graders,
+                ):
                     rows = register(gradebook, plan.assignment)
                     summary.warnings += [*plan.warnings, *plan.weakly_judged(), *set_aside(rows)]
                     saver = _Saver(course, gradebook, rows, plan, summary)
@@ -146,7 +150,7 @@ def _one_run_at_a_time(course: Course, name: str, waiting: Callable[[], None]) -
 
 @contextlib.contextmanager
 def _graders(
-    course: Course, assignment: Assignment, options: Options, extras: list[str]
+    course: Course, assignment: Assignment, options: Options, extras: list[str], count: int
 ) -> Iterator[tuple[Plan, Graders]]:
     if options.sandbox and (kernels := {nb.kernel for nb in assignment.notebooks} - {""}):
         raise GradekitError(
@@ -155,6 +159,8 @@ def _graders(
         )
     with contextlib.closing(start_engine(sandbox=options.sandbox)) as engine:
         plan = prepare(engine, course, with_autotests(course, assignment), extras)
+        if count >= WORTH_IT_FROM:
+            add_shortcuts(engine, plan)
         if options.scheduler:
             from gradekit.grading.cluster import ClusterGraders
 

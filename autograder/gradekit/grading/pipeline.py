@@ -19,7 +19,7 @@ from gradekit.grading.notebook_run import NotebookRun
 from gradekit.grading.plan import NotebookPlan, Plan
 from gradekit.grading.repair.locate import Located, locate
 from gradekit.grading.repair.rebuild import Repaired, as_written
-from gradekit.grading.shown import run_to_show
+from gradekit.grading.shown import known_outputs, run_to_show
 from gradekit.grading.submitted_files import students_files, working_files
 from gradekit.grading.workspace import Workspace
 from gradekit.model.assignment import Cell, CellKey, Files, Notebook
@@ -106,10 +106,10 @@ class _Grading:
         return run, tests
 
     def _about_the_variant(self, repaired: Repaired) -> list[str]:
+        if not self._plan.draws_variants or not self._student:
+            return []
         claimed = claimed_id(cell.source for cell in repaired.cells if cell.is_code)
-        if not (self._plan.draws_variants and self._student) or same_student(
-            claimed, self._student
-        ):
+        if same_student(claimed, self._student):
             return []
         whose = f"the numbers of {claimed!r}" if claimed else "the example numbers"
         return [f"The notebook was worked with {whose}, and was graded with the student's own."]
@@ -124,9 +124,10 @@ class _Grading:
             to_show = self._workspace(plan, self._shown_files)
             run.shown = run_to_show(to_show, run, shown_files := Files())
         else:
-            everything, shown_files = range(len(cells)), judged_files
-            run.judged = examine(workspace, cells, figures=everything, leaves=judged_files)
-            run.shown = run.judged
+            known, shown_files = known_outputs(plan, cells), judged_files
+            drawn = range(len(cells)) - known.keys()
+            run.judged = examine(workspace, cells, figures=drawn, leaves=judged_files)
+            run.shown = run.judged | known
         self._judged_files, self._shown_files = judged_files, shown_files
         return run
 
@@ -164,7 +165,7 @@ class _Grading:
 
 
 def _limits_hit(run: NotebookRun) -> Iterator[str]:
-    for index, result in run.judged.items():
+    for index, result in (run.shown | run.judged).items():
         if not result.finished:
             cell = run.cells[index]
             name = "An added cell" if cell.own else run.plan.notebook.cells[cell.position].grade_id

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from gradekit.engine.job import Limits
+from gradekit.engine.job import Limits, Step, StepResult
 from gradekit.grading.repair.placed import Placed
 from gradekit.model.assignment import Assignment, Cell, Files, Notebook, Role
 
@@ -16,6 +16,15 @@ class KnownCheck:
     goal: str
     hint: str
     raises: dict[str, str]  # hints, by the name of an exception
+
+
+@dataclass(frozen=True)
+class Script:
+    """How a test went between the judge and the solution."""
+
+    step: Step
+    messages: list[tuple[str, str]]  # each request, and its reply
+    result: StepResult
 
 
 @dataclass
@@ -58,6 +67,10 @@ class NotebookPlan:
     bytecode: Files = field(default_factory=dict)  # of helper modules, so that no run compiles them
     shares_files: bool = False  # the tests and the answers meet in files
     authors_words: frozenset[str] = frozenset()  # goals and hints that a hidden test may show
+    skips_displays: bool = False  # the tests pass without the given cells that they do not rest on
+    # Shortcuts, by position.
+    scripts: dict[int, Script] = field(default_factory=dict)
+    given_outputs: dict[int, StepResult] = field(default_factory=dict)
 
     def role(self, cell: Placed) -> Role | None:
         """None for a cell that the student added."""
@@ -74,6 +87,14 @@ class NotebookPlan:
 
     def is_students(self, cell: Placed) -> bool:
         return self.role(cell) in (None, Role.PLAIN, Role.ANSWER, Role.WRITTEN)
+
+    def is_given(self, cell: Placed) -> bool:
+        """Whether it is the instructor's as it was released, and neither answer nor test."""
+        role = self.role(cell)
+        unchanged = (
+            role is Role.PLAIN and cell.source == self.notebook.cells[cell.position].released
+        )
+        return unchanged or role is Role.LOCKED
 
     def visible_source(self, cell: Placed) -> str:
         """The cell as the student has it: all of it that their process may be sent."""

@@ -6,7 +6,6 @@ added it; and `blank`, true for an untouched answer. Its locked cells, tests and
 staff-only text, and its tests staff-only outputs. All other outputs may be shown to the student.
 """
 
-import json
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -61,12 +60,3 @@ class Result:
     @property
     def score(self) -> float:
         return sum(cell.score or 0 for cell in self.cells)
-
-    def to_json(self) -> str:
-        return json.dumps(self, default=vars)
-
-    @classmethod
-    def from_json(cls, stored: str) -> "Result":
-        fields = json.loads(stored)
-        cells = [CellResult(**{**c, "outcome": Outcome(c["outcome"])}) for c in fields.pop("cells")]
-        return cls(cells, **fields)

@@ -32,6 +32,8 @@ for _ in range(3):
     table = pd.read_csv(io.StringIO("a,b,c\\n1,2.5,x\\n2,,y\\n3,1.5,x\\n4,0.5,y"))
     table.dropna().groupby(pd.cut(table.a, [0, 2, 5]), observed=True).b.agg(["mean", "size"])
     table.describe(), table.isna().sum(), table.c.value_counts(), table.b.fillna(0), repr(table.a)
+from gradekit.engine.guest.judging import values
+values.Decoder(print).decode(values.Encoder(print).encode(table)), values.fingerprint(table)
 table.head()
 """,
     "sklearn.linear_model": """

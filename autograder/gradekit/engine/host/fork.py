@@ -119,6 +119,7 @@ class ForkSession(SupervisedSession):
     def __init__(self, engine: ForkEngine, job: Job) -> None:
         super().__init__(job, engine.folder)
         self._engine, self._pending = engine, bytearray()
+        self._seen, self._group = set[str](), dict[str, psutil.Process]()
         self._connection, theirs = socket.socketpair()
         self._output, their_output = os.pipe()  # for what C code and other programs print
         request = {"folder": self.folder, "limits": vars(job.limits), "seed": job.seed}
@@ -169,7 +170,7 @@ class ForkSession(SupervisedSession):
                 return self._read_messages()
             except Exception as error:  # whatever the child sent, it costs only this step
                 raise Died from error
-        if psutil.Process(self._child).status() == psutil.STATUS_ZOMBIE:
+        if not ready and psutil.Process(self._child).status() == psutil.STATUS_ZOMBIE:
             raise Died  # a process that it started still holds the socket open
         return None
 
@@ -215,11 +216,11 @@ class ForkSession(SupervisedSession):
 
     def _members(self) -> list[psutil.Process]:
         """The sandbox lets no process leave the child's group."""
-        members = []
-        for pid in psutil.pids():
-            try:
-                if os.getpgid(pid) == self._child:
-                    members.append(psutil.Process(pid))
-            except (OSError, psutil.Error):
-                continue
-        return members
+        present = set(os.listdir("/proc"))
+        for name in filter(str.isdigit, present - self._seen):
+            with contextlib.suppress(OSError, psutil.Error):
+                if os.getpgid(int(name)) == self._child:
+                    self._group[name] = psutil.Process(int(name))
+        self._seen = present
+        self._group = {name: process for name, process in self._group.items() if name in present}
+        return list(self._group.values())

@@ -34,6 +34,14 @@ class Runner:
         if self._session:
             self._session.close()
 
+    @property
+    def has_started(self) -> bool:
+        return self._session is not None
+
+    def assume(self, step: Step, answers: list[str]) -> None:
+        """Before it has started: a step that need run only if the process is ever wanted."""
+        self._history.append([(step, answers)])
+
     def run(self, step: Step) -> StepResult:
         return finish(self.converse(step))
 

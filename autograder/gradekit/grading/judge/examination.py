@@ -9,13 +9,14 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from gradekit.analysis.dependencies import supporting
 from gradekit.analysis.names import BUILTIN, DEFINITIONS, IMPORTS, names_in, names_of
 from gradekit.analysis.syntax import parse
 from gradekit.engine.guest.judging.folder import CODE
-from gradekit.engine.host.runner import Runner
 from gradekit.engine.job import PROBE, Brief, Conversation, Ending, Step, StepResult
-from gradekit.grading.plan import TestPlan
-from gradekit.grading.repair.placed import Placed
+from gradekit.grading.judge.script import OffScript, advance, following, impersonal, recording
+from gradekit.grading.plan import Script, TestPlan
+from gradekit.grading.repair.placed import Placed, as_written
 from gradekit.grading.workspace import Outcomes, Workspace
 from gradekit.model.assignment import Files
 
@@ -40,22 +41,46 @@ def examine(
     chosen = [i for i, c in enumerate(cells) if plan.runs(c) and (only is None or i in only)]
     tests = {index: test for index in chosen if (test := plan.test(cells[index]))}
     inside = [index for index, test in tests.items() if test.inside_because]
-    hidden_inside = [index for index in inside if tests[index].hidden_from]
-    if inside and len(inside) == len(tests) and not theirs:
+    if inside and len(inside) == len(tests):
         return workspace.run(cells, chosen, whole=chosen, figures=figures, leaves=leaves)
     if leaves is None and not figures:
         chosen = [index for index in chosen if index <= max(tests, default=-1)]
-    with workspace.runner() as student, workspace.runner(_judges_files(workspace)) as judge:
-        examination = _Examination(workspace, cells, student, judge, theirs, learning)
-        outcomes = {index: examination.run(index, index in figures) for index in chosen}
-        if learning:
-            for key, runner in ((-1, student), (-2, judge)):
-                outcomes[key] = runner.run(Step(f"{PROBE}.print_imports()"))
-        workspace.collect(student, leaves)
-    if hidden_inside:  # in a process of its own, so that its text cannot help with another test
+    examination = _Examination(workspace, cells, theirs, learning)
+    needed = _without_displays(workspace, cells, chosen) if not figures else chosen
+    try:
+        outcomes = examination.run(needed, figures, leaves, plan.scripts)
+    except OffScript:
+        outcomes = examination.run(needed, figures, leaves, {})
+    if _lacked_a_name(outcomes, [cells[index] for index in set(chosen) - set(needed)]):
+        outcomes = examination.run(chosen, figures, leaves, {})
+    if any(tests[index].hidden_from for index in inside):
+        # In a process of its own, so that its text cannot help with another test.
         copy = workspace.run(cells, [i for i in chosen if i <= max(inside)], whole=inside)
         outcomes |= {index: copy[index] for index in inside}
     return outcomes
+
+
+def record_scripts(workspace: Workspace) -> dict[int, Script]:
+    solution = as_written(workspace.plan.notebook, solved=True)
+    examination = _Examination(workspace, solution, (), learning=False)
+    code = [index for index, cell in enumerate(solution) if workspace.plan.runs(cell)]
+    examination.run(_without_displays(workspace, solution, code), (), None, None)
+    return examination.recorded
+
+
+def _without_displays(workspace: Workspace, cells: Sequence[Placed], code: list[int]) -> list[int]:
+    """Leave out the instructor's cells that only show something."""
+    plan = workspace.plan
+    if not plan.skips_displays or plan.shares_files:
+        return code
+    work = [i for i in code if not plan.is_given(cells[i]) or "random" in cells[i].source]
+    return sorted(supporting(workspace.sources(cells), work).intersection(code))
+
+
+def _lacked_a_name(outcomes: Outcomes, skipped: list[Placed]) -> bool:
+    """Code can reach a name in ways that reading it does not show."""
+    errors = " ".join(result.error.message for result in outcomes.values() if result.error)
+    return any(f"'{name}'" in errors for cell in skipped for name in names_in(cell.source).binds)
 
 
 def _judges_files(workspace: Workspace) -> Files:
@@ -67,37 +92,60 @@ def _judges_files(workspace: Workspace) -> Files:
 
 class _Examination:
     def __init__(
-        self,
-        workspace: Workspace,
-        cells: Sequence[Placed],
-        student: Runner,
-        judge: Runner,
-        theirs: Collection[str],
-        learning: bool,
+        self, workspace: Workspace, cells: Sequence[Placed], theirs: Collection[str], learning: bool
     ) -> None:
         self._workspace, self._plan, self._cells = workspace, workspace.plan, cells
-        self._student, self._judge = student, judge
         self._theirs, self._learning = list(theirs), learning
-        self._not_set_up = sorted(self._plan.tests, reverse=True)
-        self._code_so_far: list[str] = []
         code = (c.source for c in cells if c.is_code and not self._plan.test(c))
         self._mentioned = set(re.findall(r"\w+", "\n".join(code)))
-        if self._plan.shares_files:
-            student.run(Step(f"{PROBE}.watch_files()"))
+        self.recorded: dict[int, Script] = {}
 
-    def run(self, index: int, figures: bool) -> StepResult:
+    def run(
+        self,
+        indexes: list[int],
+        figures: Collection[int],
+        leaves: Files | None,
+        scripts: dict[int, Script] | None,
+    ) -> Outcomes:
+        """With no `scripts`, they are recorded."""
+        workspace = self._workspace
+        self._not_set_up = sorted(self._plan.tests, reverse=True)
+        self._code_so_far: list[str] = []
+        self._is_recording = scripts is None
+        self._scripts = list(reversed((scripts or {}).items())) if not workspace.seed else []
+        with workspace.runner() as student, workspace.runner(_judges_files(workspace)) as judge:
+            self._student, self._judge = student, judge
+            if self._plan.shares_files:
+                student.run(Step(f"{PROBE}.watch_files()"))
+            outcomes = {index: self._run_cell(index, index in figures) for index in indexes}
+            if self._learning:
+                for key, runner in ((-1, student), (-2, judge)):
+                    outcomes[key] = runner.run(Step(f"{PROBE}.print_imports()"))
+            workspace.collect(student, leaves)
+        return outcomes
+
+    def _run_cell(self, index: int, figures: bool) -> StepResult:
         cell = self._cells[index]
         test, step = self._plan.test(cell), self._workspace.step(cell, index, figures=figures)
         if test is None or test.inside_because:
             self._code_so_far += [] if test else [step.source]
             return self._student.run(step)
-        just_set = self._set_up_judge(cell.position)
+        brief = self._brief(cell, test, self._set_up_judge(cell.position))
         if definitions := _definitions(step.source, self._mentioned):
             self._student.run(Step("\n".join(definitions), index))
-        brief = self._brief(cell, test, just_set)
         judging = Step(cell.source, index, is_test=True, talks=True, brief=brief, figures=False)
         answering = replace(judging, source=f"{PROBE}.answer_the_judge()", brief=None)
-        return _relay(self._judge.converse(judging), self._student.converse(answering))
+        return _relay(self._judging(cell.position, judging), self._student.converse(answering))
+
+    def _judging(self, position: int, step: Step) -> Conversation:
+        """A script holds only while every test so far has followed its own."""
+        if self._is_recording:
+            return recording(self._judge, step, self.recorded)
+        if self._scripts and not self._judge.has_started:
+            scripted, script = self._scripts.pop()
+            if (scripted, script.step) == (position, impersonal(step)):
+                return following(self._judge, step, script)
+        return self._judge.converse(step)
 
     def _set_up_judge(self, position: int) -> list[str]:
         """Run the instructor's cells above a test. Returns the names that cells have set."""
@@ -110,7 +158,9 @@ class _Examination:
             forgotten = test.theirs if above < position else []  # or else its brief has them
             if statements or forgotten:
                 source = f"{PROBE}.judge.set_up({statements!r}, {forgotten!r})"
-                self._judge.run(Step(source, figures=False))
+                step = Step(source, figures=False)
+                waits = self._scripts and not self._judge.has_started
+                self._judge.assume(step, []) if waits else self._judge.run(step)
             just_set += test.just_set
         return just_set
 
@@ -147,14 +197,14 @@ def _definitions(source: str, wanted: Collection[str] | None = None) -> list[str
 
 def _relay(judging: Conversation, answering: Conversation) -> StepResult:
     """Pass messages to and fro until the test ends. The result is the judge's."""
-    reply, request = _advance(answering, None), _advance(judging, None)
+    reply, request = advance(answering, None), advance(judging, None)
     messages = size = 0
     while isinstance(request, str):
         if isinstance(reply, str):
-            reply = _advance(answering, request)
+            reply = advance(answering, request)
         answer = reply if isinstance(reply, str) else ""
         messages, size = messages + 1, size + len(request) + len(answer)
-        request = _advance(judging, answer)
+        request = advance(judging, answer)
     result = request
     result.observed.messages, result.observed.size = messages, size
     if isinstance(reply, StepResult):  # the student's process stopped first
@@ -163,14 +213,6 @@ def _relay(judging: Conversation, answering: Conversation) -> StepResult:
     elif result.observed.broken:
         result.ending = Ending.CRASH
     while isinstance(reply, str):
-        reply = _advance(answering, "")
+        reply = advance(answering, "")
     result.seconds += reply.seconds
     return result
-
-
-def _advance(conversation: Conversation, answer: str | None) -> str | StepResult:
-    try:
-        return next(conversation) if answer is None else conversation.send(answer)
-    except StopIteration as ended:
-        result: StepResult = ended.value
-        return result

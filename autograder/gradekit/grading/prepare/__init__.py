@@ -29,6 +29,7 @@ def prepare(
     files = given | solved_notebooks(assignment)
     for notebook in assignment.notebooks:
         drafted = draft(notebook, given, assignment.student_files)
+        drafted.skips_displays = notebook is assignment.notebooks[-1]  # no other needs its files
         rehearsal = Rehearsal(Workspace(engine, limits, drafted, files, assignment.name), modules)
         rehearsal.learn()
         plan.notebooks.append(drafted)

@@ -55,7 +55,12 @@ class Rehearsal:
             self._load_late_imports()
             for position in self._plan.tests:
                 self._record(position)
-            adjustments = (self._give_up_files, self._share_more, self._move_inside)
+            adjustments = (
+                self._give_up_files,
+                self._run_every_cell,
+                self._share_more,
+                self._move_inside,
+            )
             if not any(adjust() for adjust in (*adjustments, self._try_the_blank)):
                 break
         self._find_what_cannot_run()
@@ -128,6 +133,16 @@ class Rehearsal:
             plan.own_files = {n: c for n, c in plan.own_files.items() if n not in theirs}
             plan.shares_files |= any(not name.endswith(CODE) for name in theirs)
         return bool(theirs)
+
+    def _run_every_cell(self) -> bool:
+        """A failing test may need a cell that seemed only to show something."""
+        ran_all = all(
+            p in self._outcomes for p, c in enumerate(self._solution) if self._plan.runs(c)
+        )
+        if ran_all or not self._plan.skips_displays or not self._failing():
+            return False
+        self._plan.skips_displays = False
+        return True
 
     def _share_more(self) -> bool:
         """What a failing test may lack: given data that the answers change, files or pyplot."""

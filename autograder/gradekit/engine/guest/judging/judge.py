@@ -132,6 +132,7 @@ class Judge:
         return self.connection.request("call", function, "__call__", arguments, options)
 
     def student_code(self) -> list[str]:
+        self.connection.observed.read_the_code = True
         return list(self._brief.student_code)
 
     # For the connection.

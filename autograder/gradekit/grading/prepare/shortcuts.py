@@ -1,0 +1,57 @@
+"""Work that is the same for every student, done once. It changes no mark and no page.
+
+Each piece is done twice, with other seeds or as another student, and kept only if both agree.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from gradekit.engine.job import MB, Ending, Engine, StepResult
+from gradekit.grading.judge.examination import record_scripts
+from gradekit.grading.plan import Plan, Script
+from gradekit.grading.repair.placed import as_written
+from gradekit.grading.shown import independent_cells
+from gradekit.grading.workspace import Workspace
+
+WORTH_IT_FROM = 8  # submissions
+_LONGEST_SCRIPTS = 20 * MB
+
+
+def add_shortcuts(engine: Engine, plan: Plan) -> None:
+    """Later notebooks depend on the files of earlier ones, so only the first has any."""
+    notebook = plan.notebooks[0]
+    if plan.draws_variants or notebook.notebook.kernel:
+        return
+    one = Workspace(engine, plan.limits, notebook, plan.files, plan.assignment.name, "one")
+    other = replace(one, student="other")
+    with ThreadPoolExecutor(2) as pool:
+        scripts = pool.map(record_scripts, (one, other))
+        outputs = pool.map(_given_outputs, (one, replace(other, seed=1)))
+        agreed, (first, second) = _agreeing(*scripts), outputs
+    notebook.scripts = agreed
+    notebook.given_outputs = {
+        position: result
+        for position, result in first.items()
+        if result.ending is Ending.OK and result.outputs == second[position].outputs
+    }
+
+
+def _agreeing(first: dict[int, Script], second: dict[int, Script]) -> dict[int, Script]:
+    """Each script rests on those before it, so they end at the first that cannot be used."""
+    kept, size = {}, 0
+    for position, script in first.items():
+        again = second[position]
+        size += sum(len(request) + len(reply) for request, reply in script.messages)
+        same = (script.messages, script.result.outputs) == (again.messages, again.result.outputs)
+        usable = script.result.ending is Ending.OK and not script.result.observed.read_the_code
+        if not (same and usable) or size > _LONGEST_SCRIPTS:
+            break
+        kept[position] = script
+    return kept
+
+
+def _given_outputs(workspace: Workspace) -> dict[int, StepResult]:
+    """From the release, in a process that runs no answer and no test."""
+    cells = as_written(workspace.plan.notebook, solved=False)
+    independent = independent_cells(workspace.plan, cells, range(len(cells)))
+    return workspace.run(cells, independent, figures=independent)
