@@ -22,8 +22,17 @@ from marking_team import (
     write_source,
 )
 from playwright.sync_api import expect
-from small_class import mark_as_formgrader, opened, words
-from support import eventually, feedback_page, gradekit, standings_of, start
+from small_class import CELLS, RIGHT, mark_as_formgrader, opened, words
+from support import (
+    eventually,
+    feedback_page,
+    filled_in,
+    gradekit,
+    save,
+    standings_of,
+    start,
+    submit,
+)
 
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.marking import regrades
@@ -88,7 +97,7 @@ def turn_to(page, text):
 def find(page, student):
     page.fill("#find input", student)
     press(page, "Enter")
-    page.wait_for_selector(f"#review-who:has-text('{student}')")
+    page.wait_for_selector(f'#review-who:has-text("{student}")')
     settle(page)
 
 
@@ -261,6 +270,35 @@ def test_a_mark_is_final_only_for_the_points_that_it_was_given_for(open_page, ro
     page.fill(".by-hand [name=reason]", "From your PDF.")
     press(page, "Enter")
     assert standings_of(root)["fay"].state is State.FINAL and standings_of(root)["fay"].total == 5
+
+
+def test_a_mark_is_final_only_for_the_work_that_it_was_given_for(open_page, root):
+    submit(root, "gus", filled_in(root, {**RIGHT, "why": "My photo: ![working](answer.png)"}))
+    save(root / "submitted/gus/ps1/answer.png", "first")
+    submit(root, "kim", "%PDF first", filename="ps1.pdf")
+    grade(root)
+    course, assignment = opened(root)
+    for key, _ in assignment.marked_cells():
+        students = {"why": ["kim", "gus"], "test-double": ["kim", "ben"]}.get(key[1], ["kim"])
+        give_mark(course, assignment, key, students, marker="Uma", score=0.5, comment="Partly.")
+
+    save(root / "submitted/gus/ps1/answer.png", "second")
+    submit(root, "kim", "%PDF second", filename="ps1.pdf")
+    lenient = {**CELLS[4], "source": "assert double(2) == 4"}
+    write_source(root, cells=[*CELLS[:4], lenient, *CELLS[5:]])
+    grade(root)
+    page = turn_to(open_page(), "My photo")
+    assert page.inner_text("#count").startswith("0 of 5") and page.is_visible("#offer")
+    assert page.inner_text("#tabs a[href='#flagged'] .badge") == "3"
+    find(page, "kim")
+    assert page.locator(".by-hand .badge").count() == 5 and page.inner_text("#files a") == "ps1.pdf"
+
+    find(page, "Ben O'Neill")
+    click(page, "#dealt")
+    assert "waiting: test-double" in page.inner_text("#alert")
+    click(page, "#marks .override[open] [name=clear]")
+    assert page.inner_text("#tabs a[href='#flagged'] .badge") == "2"
+    assert standings_of(root)["ben"].marks["ps1", "test-double"].score == 2
 
 
 def test_items_add_up_and_an_override_can_be_taken_back(open_page, root):

@@ -21,7 +21,7 @@ from gradekit.store.schema.marking import changes
 from gradekit.store.standing import State
 from gradekit.web.marking.blueprint import marking_blueprint
 
-STUDENTS = ("ada", "ben", "cai", "dee", "eve", "fay", "gil", "gus", "hal", "ida", "jon", "kim")
+STUDENTS = ("ada", "ben", "cai", "dee", "eve", "fay", "gil", "gus", "hal", "ida", "jon")
 ALIASES = {student: version("ps1", student)[:12] for student in STUDENTS}
 
 
@@ -210,31 +210,15 @@ def test_several_overrides_are_saved_all_or_none(root, start):
     assert standings_of(root)["fay"].state is State.FINAL
 
 
-def test_marks_given_for_other_work_come_back_to_a_queue(root, start):
-    with_photo = filled_in(root, {**RIGHT, "why": "![working](answer.png)"})
-    submit(root, "gus", with_photo)
-    save(root / "submitted/gus/ps1/answer.png", "first")
-    submit(root, "kim", "%PDF first", filename="ps1.pdf")
-    grade(root)
+def test_taking_back_an_override_does_not_confirm_a_mark_given_for_other_work(root, start):
     tam = start()
-    tam.mark(tam.view("gus"), 0)
-    tam.override("gus", {WHY: 2}, "On appeal.")
-    tam.override("kim", dict.fromkeys(range(5), 1), "From your PDF.")
-    tam.override("ben", {TEST: 0.5}, "Right for two.")
-    kim = tam.get(f"students/{ALIASES['kim']}")
-    tam.post(f"students/{ALIASES['kim']}/flag", version=kim["version"], raised=False)
-    assert tam.get("progress")["flagged"] == [ALIASES["fay"]]
-
-    save(root / "submitted/gus/ps1/answer.png", "second")
-    submit(root, "kim", "%PDF second", filename="ps1.pdf")
-    lenient = {**CELLS[4], "source": "assert double(2) == 4"}
-    write_source(root, cells=[*CELLS[:4], lenient, *CELLS[5:]])
-    grade(root)
-    assert set(tam.get("progress")["flagged"]) == {ALIASES[s] for s in ("ben", "fay", "kim")}
-    tam.override("gus", {WHY: None})  # the mark under it was given for the first photograph too
-    assert tam.groups()["gus"]["waiting"]
-    tam.override("ben", {TEST: None})
-    assert ALIASES["ben"] not in tam.get("progress")["flagged"]
+    tam.mark(tam.view("ada"), 0)
+    tam.override("ada", {WHY: 2}, "On appeal.")
+    with nbgrader_gradebook(root) as book:  # as a regrade of changed work leaves it
+        book.find_grade("why", "ps1", "ps1", "ada").needs_manual_grade = True
+        book.db.commit()
+    tam.override("ada", {WHY: None})
+    assert stored(root, "ada")[:2] == (1, True)
 
 
 def test_a_page_cannot_mark_the_cell_that_has_taken_its_questions_number(root, start):
