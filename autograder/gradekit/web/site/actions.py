@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from gradekit.grading.live import lifecycle
 from gradekit.grading.live.counting import answers_left_out
@@ -12,6 +13,7 @@ from gradekit.store.course import Course
 from gradekit.store.site.offers import Offer
 from gradekit.store.source import load_assignment
 from gradekit.store.standing import Standing, State
+from gradekit.web import lti
 
 
 @dataclass
@@ -82,6 +84,7 @@ def publish(course: Course, name: str, progress: Progress) -> Report:
             "Flagged, and not yet looked at": [s.student.id for s in done.standings if _flagged(s)],
             "Can submit until their extension ends, and see marks only then": done.still_working,
             **_doubts(course, name),
+            "The LMS": lti.on_publish(course, name),
         },
     )
 
@@ -91,21 +94,25 @@ def withdraw(course: Course, name: str) -> Report:
     return Report(f"Students cannot see the marks of {name}.")
 
 
-def collect(course: Course, name: str, download: Path, progress: Progress) -> Report:
+def collect(
+    course: Course, name: str, download: Path, progress: Progress, **options: Any
+) -> Report:
     from gradekit.lms.intake import collect as collecting
 
-    found = collecting.collect(course, name, download, progress=progress)
+    found = collecting.collect(course, name, download, progress=progress, **options)
+    untimed = f"Submissions with no time, and so with no late penalty: {found.untimed}."
     return Report(
         f"Collected from {download.name} ({found.lms}): {len(found.new)} new, "
         f"{len(found.updated)} updated, {len(found.unchanged)} unchanged.",
         {
             "Not placed": found.unplaced,
+            "Groups": found.groups,
             "Missing": found.missing,
             "Late": found.late,
             "Matched by name alone": found.by_name,
             "Not on the class list, so added": found.unlisted,
             "Submissions that were under another id": found.moved,
-            "Worth a look": found.notes,
+            "Worth a look": found.notes + [untimed] * bool(found.untimed),
         },
         failed=not (found.new or found.updated or found.unchanged),
     )
@@ -123,11 +130,13 @@ def read_class_list(course: Course, file: Path) -> Report:
             "Not in this file, and kept": found.absent,
             "Submissions that were under another id": found.moved,
             "Rows left out": found.skipped,
+            "Worth a look": found.notes,
         },
     )
 
 
 def export_into(course: Course, name: str, file: Path, target: Path, column: str) -> Report:
+    from gradekit.lms.feedback_zip import upload_advice
     from gradekit.lms.tables import export
 
     assignment = load_assignment(course, name)
@@ -140,6 +149,7 @@ def export_into(course: Course, name: str, file: Path, target: Path, column: str
             "Cell left as it was: no final mark to give": found.held,
             "Earlier marks replaced": found.replaced,
             "Submitted, but no row in the file is clearly theirs": found.no_row,
+            "If you also upload the feedback zip": upload_advice(course, name),
             "Worth a look": found.notes,
         },
     )

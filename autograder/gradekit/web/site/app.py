@@ -8,6 +8,7 @@ from werkzeug.exceptions import HTTPException
 
 from gradekit.errors import GradekitError
 from gradekit.store.files import MB
+from gradekit.web import lti
 from gradekit.web.marking.blueprint import marking_blueprint
 from gradekit.web.site import access, instructor, links, staff, student
 from gradekit.web.site.context import Site, fill, page, site, wants_json
@@ -27,6 +28,8 @@ def create_app(state: Site) -> Flask:
         app.register_blueprint(routes)
     marking = marking_blueprint(state.course, state.gradebook, lambda: g.user.name, home="../../")
     app.register_blueprint(marking, url_prefix="/staff/mark/<assignment>")
+    if launches := lti.blueprint(state.course, state.gradebook, access.sign_in_from_lms):
+        app.register_blueprint(launches, url_prefix="/lti")
     app.before_request(_limit_size)
     app.before_request(access.admit)
     app.after_request(_finish)

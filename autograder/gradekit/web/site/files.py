@@ -12,7 +12,7 @@ from werkzeug.utils import secure_filename
 from gradekit.authoring.building.handout import zipped
 from gradekit.errors import GradekitError
 from gradekit.lms.intake.download import Entry
-from gradekit.lms.intake.upload import Unusable, unpack
+from gradekit.lms.intake.upload import Unusable, is_notebook, unpack
 from gradekit.store.course import Course
 from gradekit.store.files import MB, read_source
 from gradekit.store.site.attempts import Upload
@@ -43,7 +43,7 @@ def read_upload(sent: Sequence[FileStorage], upload_mb: int, unpacked_mb: int) -
             f"{entry.name} is damaged, or unpacks to more than {unpacked_mb} MB. Make the zip "
             "again with only your own files, or hand in the notebook itself.",
         )
-    if not unpacked.has_notebook and not any(name.endswith(".py") for name in unpacked.files):
+    if not any(name.endswith(".py") or is_notebook(name) for name in unpacked.files):
         abort(
             400,
             f"{entry.name} is not a notebook, or a readable zip with a notebook in it. Hand in "

@@ -4,7 +4,6 @@ import io
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from flask import Blueprint, abort, g, redirect, request, send_file, url_for
 from flask.typing import ResponseReturnValue
@@ -17,6 +16,9 @@ from gradekit.model.assignment import Assignment
 from gradekit.reports.class_report import write_report
 from gradekit.reports.feedback import feedback_pages
 from gradekit.reports.table import write_table
+from gradekit.reports.term_table import write_term_table
+from gradekit.similarity.page import similarity_page
+from gradekit.similarity.search import find_similar
 from gradekit.store.marking.history import mark_history
 from gradekit.store.site import people
 from gradekit.store.site.attempts import Attempts
@@ -24,6 +26,7 @@ from gradekit.store.site.links import links_of, links_table
 from gradekit.store.site.offers import read_offer
 from gradekit.store.site.settings import site_folder
 from gradekit.store.standing import Standing, standings
+from gradekit.store.term import term_marks
 from gradekit.web.site import actions, staff_views
 from gradekit.web.site.actions import Report
 from gradekit.web.site.context import offline_page, page, site
@@ -112,23 +115,33 @@ def set_extension(name: str) -> ResponseReturnValue:
 
 @routes.post("/assignments/<name>/collect")
 def collect(name: str) -> ResponseReturnValue:
+    lines = filter(None, map(str.strip, request.form.get("senders", "").splitlines()))
+    matches = [(sender, who) for sender, _, who in (line.rpartition("=") for line in lines)]
+    options = {option: option in request.form for option in ("before_due", "force")}
     course, upload = site().course, StaffUpload(request.files.get("file"))
 
     def job(advance: Progress) -> Report:
         with upload as path:
-            return actions.collect(course, name, path, advance)
+            return actions.collect(course, name, path, advance, matches=matches, **options)
 
     return _start(name, "Collecting", job)
 
 
 @routes.get("/assignments/<name>/report")
 def report(name: str) -> ResponseReturnValue:
-    return offline_page(_written(write_report, name, "report.html").decode())
+    written = _written(lambda path: write_report(site().course, _loaded(name), path))
+    return offline_page(written.decode())
+
+
+@routes.get("/assignments/<name>/similar")
+def similar(name: str) -> ResponseReturnValue:
+    return offline_page(similarity_page(find_similar(site().course, _loaded(name))))
 
 
 @routes.get("/assignments/<name>/marks.csv")
 def export(name: str) -> ResponseReturnValue:
-    return _attachment(_written(write_table, name, "marks.csv"), f"{name}.csv")
+    written = _written(lambda path: write_table(site().course, _loaded(name), path))
+    return _attachment(written, f"{name}.csv")
 
 
 @routes.post("/assignments/<name>/export")
@@ -178,6 +191,12 @@ def attempt_file(name: str, student: str, number: int) -> ResponseReturnValue:
 def make_count(name: str, student: str, number: int) -> ResponseReturnValue:
     pin(site().gradebook, read_offer(site().gradebook, name), _attempts(name, student), number)
     return _back(Report(f"Attempt {number} of {student} now counts. Press Grade to grade it."))
+
+
+@routes.get("/term.csv")
+def term_table() -> ResponseReturnValue:
+    marks = term_marks(site().course)
+    return _attachment(_written(lambda path: write_term_table(marks, path)), "term.csv")
 
 
 @routes.get("/people")
@@ -269,9 +288,9 @@ def _attempts(name: str, student: str) -> Attempts:
     return Attempts(site().course, name, _standing(name, student).student.id)
 
 
-def _written(write: Callable[..., Any], name: str, filename: str) -> bytes:
+def _written(write: Callable[[Path], object]) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        write(site().course, _loaded(name), path := Path(folder, filename))
+        write(path := Path(folder, "written"))
         return path.read_bytes()
 
 
