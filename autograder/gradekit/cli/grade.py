@@ -43,12 +43,14 @@ def grade(
         start_early(Path("source", Path(assignment).name).glob("*.ipynb"))
 
     from gradekit.grading.batch import Options, grade_class
+    from gradekit.grading.live.lifecycle import settle_class
     from gradekit.store.course import Course
     from gradekit.store.standing import standings
 
     course = Course.open()
     options = Options(student or (), force, jobs, not no_sandbox, scheduler)
     with progress("Grading") as advance:
+        settle_class(course, course.require_assignment(assignment), advance)
         summary = grade_class(
             course, assignment, options, advance, lambda: say("Waiting for another `grade` to end.")
         )
