@@ -24,6 +24,8 @@ from gradekit.model.times import utc_now
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.site.offers import change_offer
 from gradekit.web import lti
+from gradekit.web.site.app import create_app
+from gradekit.web.site.context import Site
 
 pytestmark = pytest.mark.filterwarnings("ignore:Passing a key")  # both libraries, to PyJWT
 
@@ -122,6 +124,25 @@ def test_a_name_or_a_number_alone_does_not_open_a_students_pages(course, visitor
     assert sync_class(course, [("U4", "Bo Kim")]).unclear == []
     assert [visitor.launch(learner(pupil)).json[1] for pupil in (ADA, BO)] == ["00001", "00004"]
     assert visitor.launch(learner(TWIN), claims=number).status_code == 400
+
+
+def test_moodles_non_editing_teacher_is_a_ta_and_no_student(course, visitor, lms):
+    moodle = {CLAIM + "tool_platform": {"product_family_code": "moodle"}}
+    assistant = {**TEACHER, "user_id": "A"}
+    lms.members = [TEACHER, {**assistant, "roles": ["Learner"]}]
+    roles = [visitor.launch(user, claims=moodle).json[0] for user in (TEACHER, assistant)]
+    assert (roles, sync_class(course).added) == (["instructor", "ta"], [])
+
+
+def test_the_course_site_admits_whoever_the_lms_launched(course, visitor, lms):
+    with Gradebook(course) as gradebook:
+        site = create_app(Site(course, gradebook, lambda *attempt: None))
+        student, teacher = Visitor(lms, site), Visitor(lms, site)
+        assert student.launch(learner(ADA)).location == "/assignments/ps1"
+        assert "Ada Lee" in student.client.get(f"{SITE}/").text
+        staff_page = SITE + teacher.launch(TEACHER).location
+        assert teacher.client.get(staff_page).status_code == 200
+        assert student.client.get(staff_page).status_code in (401, 403)
 
 
 def test_another_course_in_the_same_lms_is_not_let_in(visitor):

@@ -18,9 +18,9 @@ from pylti1p3.request import Request
 from pylti1p3.session import SessionService
 
 from gradekit.errors import GradekitError
-from gradekit.lms.lti.members import Member, Role, link_learners, read_member
+from gradekit.lms.lti.members import Member, Role, link_learners, note_staff, read_member
 from gradekit.lms.lti.registration import Context, read_contexts, require_platform, save_context
-from gradekit.lms.lti.services import TimedSession, line_item, tool_config
+from gradekit.lms.lti.services import Services, TimedSession, line_item, tool_config
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.schema.lti import columns
@@ -107,10 +107,11 @@ class Launches:
             context = _note_context(db, claims, member.role)
             if not context.connected:
                 return NotConnected(context)
-            if not message.is_deep_link_launch():
-                _note_column(db, assignment, claims.get(_GRADES, {}).get("lineitem"))
-                person_id = self._person_id(db, member)
-                return SignedIn(member.role, person_id, member.person.name or person_id, assignment)
+            _note_column(db, assignment, claims.get(_GRADES, {}).get("lineitem"))
+            person_id = self._person_id(db, member)
+        if not message.is_deep_link_launch():
+            role = Role.TA if self._is_moodle_assistant(claims, member, context) else member.role
+            return SignedIn(role, person_id, member.person.name or person_id, assignment)
         if member.role is not Role.INSTRUCTOR:
             raise GradekitError("Only an instructor can add an assignment to the course.")
         replies = {a: self._link_to(a, message, launch_url) for a in self._course.assignments()}
@@ -148,6 +149,7 @@ class Launches:
 
     def _person_id(self, db: sa.Connection, member: Member) -> str:
         if member.role is not Role.STUDENT:
+            note_staff(db, member.user_id)
             return f"lti:{member.user_id}"[:128]
         linking = link_learners(self._course, db, [member], whole_class=False)
         if member.user_id not in linking.students:
@@ -156,6 +158,15 @@ class Launches:
                 "staff to run `gradekit lti sync`, and then open the link again."
             )
         return linking.students[member.user_id]
+
+    def _is_moodle_assistant(self, claims: Any, member: Member, context: Context) -> bool:
+        """A non-editing teacher launches as an Instructor, but is a Learner on the class list."""
+        product = claims.get(_CLAIM + "tool_platform", {}).get("product_family_code")
+        if member.role is not Role.INSTRUCTOR or product != "moodle" or not context.members_url:
+            return False
+        with self._gradebook.reading() as db:
+            services = Services(self._course, require_platform(db), context)
+        return any(m.user_id == member.user_id and m.role is Role.STUDENT for m in services.members())
 
     def _link_to(self, assignment: str, message: "_Message", launch_url: str) -> str:
         link = _WindowLink().set_title(assignment).set_url(launch_url)

@@ -14,6 +14,7 @@ from gradekit.store.course import Course
 from gradekit.store.schema.lti import users
 
 _MEMBERSHIP = "http://purl.imsglobal.org/vocab/lis/v2/membership"
+_STAFF = ""  # in place of a student's id
 _TEST_USER = "http://purl.imsglobal.org/vocab/lti/system/person#TestUser"
 
 
@@ -112,7 +113,18 @@ def _students_by_key(directory: Directory, person: Person) -> dict[Key, str]:
 
 
 def read_links(db: sa.Connection) -> dict[str, str]:
-    return {row.user_id: row.student_id for row in db.execute(users.select())}
+    rows = db.execute(users.select().where(users.c.student_id != _STAFF))
+    return {row.user_id: row.student_id for row in rows}
+
+
+def read_staff(db: sa.Connection) -> set[str]:
+    """Users who have launched as staff, though Moodle's class list may call them learners."""
+    return set(db.scalars(sa.select(users.c.user_id).filter_by(student_id=_STAFF)))
+
+
+def note_staff(db: sa.Connection, user_id: str) -> None:
+    if not db.execute(users.select().filter_by(user_id=user_id)).first():
+        db.execute(users.insert().values(user_id=user_id, student_id=_STAFF))
 
 
 def save_link(db: sa.Connection, user_id: str, student: str) -> None:

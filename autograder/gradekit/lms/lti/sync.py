@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from gradekit.errors import GradekitError
 from gradekit.lms.identity.directory import Directory
-from gradekit.lms.lti.members import Role, link_learners, read_links, save_link
+from gradekit.lms.lti.members import Role, link_learners, read_links, read_staff, save_link
 from gradekit.lms.lti.registration import require_context, require_platform
 from gradekit.lms.lti.services import Services, Unavailable
 from gradekit.lms.tables.export import caveats, reason_to_hold
@@ -49,6 +49,8 @@ def sync_class(course: Course, matches: Sequence[tuple[str, str]] = ()) -> SyncR
         members = _services(course, gradebook).members()
         learners = {m.user_id: m for m in members if m.role is Role.STUDENT and not m.is_test_user}
         with gradebook.writing() as db:
+            for user_id in read_staff(db):
+                learners.pop(user_id, None)
             for user_id, student in matches:
                 if user_id not in learners:
                     raise GradekitError(
