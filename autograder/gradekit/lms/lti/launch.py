@@ -166,7 +166,9 @@ class Launches:
             return False
         with self._gradebook.reading() as db:
             services = Services(self._course, require_platform(db), context)
-        return any(m.user_id == member.user_id and m.role is Role.STUDENT for m in services.members())
+        return any(
+            m.user_id == member.user_id and m.role is Role.STUDENT for m in services.members()
+        )
 
     def _link_to(self, assignment: str, message: "_Message", launch_url: str) -> str:
         link = _WindowLink().set_title(assignment).set_url(launch_url)
