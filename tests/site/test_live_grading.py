@@ -1,11 +1,15 @@
 """What comes back after a receipt, from the real sandbox."""
 
 import contextlib
+import io
 import json
+import threading
+import zipfile
 from datetime import timedelta
 
 import pytest
 from course_site import (
+    CELLS,
     ENDLESS,
     FOOLS_VISIBLE,
     RIGHT,
@@ -14,7 +18,7 @@ from course_site import (
     Classroom,
     needs_sandbox,
 )
-from support import eventually, standings_of
+from support import code, eventually, locked, make_course, save, standings_of
 
 from gradekit.errors import GradekitError
 from gradekit.grading.live import service
@@ -22,6 +26,7 @@ from gradekit.grading.live.lifecycle import Terms
 from gradekit.lms.schedule import change_extension
 from gradekit.model.times import utc_now
 from gradekit.store.deadlines import set_deadline
+from gradekit.student import shipped_files
 from gradekit.web.site import actions
 
 pytestmark = needs_sandbox
@@ -31,11 +36,14 @@ pytestmark = needs_sandbox
 def grading(room):
     live = service.LiveGrading(room.course, room.gradebook)
     room.arrived = live.arrived
+    before = set(threading.enumerate())
     live.start()
     try:
         yield room
     finally:
         live.stop()
+        # Its threads end too, so no loop is left running for the rest of the tests.
+        eventually(lambda: not set(threading.enumerate()) - before)
 
 
 @pytest.fixture(scope="module")
@@ -140,8 +148,24 @@ def test_hidden_marks_need_a_limit_and_follow_the_source(tmp_path, monkeypatch):
         assert not [secret for secret in SECRETS if secret in everything_seen(room, "ada")]
 
         source.write_text("{")  # saved badly: attempts are still taken, and staff are told
-        assert room.hand_in("ben", work).status_code == 200
+        receipt = room.hand_in("ben", work).json
+        assert receipt["sha256"] in room.signed_in("ben").get("/assignments/ps1").text
         eventually(lambda: "not a readable" in service.grading_problem(room.course, "ps1"))
         source.write_text(original.replace("assert double(31337) == 62674", "pass"))
         assert room.graded("ben")["marks"]["total"] == 3
         eventually(lambda: room.graded("ada")["marks"]["total"] == 3)
+
+
+def test_a_download_has_the_students_own_variant_and_a_classmates_is_pointed_out(tmp_path):
+    room = Classroom(tmp_path)
+    named = code('from checks import set_student_id, variant\nset_student_id("")')
+    make_course(tmp_path, [named, locked("mass", 'mass = variant("mass", 1.0, 5.0)'), *CELLS])
+    save(tmp_path / "source/ps1/checks.py", shipped_files()["checks.py"])
+    save(tmp_path / "release/ps1/ps1.ipynb", room.notebook({}))
+    archive = room.signed_in("ada").get("/assignments/ps1/release.zip").data
+    adas = zipfile.ZipFile(io.BytesIO(archive)).read("ps1/ps1.ipynb")
+    with grading(room):
+        for student in ("ada", "ben"):
+            room.hand_in(student, adas)
+        assert room.graded("ada")["feedback"]["repairs"] == []
+        assert 'set_student_id("ben")' in room.graded("ben")["feedback"]["repairs"][0]

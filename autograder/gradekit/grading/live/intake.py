@@ -32,6 +32,7 @@ class RateLimit:
     def __init__(self, per_minute: int) -> None:
         self._most, self._turn = per_minute, threading.Lock()
         self._times: dict[tuple[str, str], deque[float]] = defaultdict(deque)
+        self._everyone: deque[float] = deque(maxlen=100)
 
     def admit(self, assignment: str, student: str) -> None:
         with self._turn:
@@ -41,6 +42,12 @@ class RateLimit:
             if len(times) >= self._most:
                 raise TooOften(self._most, int(times[0] + MINUTE - now) + 1)
             times.append(now)
+            self._everyone.append(now)
+
+    def within(self, seconds: float) -> int:
+        """How many uploads the whole class has just made, up to 100."""
+        with self._turn:
+            return sum(moment > time.monotonic() - seconds for moment in self._everyone)
 
 
 def attempts_left(offer: Offer, attempts: Sequence[Attempt]) -> int | None:

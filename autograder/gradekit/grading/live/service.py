@@ -1,9 +1,11 @@
 """Grade attempts as they come, and whatever an earlier run left undone.
 
 Every attempt starts in the quick queue. One that turns out slow is stopped, and starts again in
-the slow queue with the course's full limits, so endless loops hold up only each other.
+the slow queue with the course's full limits, so endless loops hold up only each other. Scores that
+students may not see have a third queue, or their wait for feedback would tell about hidden tests.
 """
 
+import functools
 import threading
 import time
 from collections import Counter
@@ -45,7 +47,7 @@ class LiveGrading:
     def __init__(self, course: Course, gradebook: Gradebook) -> None:
         self._course, self._gradebook, self._sources = course, gradebook, Sources(course)
         self._quick_seconds = site_settings(course).quick_seconds
-        self._quick, self._slow = FairQueue(), FairQueue()
+        self._queues = self._quick, self._slow, self._unseen = FairQueue(), FairQueue(), FairQueue()
         self._slots: dict[tuple[str, bool], WarmSlot] = {}
         self._swept: dict[str, tuple[Offer, str]] = {}  # as each stood when it was last searched
         self._retry_at: dict[str, float] = {}
@@ -53,18 +55,23 @@ class LiveGrading:
         self._stopped = threading.Event()
 
     def start(self) -> None:
-        quick = [lambda: self._quick.serve(lambda work: self._do(work, self._quick_seconds))]
-        slow = [lambda: self._slow.serve(lambda work: self._do(work, 0))]
-        # At least two of each, as one student can then never fill either.
-        for job in (self._watch, *quick * max(2, cores()), *slow * max(2, cores() // 2)):
-            threading.Thread(target=job, daemon=True).start()
+        threading.Thread(target=self._watch, daemon=True).start()
+        # At least two workers each, as one student can then never fill a queue's.
+        for queue, workers, seconds in (
+            (self._quick, max(2, cores()), self._quick_seconds),
+            (self._slow, max(2, cores() // 2), 0),
+            (self._unseen, max(2, cores() // 2), 0),
+        ):
+            do = functools.partial(self._do, quick_seconds=seconds)
+            for _ in range(workers):
+                threading.Thread(target=queue.serve, args=[do], daemon=True).start()
 
     def stop(self) -> None:
         self._stopped.set()
-        self._quick.close()
-        self._slow.close()
+        for queue in self._queues:
+            queue.close()
         for slot in list(self._slots.values()):
-            slot.retire()
+            slot.retire(at_once=True)
 
     def arrived(self, assignment: str, student: str) -> None:
         try:
@@ -107,15 +114,16 @@ class LiveGrading:
             self._retire_if_idle(name)
 
     def _retire_if_idle(self, name: str) -> None:
-        if name not in self._quick.assignments() | self._slow.assignments():
+        if not any(name in queue.assignments() for queue in self._queues):
             for hidden in (False, True):
                 self._slot(name, hidden).retire()
 
     def _queue(self, offer: Offer, attempts: Attempts) -> None:
         for attempt in attempts.all():
             for hidden in self._undone(offer, attempt):
-                unawaited = hidden and not offer.show_hidden
-                queue = self._slow if unawaited or attempt.is_slow else self._quick
+                queue = self._slow if attempt.is_slow else self._quick
+                if hidden and not offer.show_hidden:
+                    queue = self._unseen
                 queue.put(Work(attempts.student, offer.assignment, attempt.number, hidden))
 
     def _undone(self, offer: Offer, attempt: Attempt) -> Iterator[bool]:

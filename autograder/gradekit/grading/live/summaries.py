@@ -7,23 +7,34 @@ from collections.abc import Iterator
 
 from gradekit.analysis.syntax import parse
 from gradekit.grading.pipeline import Graded
+from gradekit.grading.plan import Plan
 from gradekit.model.assignment import Assignment, Cell, Notebook, Question, Role
 from gradekit.model.result import Outcome
 from gradekit.store.site.attempts import Feedback, Score
+from gradekit.student.notebook_text import claimed_id, same_student
 
 _NO_MODULE = re.compile(r"No module named '([\w.]{1,80})'")
 MOST_LIBRARIES = 20
 
 
-def feedback_from(released: Assignment, graded: Graded, edition: str) -> Feedback:
-    """`graded` must come from the assignment as released. Flags are for staff, and left out."""
-    result = graded.result
+def feedback_from(plan: Plan, graded: Graded, student: str, edition: str) -> Feedback:
+    """`plan` must be of the assignment as released. Flags are for staff, and are left out."""
+    released, result = plan.assignment, graded.result
     if graded.our_fault:
         return Feedback(edition, our_fault=True)
     if result.error and all(cell.outcome is Outcome.NO_MARK for cell in result.cells):
         return Feedback(edition, error=result.error)
-    feedback = Feedback(edition, repairs=list(result.notes))
-    feedback.missing_libraries = sorted(set(_missing_libraries(graded)))[:MOST_LIBRARIES]
+    feedback = Feedback(edition, repairs=[*filter(None, [result.error]), *result.notes])
+    cells = [cell for run in graded.notebooks.values() for cell in json.loads(run)["cells"]]
+    errors = (output.get("evalue", "") for cell in cells for output in cell.get("outputs", ()))
+    missing = {name for error in errors for name in _NO_MODULE.findall(error)}
+    feedback.missing_libraries = sorted(missing)[:MOST_LIBRARIES]
+    code = (cell["source"] for cell in cells if cell["cell_type"] == "code")
+    if plan.draws_variants and not same_student(claimed_id(code), student):
+        feedback.repairs.append(
+            "Your notebook does not have your student id in it, so it gave you other numbers than "
+            f'those that you are graded on. Write `set_student_id("{student}")`, and run it again.'
+        )
     by_key = {cell.key: cell for cell in result.cells}
     for title, notebook, question in titled_questions(released):
         if any((notebook.name, cell.grade_id) in graded.unanswered for cell in question.answers):
@@ -73,10 +84,3 @@ def _is_visible_test(cell: Cell) -> bool:
     tree = parse(cell.released)
     has_code = tree is None or len(tree.body) > (ast.get_docstring(tree) is not None)
     return cell.role is Role.TEST and has_code
-
-
-def _missing_libraries(graded: Graded) -> Iterator[str]:
-    for notebook in graded.notebooks.values():
-        for cell in json.loads(notebook)["cells"]:
-            for output in cell.get("outputs", ()):
-                yield from _NO_MODULE.findall(output.get("evalue", ""))

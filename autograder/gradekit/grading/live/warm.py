@@ -60,7 +60,7 @@ class WarmGrader:
             attempt.save_score(score_from(assignment, graded, self.edition))
             return
         attempt.save_graded(graded.result, graded.notebooks)
-        attempt.save_feedback(feedback_from(assignment, graded, self.edition))
+        attempt.save_feedback(feedback_from(self._plan, graded, attempts.student, self.edition))
         for older in attempts.all()[:-KEPT_RUNS]:
             older.drop_graded()
 
@@ -98,8 +98,8 @@ class WarmSlot:
                 if lease is not self._current and not lease.users:
                     lease.grader.close()
 
-    def retire(self) -> None:
+    def retire(self, *, at_once: bool = False) -> None:
         with self._turn:
             lease, self._current = self._current, None
-            if lease and not lease.users:
+            if lease and (at_once or not lease.users):
                 lease.grader.close()

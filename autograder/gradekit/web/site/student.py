@@ -15,7 +15,7 @@ from gradekit.reports.student_page import PageMaker
 from gradekit.store.files import read_source
 from gradekit.store.marking import regrades
 from gradekit.store.site.attempts import Attempt, Attempts
-from gradekit.store.site.offers import PersonalOffer, personal_offer, read_offers
+from gradekit.store.site.offers import Offer, PersonalOffer, personal_offer, read_offers
 from gradekit.web.site import student_views
 from gradekit.web.site.access import sign_out
 from gradekit.web.site.actions import Report
@@ -76,7 +76,7 @@ def attempt(name: str, number: int) -> ResponseReturnValue:
 
 @routes.get("/assignments/<name>/attempts/<int:number>/progress")
 def progress(name: str, number: int) -> ResponseReturnValue:
-    return {"stage": student_views.stage(_attempt(name, number), _terms(name).offer)}
+    return {"stage": student_views.stage(_attempt(name, number), _offer(name))}
 
 
 @routes.get("/assignments/<name>/attempts/<int:number>/file")
@@ -167,15 +167,20 @@ def _assignment_page(name: str, number: int = 0, **values: object) -> str | dict
     return page("student_assignment.html", view=view, shown=shown, **{"typed": "", **values})
 
 
-def _terms(name: str, at: datetime | None = None) -> PersonalOffer:
+def _offer(name: str) -> Offer:
     """An assignment that was never opened or published is, to a student, not there."""
     with site().gradebook.reading() as db:
-        offer = read_offers(db).get(name) or abort(404, "There is no such assignment on this site.")
+        return read_offers(db).get(name) or abort(404, "There is no such assignment on this site.")
+
+
+def _terms(name: str, at: datetime | None = None) -> PersonalOffer:
+    offer = _offer(name)
+    with site().gradebook.reading() as db:
         return personal_offer(db, site().course, offer, g.user.id, at or utc_now())
 
 
 def _attempt(name: str, number: int) -> Attempt:
-    attempts = Attempts(site().course, _terms(name).offer.assignment, g.user.id)
+    attempts = Attempts(site().course, _offer(name).assignment, g.user.id)
     return attempts.numbered(number) or abort(404, "You have no attempt with that number.")
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 
+from gradekit.errors import GradekitError
 from gradekit.grading.live.intake import attempts_left
 from gradekit.grading.live.summaries import titled_questions
 from gradekit.model.assignment import Assignment, CellKey
@@ -68,8 +69,9 @@ def stage(made: Attempt, offer: Offer) -> str:
 
 def run_can_be_shown(made: Attempt, source: Source) -> bool:
     feedback = made.feedback()
-    readable = feedback is not None and not feedback.error and not feedback.our_fault
-    return readable and made.has_graded_copy and getattr(feedback, "edition", "") == source.edition
+    if feedback is None or feedback.error or feedback.our_fault:
+        return False
+    return made.has_graded_copy and feedback.edition == source.edition
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,8 @@ class AssignmentView:
         self.attempts_left = attempts_left(terms.offer, self._made)
         self.is_overdue = terms.due is not None and utc_now() > terms.due
         self.upload_mb = site.settings.upload_mb
+        # In a rush the wait is long anyway, and hundreds of pages that ask often would add to it.
+        self.ask_every_ms = 100 * max(1, site.uploads.within(seconds=10))
 
     @property
     def rules(self) -> str:
@@ -148,7 +152,10 @@ class AssignmentView:
         return self._site.sources.current(self.name)
 
     def has_run(self, attempt: AttemptView) -> bool:
-        return run_can_be_shown(attempt.made, self.source)
+        try:
+            return run_can_be_shown(attempt.made, self.source)
+        except GradekitError:  # a receipt must show even while the source is broken
+            return False
 
     @cached_property
     def group(self) -> Group | None:
@@ -160,7 +167,10 @@ class AssignmentView:
         """None until the student may see their marks."""
         if not self.terms.sees_marks:
             return None
-        return standings(self._site.course, self.source.assignment, [self.terms.student])[0]
+        try:
+            return standings(self._site.course, self.source.assignment, [self.terms.student])[0]
+        except GradekitError:  # a broken source must not hide the student's other assignments
+            return None
 
     @cached_property
     def questions(self) -> dict[str, MarkedQuestion]:

@@ -52,10 +52,10 @@ function showProgress({ done, total }) {
 }
 
 // Often at first, as most answers take under a second, and seldom when the queue is long.
-async function watch({ watch: address, stage }) {
+async function watch({ watch: address, stage, everyMs }) {
   const longest = stage === "running" ? 500 : 10_000;
   for (let waited = 0; ; ) {
-    const pause = Math.min(Math.max(100, waited / 4), longest);
+    const pause = Math.min(Math.max(everyMs, waited / 4), longest);
     await new Promise((resume) => setTimeout(resume, pause));
     waited += pause;
     const answer = await fetch(address).catch(() => null); // the site may be restarting
