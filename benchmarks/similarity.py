@@ -81,10 +81,10 @@ def parses(program):
         return False
 
 
-def draw_class(exercises, size, copies, seed):
+def draw_class(exercises, size, copies, seed, disguise=disguise):
     """Each student's programs, and for each planted pair how many questions were copied."""
     rng = random.Random(seed)
-    columns = [rng.sample(programs * -(-size // len(programs)), size) for _, programs in exercises]
+    columns = [rng.sample(programs, size) for _, programs in exercises]
     work = {f"s{n:04}": list(programs) for n, programs in enumerate(zip(*columns, strict=True))}
     involved, planted = rng.sample(sorted(work), 2 * copies), {}
     for number, (source, copier) in enumerate(zip(involved[::2], involved[1::2], strict=True)):
@@ -152,14 +152,14 @@ def compare50(root, peers):
     return [set(re.findall(r"scripts/(s\d{4})", page.read_text("utf-8"))) for page in pages]
 
 
-def rank(exercises, seeds, peers):
+def rank(exercises, seeds, peers, disguise):
     tools = {"gradekit": lambda root: gradekit(root, "--top", COPIES), "gradekit, listed": gradekit}
     if peers:
         tools["copydetect"] = lambda root: copydetect(root, peers)
         tools["compare50"] = lambda root: compare50(root, peers)
     found = {tool: [] for tool in tools}
     for seed in seeds:
-        work, planted = draw_class(exercises, STUDENTS, COPIES, seed)
+        work, planted = draw_class(exercises, STUDENTS, COPIES, seed, disguise)
         with tempfile.TemporaryDirectory() as folder:
             write_course(Path(folder), exercises, work)
             for tool, pairs_from in tools.items():
@@ -172,6 +172,14 @@ def rank(exercises, seeds, peers):
         print(
             f"  {tool}: {counts}, mean {statistics.fmean(counts):.1f}; by questions copied {kinds}"
         )
+
+
+def without_repeats(exercises):
+    """A large class must use a program twice, and equal answers would be read only once."""
+    return [
+        (solution, [f"{code}\n# {n}" for n, code in enumerate(programs * 6)])
+        for solution, programs in exercises
+    ]
 
 
 def honest(exercises, size, seed):
@@ -191,17 +199,22 @@ def main():
     parser.add_argument("--peers", type=Path, metavar="VENV")
     parser.add_argument("--classes", type=int, default=5)
     parser.add_argument("--seed", type=int, default=1, help="that of the first class")
+    parser.add_argument("--undisguised", action="store_true", help="plant exact copies")
     parser.add_argument("--scale", action="store_true", help="time larger classes instead")
     options = parser.parse_args()
     warnings.simplefilter("ignore")  # students' programs have invalid escapes and the like
     exercises = read_programs(options.refactory)
     if options.scale:
-        for size in (500, 1000, 2000):
-            _, cpu, wall = honest(exercises, size, options.seed)
+        for size in (1000, 2000):
+            _, cpu, wall = honest(without_repeats(exercises), size, options.seed)
             print(f"{size} students: {cpu:.1f} s of CPU, {wall:.1f} s in all")
         return
     seeds = range(options.seed, options.seed + options.classes)
-    rank(exercises, seeds, options.peers and options.peers.absolute())
+    peers = options.peers and options.peers.absolute()
+    if options.undisguised:
+        rank(exercises, seeds, peers, lambda source, rng: source)
+        return
+    rank(exercises, seeds, peers, disguise)
     listed = [honest(exercises, STUDENTS, seed)[0] for seed in seeds]
     print(f"Pairs listed in classes with no copies, of {STUDENTS * (STUDENTS - 1) // 2}: {listed}")
 

@@ -48,6 +48,10 @@ def test_axe_finds_nothing_and_nothing_is_off_the_screen(tab, pages, name, schem
     assert (red < 128) == (scheme == "dark")
 
 
+def test_a_plot_is_described_from_its_title(pages):
+    assert 'alt="Plot. A line."' in pages["ben"]
+
+
 def test_on_paper_a_question_stays_with_its_mark_and_the_ink_is_dark(tab, pages):
     tab.emulate_media(media="print", color_scheme="dark")
     tab.set_content(pages["ben"])

@@ -45,6 +45,7 @@ def test_wrong_answers_are_grouped_by_the_most_telling_evidence(root):
         like_ben("b", message="Too big."),
         like_ben("c", message="Too small."),
         like_ben("d", message="NameError.\nIn your code, line 1: x"),
+        like_ben("f", message="NameError.", behaviour="other values"),
         like_ben("e", message="NameError.\nIn your code, line 2: y"),
     ]
     explanations = {(name, TEST): SLIP for name in "abc"}
@@ -53,8 +54,9 @@ def test_wrong_answers_are_grouped_by_the_most_telling_evidence(root):
         ("a",): True,
         ("b", "c"): True,
         ("d", "e"): False,
+        ("f",): False,
     }
-    assert groups[-1].mistake.basis is Basis.HINT and len({g.mistake.id for g in groups}) == 3
+    assert groups[-2].mistake.basis is Basis.HINT and len({g.mistake.id for g in groups}) == 4
     largest = groups_by_question(opened(root)[1], everyone[:3], explanations)[0]
     assert (largest.question.id, largest.mistake.label) == ("double", "the operator")
     assert "2 students: Did you square it?" in words(report_page(*opened(root)))

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import zipfile
 from datetime import datetime
 
@@ -157,7 +158,7 @@ def test_work_from_an_lms_shows_its_late_mark_and_goes_back_in_a_zip(root):
     said = gradekit("feedback", "ps1", cwd=root).output
     with zipfile.ZipFile(root / re.search(r"To upload to the LMS: (.*)", said)[1]) as upload:
         [page] = (words(upload.read(name).decode()) for name in upload.namelist())
-    assert "3 / 5 Total Late." in page and "Late by" not in page
+    assert "3 / 5" in page and "Late. The site" in page and "Late by" not in page
 
 
 def test_a_changed_submission_loses_its_page_and_its_old_hand_mark_is_not_shown(root):
@@ -179,6 +180,8 @@ def test_a_changed_submission_loses_its_page_and_its_old_hand_mark_is_not_shown(
 def test_what_cannot_be_written_is_explained(root):
     (root / "autograded/ben/ps1/ps1.ipynb").unlink()
     assert "grade ps1 --force" in write_feedback(*opened(root)).skipped["ben"]
+    shutil.copy(root / "autograded/ada/ps1/ps1.ipynb", root / "autograded/cai/ps1")
+    assert "interrupted" in write_feedback(*opened(root), only=["cai"]).skipped["cai"]
     with pytest.raises(GradekitError, match="no student 'zed'"):
         write_feedback(*opened(root), only=["zed"])
 

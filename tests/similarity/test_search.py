@@ -8,11 +8,12 @@ import shutil
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from browser import chromium, visit
-from small_class import opened, words
+from small_class import opened, small_class, words
 from support import answer, autotest, code, filled_in, gradekit, make_course, markdown, save, submit
 from support import written as written_answer
 
 from gradekit.errors import GradekitError
+from gradekit.similarity.answers import the_class
 from gradekit.similarity.page import similarity_page, write_similarity
 from gradekit.similarity.search import find_similar
 from gradekit.similarity.traces import Trace
@@ -138,6 +139,18 @@ def test_members_of_a_group_are_not_matched(root, tmp_path):
         set_groups(course, db, "ps1", {"Team": ["s01", "renamed", "again"]})
     matched = set().union(*ids(find_similar(course, assignment)))
     assert "partly" in matched and not matched & {"s01", "renamed", "again"}
+
+
+def test_equal_wrong_results_are_evidence_but_not_again_in_a_question_that_uses_them(
+    tmp_path_factory,
+):
+    everyone = the_class(*opened(small_class(tmp_path_factory)), {})
+    wrong = {
+        person.id: [answer.wrong_values for answer in person.answers.values()][:2]
+        for person in everyone
+    }
+    assert wrong["ben"] == wrong["cai"] and wrong["ben"][0] and not wrong["ben"][1]
+    assert wrong["ada"] == [(), ()]
 
 
 def test_the_page(found):

@@ -83,4 +83,8 @@ def test_any_text_gives_traces_on_its_own_lines():
 def test_code_that_doubles_or_nests_without_end_stays_small():
     doubling = "a = k\n" + "a = a + a\n" * 200 + "return a"
     assert len(structure_of([function(doubling)], {"f"})) < 30_000
+    for opening, closing in (("(", ") ** 2"), ("0 < (", ") < 1")):
+        assert 0 < len(structure_of([f"x = {opening * 50}k{closing * 50}"], {"x"})) < 30_000
+    unpacked = "a[0], " * 300 + "b = " + "g(k) + " * 100 + "k"
+    assert 0 < len(structure_of([unpacked], {"b"})) < 30_000
     assert isinstance(structure_of(["x = " + "1 + " * 5000 + "1"], {"x"}), list)

@@ -19,7 +19,7 @@ def feedback(
     ] = None,
 ) -> None:
     """Write each student a page with their marks and hints."""
-    from gradekit.lms.feedback_zip import write_feedback_zip
+    from gradekit.lms.feedback_zip import upload_advice, write_feedback_zip
     from gradekit.reports.feedback import write_feedback
     from gradekit.reports.pages import counted
     from gradekit.store.course import Course
@@ -38,6 +38,8 @@ def feedback(
     say(f"Wrote feedback for {counted(len(run.written), 'student')}{place}.")
     if archive:
         say(f"To upload to the LMS: {os.path.relpath(archive)}")
+        for line in upload_advice(course, name):
+            say(line)
     unreadable = [who for who, state in run.written.items() if state is State.UNREADABLE]
     say_list("Could not be graded, so the page gives the cause and no mark", unreadable)
     say_list("No page", [f"{who}: {why}" for who, why in run.skipped.items()])

@@ -53,6 +53,8 @@ def group_pages(
 
     They hold nothing about one member: no name, deadline, penalty or adjustment of their own.
     """
+    if not members:
+        return {}
     graded, pages = _GradedClass(course, assignment, None, explanations), {}
     for student in members.keys() & graded.standings.keys():
         own = graded.standings[student]

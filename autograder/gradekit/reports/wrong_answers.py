@@ -19,7 +19,7 @@ class Basis(StrEnum):
 
     HINT = "the same recognised mistake"
     EXPLANATION = "the same slip"
-    BEHAVIOUR = "the same wrong values"
+    BEHAVIOUR = "the same wrong results"
     MESSAGE = "the same message"
 
 
@@ -111,5 +111,4 @@ def _mistake(result: CellResult, slip: str) -> Mistake:
     # Later lines of a message quote the student's code, which is how the answer was typed.
     said = result.message.partition("\n")[0] or f"{result.outcome.capitalize()}."
     label = f"“{result.goal}”: {said}" if result.goal else said
-    behaviour = getattr(result, "behaviour", "")
-    return Mistake(Basis.BEHAVIOUR if behaviour else Basis.MESSAGE, label, behaviour)
+    return Mistake(Basis.BEHAVIOUR if result.behaviour else Basis.MESSAGE, label, result.behaviour)

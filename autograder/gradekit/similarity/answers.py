@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from gradekit.analysis.names import names_in
 from gradekit.analysis.syntax import without_leading_blanks
 from gradekit.errors import GradekitError
 from gradekit.grading.repair.locate import locate
 from gradekit.grading.repair.rebuild import Placed, as_written
-from gradekit.model.assignment import Assignment, CellKey, Files, Notebook, Question
+from gradekit.model.assignment import Assignment, CellKey, Files, Notebook
 from gradekit.model.ipynb import mapping, read_notebook
 from gradekit.model.result import Result
 from gradekit.similarity.traces import Answer
@@ -139,10 +140,10 @@ def _by_question(
         if cell.source.strip() and not cell.blank and not is_given:
             question = notebook.question_at(cell.position) or notebook.questions[0]
             written[question.id].append(cell)
+    wrong = _wrong_values(notebook, cells, result) if result else {}
     return {
-        (notebook.name, question.id): _answer(cells, _wrong_values(notebook, question, result))
-        for question in notebook.questions
-        if (cells := written[question.id])
+        (notebook.name, question): _answer(own, wrong.get(question, ()))
+        for question, own in written.items()
     }
 
 
@@ -158,12 +159,26 @@ def _answer(cells: Sequence[Placed], wrong_values: tuple[str, ...]) -> Answer:
     return Answer(tuple(code), prose[:MAX_ANSWER], wrong_values)
 
 
-def _wrong_values(notebook: Notebook, question: Question, result: Result | None) -> tuple[str, ...]:
-    tests = {(notebook.name, cell.grade_id) for cell in question.marked}
-    failed = [c for c in result.cells if c.key in tests and not c.outcome.passed] if result else []
-    return tuple(
-        f"{c.grade_id} {getattr(c, 'behaviour', '')}" for c in failed if getattr(c, "behaviour", "")
-    )
+def _wrong_values(
+    notebook: Notebook, cells: Sequence[Placed], result: Result
+) -> dict[str, tuple[str, ...]]:
+    """By question. One that uses a wrong answer is left out, so that one slip counts once."""
+    failed = {c.key: c.behaviour for c in result.cells if c.behaviour and not c.outcome.passed}
+    found: dict[str, tuple[str, ...]] = {}
+    tainted: set[str] = set()
+    for question in notebook.questions:
+        tests = [(notebook.name, cell.grade_id) for cell in question.marked]
+        values = tuple(f"{key[1]} {failed[key]}" for key in tests if key in failed)
+        if not (values or tainted):
+            continue
+        earlier, inherits = set(tainted), False
+        for cell in (c for c in cells if c.is_code and c.position in question.span):
+            names = names_in(cell.source)
+            inherits |= bool(names.needs & earlier)
+            if names.needs & tainted or (values and notebook.cells[cell.position].is_answer):
+                tainted |= names.defines
+        found[question.id] = () if inherits else values
+    return found
 
 
 def _ids_of_added_cells(notebook: Notebook, path: str, content: bytes) -> list[str]:

@@ -102,8 +102,8 @@ def _log_odds(
         found = strength * (np.log(rarity) + 2 * np.log1p(amount / _LONG[trace] / as_close))
     elif trace is Trace.COMMENTS:  # they may come from a lecture, a book or an editor
         found = np.minimum(amount, 1.4 * np.log(rarity))
-    elif trace is Trace.WRONG_VALUES:  # different slips can have the same effect
-        found = closeness * np.log(rarity) - 0.5
+    elif trace is Trace.WRONG_VALUES:
+        found = closeness * np.log(rarity)
     elif trace is Trace.CELL_IDS:  # editors draw them at random
         found = 15 * amount
     else:  # long texts on one subject share a few phrases by chance

@@ -31,7 +31,7 @@ class Trace(StrEnum):
     LINES = "the code, with its names and spacing"
     COMMENTS = "its comments"
     WORDS = "the wording"
-    WRONG_VALUES = "the wrong values that it gives"
+    WRONG_VALUES = "the wrong results that it gives"
     CELL_IDS = "the random ids that an editor gives to new cells"
 
 

@@ -22,7 +22,7 @@ _CODE_OR_FORMULA = re.compile(r"```.*?```|`[^`\n]*`|(\$\$(?:(?!\n\n).)+?\$\$)", 
 _BETWEEN_DOLLARS = re.compile(r"\$((?:\\.|[^$\\])+)\$(?=(\s?\d)?)", re.DOTALL)
 _AMOUNT = re.compile(r"\s?[-−.]?\d")
 _GOES_ON_IN_WORDS = re.compile(r"[\w.,;:]\s+[^\W\d_]{2,}\s|[.,;:]\s+\(?$|\b(?:US|AU|CA|NZ|HK)$")
-_AFTER_AN_AMOUNT = re.compile(r"[.,;:)]?\s+[^\W\d_]{2,}\s|[-–/,\s]+[\d.,]+$")
+_AFTER_AN_AMOUNT = re.compile(r"[.,;:)]?\s+[^\W\d_]{2,}\s|,?[-–/\s]+[\d.,]+$")
 _TWO_WORDS = re.compile(r"[^\W\d_]{2}[.,;:]?\s+[^\W\d_]{2}")
 
 

@@ -5,9 +5,6 @@ from collections.abc import Set
 
 from gradekit.similarity.structure import terms
 from gradekit.similarity.structure.steps import Step, walk
-from gradekit.similarity.structure.terms import Term
-
-LARGEST_INLINED = 800  # characters of a term; repeated doubling would otherwise never end
 
 
 def without_unused(block: list[Step], needed: Set[str]) -> list[Step]:
@@ -83,7 +80,7 @@ def _inlined(block: list[Step], outer: dict[str, Step], varying: set[str]) -> li
         if used := {name: known[name] for name in terms.names(step.term) if name in known}:
             step.term = terms.substituted(step.term, {n: s.term for n, s in used.items()})
             step.lines = step.lines.union(*(source.lines for source in used.values()))
-        if step.kind == "set" and step.target not in varying and _is_small(step.term):
+        if step.kind == "set" and step.target not in varying and terms.is_small(step.term):
             known[step.target] = step
             continue
         known.pop(step.target, None)
@@ -92,7 +89,3 @@ def _inlined(block: list[Step], outer: dict[str, Step], varying: set[str]) -> li
             step.otherwise = _inlined(step.otherwise, known, varying)
         kept.append(step)
     return kept
-
-
-def _is_small(term: Term) -> bool:
-    return len(repr(term)) <= LARGEST_INLINED

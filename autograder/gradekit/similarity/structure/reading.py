@@ -46,8 +46,10 @@ class Reader:
     def _simple(self, node: ast.stmt) -> None:
         match node:
             case ast.Assign(targets=targets, value=assigned):
+                term = self._term(assigned)
+                term = self._repeatable(term) if targets[1:] else term
                 for target in targets:
-                    self._assign(target, self._term(assigned))
+                    self._assign(target, term)
             case ast.AnnAssign(target=target, value=ast.expr() as assigned):
                 self._assign(target, self._term(assigned))
             case ast.AugAssign(target=target, op=operator, value=operand):
@@ -76,12 +78,19 @@ class Reader:
     def _assign(self, target: ast.expr, term: Term) -> None:
         if isinstance(target, (ast.Tuple, ast.List)):
             paired = term[0] == "Tuple" and len(term) - 1 == len(target.elts)
+            term = term if paired else self._repeatable(term)
             for index, part in enumerate(target.elts):
                 self._assign(part, term[index + 1] if paired else ("item", term, value(index)))
         elif not isinstance(target, ast.Name):
             self._add("do", ("store", self._term(target), term))
         elif term != name(target.id):
             self._add("set", term, target.id)
+
+    def _repeatable(self, term: Term) -> Term:
+        if terms.is_small(term):
+            return term
+        self._add("set", term, stand_in := next(self._made_up))
+        return name(stand_in)
 
     def _compound(self, node: ast.stmt) -> None:
         match node:
@@ -142,7 +151,7 @@ class Reader:
                 return self._function(node)
             case ast.Compare(left=first, ops=operators, comparators=others):
                 sides = [self._term(side) for side in (first, *others)]
-                return make("And", *map(make, map(_kind, operators), sides, sides[1:]))
+                return _comparisons([_kind(operator) for operator in operators], sides)
             case ast.ListComp() | ast.GeneratorExp() | ast.SetComp():
                 return self._comprehension(node.elt, node.generators)
         operation, parts = _operation(node)
@@ -159,6 +168,13 @@ class Reader:
         if isinstance(node.value, ast.Name) and node.value.id in self._modules:
             return name(node.attr)
         return ("attribute", self._term(node.value), ("value", node.attr))
+
+
+def _comparisons(operators: list[str], sides: list[Term]) -> Term:
+    """`a < b < c` is `a < b and b < c`."""
+    if all(map(terms.is_small, sides[1:-1])):
+        return make("And", *map(make, operators, sides, sides[1:]))
+    return (" ".join(operators), *sides)
 
 
 def _added(owner: Term, method: str, arguments: list[Term]) -> Term | None:

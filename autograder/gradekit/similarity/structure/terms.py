@@ -47,6 +47,11 @@ def is_leaf(term: Term) -> bool:
     return term[0] in ("name", "value")
 
 
+def is_small(term: Term) -> bool:
+    """Only a small term may be repeated, or a few lines could double it without end."""
+    return len(repr(term)) <= 800
+
+
 def names(term: Term) -> list[str]:
     """From left to right."""
     if is_leaf(term):
@@ -160,9 +165,8 @@ _RULES: dict[str, Callable[..., Term | None]] = {
     "NotIn": lambda a, b: negated(("In", a, b)),
     "Add": _sum,
     "Sub": lambda a, b: a if b == ZERO else None,
-    "Mult": lambda a, b: a if b == ONE else b if a == ONE else None,
+    "Mult": lambda a, b: a if b == ONE else b if a == ONE else ("Pow", a, TWO) if a == b else None,
     "Div": lambda a, b: a if b == ONE else None,
-    "Pow": lambda a, b: ("Mult", a, a) if b == TWO else None,
     "choice": lambda test, yes, no: ("choice", test[1], no, yes) if test[0] == "not" else None,
     "Slice": lambda start, *rest: ("Slice", NONE, *rest) if start == ZERO else None,
     "item": _item,
