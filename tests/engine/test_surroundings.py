@@ -12,6 +12,7 @@ from graders import linux_only
 from support import save
 
 from gradekit.engine.host.choose import start_engine
+from gradekit.engine.host.runner import finish
 from gradekit.engine.job import Ending, EngineDown, Job, Limits, Step
 
 pytestmark = linux_only
@@ -58,16 +59,20 @@ def engine_with(site, readable=()):
 
 
 def session(engine):
-    return contextlib.closing(engine.session(Job([], {}, LIMITS)))
+    return contextlib.closing(engine.session(Job({}, LIMITS)))
+
+
+def run(opened, source):
+    return finish(opened.execute(Step(source)))
 
 
 def succeeds(opened, source):
-    ran = opened.execute(Step(f"import multiprocessing as mp, os, subprocess, time\n{source}"))
+    ran = run(opened, f"import multiprocessing as mp, os, subprocess, time\n{source}")
     assert ran.ending is Ending.OK, ran.error
 
 
 def refusal(opened, source):
-    return opened.execute(Step(source)).error.names[0]
+    return run(opened, source).error.names[0]
 
 
 @pytest.fixture(scope="module", params=KERNELS)
@@ -84,7 +89,7 @@ def test_ordinary_code_works(engine, name):
 
 def test_a_session_cannot_signal_another(engine):
     with session(engine) as one, session(engine) as other:
-        pid = one.execute(Step("import os; os.getpid()")).outputs[0]["data"]["text/plain"]
+        pid = run(one, "import os; os.getpid()").outputs[0]["data"]["text/plain"]
         for target in (pid, f"-{pid}"):
             assert refusal(other, f"import os; os.kill({target}, 0)") == "PermissionError"
 
@@ -110,7 +115,7 @@ def test_each_session_has_its_own_tmp(site, tmp_path):
                 refusal(other, f"open('{one.folder}/tmp/{Path(name).name}')") == "PermissionError"
             )
         flood = "for n in range(9): open(f'/tmp/{n}', 'wb').write(bytes(10**6))\ntime.sleep(20)"
-        assert one.execute(Step(flood)).ending is Ending.DISK
+        assert run(one, flood).ending is Ending.DISK
 
 
 @pytest.mark.parametrize(

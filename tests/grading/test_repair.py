@@ -1,5 +1,6 @@
 """However a right submission was edited or saved, it keeps its marks. On both engines."""
 
+import contextlib
 import copy
 import json
 
@@ -9,6 +10,8 @@ from graders import RIGHT, by_id, grader_for, outcomes, place, plain_cells
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import answer, autotest, code, markdown, notebook
+
+from gradekit.grading.repair.rebuild import repair
 
 FULL = ["passed", "passed", "passed", "to be marked"]
 
@@ -270,9 +273,21 @@ def test_edit_keeps_the_marks_and_raises_no_flag(grader, name):
         assert bool(graded.result.notes) == (name != "untouched")
 
 
-@pytest.mark.parametrize("name", list(EDITS)[:8])  # each takes a kernel, and repair runs no code
-def test_edit_keeps_the_marks_on_the_kernel_engine(on_the_kernel, name):
-    test_edit_keeps_the_marks_and_raises_no_flag(on_the_kernel, name)
+@pytest.mark.parametrize(
+    "names",  # several at once, as each notebook starts kernels and repair runs no code
+    [
+        "test deleted, test edited, cell duplicated, answer turned into Markdown, "
+        "answer moved below its test, Colab",
+        "answer split in a function, metadata and ids stripped",
+    ],
+)
+def test_edits_keep_the_marks_on_the_kernel_engine(on_the_kernel, names):
+    nb = on_the_kernel.notebook(RIGHT)
+    for name in names.split(", "):
+        EDITS[name](nb)
+    graded = on_the_kernel.grade(nb)
+    assert_full_marks(graded)
+    assert graded.result.flags == []
 
 
 def random_edit(nb, kind, one, other):
@@ -334,13 +349,14 @@ WRONG = {
 EARNED_BESIDE = {"square": 4, "fourth": 5, "total": 3}
 
 
-@settings(max_examples=60)
-@given(
+DAMAGE = st.tuples(
     st.sampled_from(sorted(WRONG)),
     st.lists(st.tuples(KINDS, PLACES, PLACES), max_size=6),
     st.sampled_from(["", "stripped", "test deleted", "test edited", "pasted"]),
 )
-def test_no_damage_gains_a_wrong_answer_marks(grader, wrong, edits, also):
+
+
+def wrong_and_damaged(grader, wrong, edits, also):
     nb = grader.notebook({**RIGHT, wrong: WRONG[wrong]})
     if also == "test deleted":
         split(nb, wrong, 1)
@@ -354,9 +370,31 @@ def test_no_damage_gains_a_wrong_answer_marks(grader, wrong, edits, also):
             random_edit(nb, *edit)
     if also == "stripped":
         strip(nb)
-    result = grader.grade(nb).result
+    return nb
+
+
+@settings(max_examples=12)
+@given(DAMAGE)
+def test_no_damage_gains_a_wrong_answer_marks(grader, damage):
+    result, wrong = grader.grade(wrong_and_damaged(grader, *damage)).result, damage[0]
     assert not by_id(result)[f"{wrong}-test"].score
     assert result.score <= EARNED_BESIDE[wrong]
+
+
+@settings(max_examples=300)
+@given(DAMAGE)
+def test_neither_reading_lets_a_wrong_answer_pass(grader, damage):
+    """Run in plain Python, which is quick enough for many more cases."""
+    [source] = grader.plan.assignment.notebooks
+    repaired = repair(source, wrong_and_damaged(grader, *damage))
+    for reading in (repaired.cells, repaired.as_handed_in):
+        namespace, passed = {}, []
+        for placed in (each for each in reading if each.is_code):
+            with contextlib.suppress(Exception):
+                exec(placed.source, namespace)
+                passed += [] if placed.own else [source.cells[placed.position].grade_id]
+        assert "constants" in passed
+        assert f"{damage[0]}-test" not in passed
 
 
 def test_two_versions_of_an_answer_are_flagged(grader):

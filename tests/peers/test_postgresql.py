@@ -30,9 +30,8 @@ from gradekit.grading.batch import Options, grade_class
 from gradekit.store.course import Course
 from gradekit.store.deadlines import set_deadline, set_extension
 from gradekit.store.gradebook import Gradebook
+from gradekit.store.marking.changes import give_mark
 from gradekit.store.source import load_assignment
-from gradekit.web.marking.cell_marks import Sheet, version_of
-from gradekit.web.marking.changes import Marker
 
 CELLS = [answer("x", "x = 2"), autotest("even", "assert x % 2 == 0", 2), written("why", "Because.")]
 
@@ -75,13 +74,11 @@ def test_grading_marking_regrading_and_export(tmp_path, url):
     course = Course.open(root)
     set_deadline(course, "ps1", datetime(2026, 3, 2))
 
-    with Gradebook(course) as gradebook:
-        sheet = Sheet("ps1", "ps1", load_assignment(course, "ps1").notebooks[0].cells[2])
-        with gradebook.writing() as db:
-            seen = version_of(sheet.read(db, ["ada", "cy"]))
-            for student in ("ada", "bö"):
-                set_extension(course, db, "ps1", student, datetime(2026, 3, 3))
-        Marker("Tam", course, gradebook, "ps1").mark(sheet, ["ada", "cy"], seen, [], 2, "Clear ✓")
+    with Gradebook(course) as gradebook, gradebook.writing() as db:
+        for student in ("ada", "bö"):
+            set_extension(course, db, "ps1", student, datetime(2026, 3, 3))
+    marked = load_assignment(course, "ps1"), ("ps1", "why"), ["ada", "cy"]
+    give_mark(course, *marked, marker="Tam", score=2, comment="Clear ✓")
     with NbgraderGradebook(url) as book:
         grade = book.find_grade("why", "ps1", "ps1", "bö")
         grade.manual_score, grade.needs_manual_grade = 0.5, False
