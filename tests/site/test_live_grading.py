@@ -129,6 +129,10 @@ def test_the_best_attempt_counts_in_secret_until_marks_are_published(tmp_path):
     assert ">60%<" in room.signed_in("ada").get("/term").text
     assert not [secret for secret in SECRETS if secret in everything_seen(room, "ada")]
     assert room.hand_in("ada", RIGHT).status_code == 403
+    for student, status in (("ada", 200), ("ada", 400), ("cai", 403)):
+        asked = {"question": "ps1/double", "text": "Please look again."}
+        answer = room.signed_in(student).send("/assignments/ps1/regrade", **asked)
+        assert answer.status_code == status and (asked["text"] in answer.text) == (status != 403)
     assert room.hand_in("cai", RIGHT).status_code == 200 and not room.seen_by("cai")["published"]
 
     assert "hidden again" in actions.open_assignment(room.course, "ps1", Terms()).summary

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from gradekit.engine.host.choose import start_engine
+from gradekit.engine.host.libraries import popular_extras
 from gradekit.engine.job import Engine
 from gradekit.errors import GradekitError
 from gradekit.grading.live.hurried import HurriedEngine
@@ -17,7 +18,7 @@ from gradekit.grading.pipeline import grade_submission
 from gradekit.grading.prepare import prepare
 from gradekit.model.assignment import Assignment, as_released
 from gradekit.store.course import Course
-from gradekit.store.files import read_submission
+from gradekit.store.files import Submission, read_submission
 from gradekit.store.site.attempts import Attempt, Attempts
 from gradekit.store.site.sources import Source
 from gradekit.store.source import with_autotests
@@ -42,6 +43,7 @@ class WarmGrader:
             assignment = as_released(assignment)
             course = replace(course, settings=copy.copy(course.settings))
             course.settings.follow_through = False  # it would run solutions beside their code
+        self._extras: set[str] = set()
         self._engine = start_engine(sandbox=True)
         try:
             self._plan = prepare(self._engine, course, assignment)
@@ -55,6 +57,7 @@ class WarmGrader:
         if quick_seconds:
             engine = cast(Engine, HurriedEngine(engine, quick_seconds))
         files = read_submission(attempt.files_folder, course.ignore, course.settings.submission_mb)
+        self._load_extras(files)
         graded = grade_submission(engine, self._plan, files, attempts.student)
         if self._hidden:
             attempt.save_score(score_from(assignment, graded, self.edition))
@@ -66,6 +69,14 @@ class WarmGrader:
 
     def close(self) -> None:
         self._engine.close()
+
+    def _load_extras(self, submission: Submission) -> None:
+        """A slow library that one student adds, such as scipy.stats, stays loaded for the rest."""
+        notebooks = [content for name, content in submission.files.items() if ".ipynb" in name]
+        twice = notebooks * 2  # as one student is enough here
+        if new := sorted(set(popular_extras(twice)) - self._extras):
+            self._extras.update(new)
+            self._engine.warm(new)
 
 
 @dataclass

@@ -74,7 +74,7 @@ def add_staff(gradebook: Gradebook, name: str, role: SiteRole | None = None) -> 
         user = User(role or (known.role if known else SiteRole.TA), name, name)
         if user != known:
             db.execute(staff.delete().filter_by(name=name))
-            db.execute(staff.insert().values(name=name, role=user.role))
+            db.execute(staff.insert().values(name=name, role=user.role.value))
             db.execute(sessions.delete().filter_by(is_staff=True, person=name))
     return user
 
@@ -106,7 +106,7 @@ def start_session(gradebook: Gradebook, user: User) -> str:
                 digest=token_digest(token),
                 is_staff=user.is_staff,
                 person=user.id,
-                role=user.role,
+                role=user.role.value,
                 name=user.name[:LONGEST_NAME],
                 expires=now + SESSION_LENGTH,
             )

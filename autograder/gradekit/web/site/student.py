@@ -97,7 +97,8 @@ def attempt_run(name: str, number: int, notebook: str) -> ResponseReturnValue:
 
 @routes.get("/assignments/<name>/feedback/<notebook>")
 def feedback(name: str, notebook: str) -> ResponseReturnValue:
-    _require_marks(name)
+    if not _terms(name).sees_marks:
+        abort(403, f"The marks of {name} are not published yet.")
     try:
         pages = feedback_pages(site().course, site().sources.current(name).assignment, g.user.id)
     except GradekitError:
@@ -107,7 +108,9 @@ def feedback(name: str, notebook: str) -> ResponseReturnValue:
 
 @routes.post("/assignments/<name>/regrade")
 def ask_for_regrade(name: str) -> ResponseReturnValue:
-    _require_marks(name)
+    standing = student_views.AssignmentView(site(), _terms(name)).standing
+    if standing is None or standing.result is None:
+        abort(403, f"You have no published marks for {name} to ask about.")
     loaded, typed = site().sources.current(name).assignment, request.form.get("text", "")
     question = student_views.marked_questions(loaded).get(request.form.get("question", ""))
     try:
@@ -182,8 +185,3 @@ def _terms(name: str, at: datetime | None = None) -> PersonalOffer:
 def _attempt(name: str, number: int) -> Attempt:
     attempts = Attempts(site().course, _offer(name).assignment, g.user.id)
     return attempts.numbered(number) or abort(404, "You have no attempt with that number.")
-
-
-def _require_marks(name: str) -> None:
-    if not _terms(name).sees_marks:
-        abort(403, f"The marks of {name} are not published yet.")
