@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from lms import made
-from support import standings_of
+from support import save, standings_of
 
 from gradekit.grading.batch import Options, grade_class
 from gradekit.lms.feedback_zip import upload_advice, write_feedback_zip
@@ -46,6 +46,13 @@ def test_individual_work_from_download_to_upload(course):
 
     _, report = made.exported(course, (FILES / "individual-after-upload.csv").read_bytes())
     assert (report.filled, report.already_there) == (4, 4)
+
+
+def test_a_zero_gets_past_a_grade_that_was_saved_blank(course):
+    import_roster(course, FILES / "saved-blank.csv")
+    save(course.submitted("ps1", "bkim") / "ps1.ipynb", "0")
+    made.give_results(course)
+    assert marks(course, "saved-blank")[3] == "0.000001"
 
 
 def test_a_groups_work_reaches_every_member_and_its_page_is_nobodys_own(course):

@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from gradekit.lms.group_pages import group_pages
 from gradekit.lms.identity.directory import Directory
 from gradekit.lms.identity.people import names_agree
 from gradekit.lms.system import System
 from gradekit.lms.vendors import canvas_reply, moodle
 from gradekit.model.explanation import Explanations
+from gradekit.reports.feedback import group_pages
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.groups import read_groups
@@ -84,7 +84,9 @@ def _replies(
             suspected = group or not names_agree(receipt.sender_name, names.get(student, ""))
             if len(audience) > 1 or (receipt.lms == System.CANVAS and suspected):
                 shared[student] = group.name if group else "Your group"
-    for_groups = group_pages(course, load_assignment(course, name), shared, explanations)
+    for_groups = {}
+    if shared:
+        for_groups = group_pages(course, load_assignment(course, name), shared, explanations)
     for receipt in senders:
         if receipt.student_id in shared:
             pages = for_groups.get(receipt.student_id, {})

@@ -16,6 +16,8 @@ from gradekit.model.spreadsheet import as_text
 from gradekit.store.files import write_file
 
 _EXCUSED = re.compile(r"ex|excused|exempt(ed)?|n/a", re.IGNORECASE)
+# Moodle takes 0 to equal a grade that was saved blank, and skips it. It rounds this to 0.
+_ALMOST_ZERO = "0.000001"
 _NO_MARK_YET = re.compile(r"-?$|needs |in progress", re.IGNORECASE)
 
 
@@ -72,7 +74,9 @@ class ColumnFiller:
         if read_number(old) == value:
             report.already_there += 1
             return
-        new = f"{value:.2f}".replace(".", self._decimal_mark)
+        touched = self._file.activity.get(row.line, Activity()).touched
+        new = _ALMOST_ZERO if touched and not (value or old) else f"{value:.2f}"
+        new = new.replace(".", self._decimal_mark)
         self._changes[row.line][self._column.index] = new
         if not _NO_MARK_YET.match(old):
             report.replaced.append(f"{person}: {old} becomes {new}")

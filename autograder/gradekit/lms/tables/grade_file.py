@@ -52,6 +52,7 @@ class Activity:
     draft: bool = False
     group: str = ""
     locked: bool = False
+    touched: bool = False  # a marker has saved something in the LMS, perhaps with no grade
     profile_name: str = ""  # which they chose themselves
 
 

@@ -191,6 +191,7 @@ def _layout(table: TextTable, header: Row, rows: list[Row]) -> _Layout:
 
 
 def _activity(file: GradeFile, modified: int | None, zone: tzinfo) -> dict[int, Activity]:
+    graded = find_column(file.header, "lastmodifiedgrade")
     status, group, unlocked, own_due = (
         find_column(file.header, name)
         for name in ("status", "group", "gradecanbechanged", "duedate")
@@ -203,11 +204,14 @@ def _activity(file: GradeFile, modified: int | None, zone: tzinfo) -> dict[int, 
         extended_to = None if dues[row.line] == earliest else dues[row.line]
         if extension := re.search(r"Extension granted until:? (.*?)(?: - |$)", row[status]):
             extended_to = time_or_note(extension[1], zone, person, file.notes)
+        # In a translated worksheet, the grade's date is the second one after the grade.
+        dates = [cell for cell in row.cells[file.columns[0].index :] if re.search(r"\d{4}", cell)]
         activity[row.line] = Activity(
             submitted_at=time_or_note(row[modified], zone, person, file.notes),
             extended_to=extended_to,
             draft=row[status].startswith("Draft"),
             group="" if row[group] in _NO_GROUP else row[group],
+            touched=len(dates) > 1 if graded is None else row[graded] not in ("", "-"),
             locked=row[unlocked].lower() == "no",
         )
     return activity
