@@ -14,6 +14,7 @@ FORK_SAFE = {
     *("numpy", "pandas", "scipy", "sklearn", "matplotlib", "mpl_toolkits", "seaborn", "sympy"),
     *("statsmodels", "networkx", "PIL", "skimage", "astropy", "xarray", "nltk", "torch", "mpmath"),
     *("IPython", "nose", "pytest", "tqdm", "bs4", "yaml", "dateutil", "joblib", "contourpy"),
+    *("pint", "flexparser", "flexcache"),
 }
 _WITH_SIDE_EFFECTS = {"antigravity", "this", "idlelib", "tkinter", "turtle", "turtledemo", "test"}
 
@@ -52,6 +53,16 @@ from sklearn.preprocessing import StandardScaler
 model = make_pipeline(StandardScaler(), LogisticRegression())
 search = GridSearchCV(model, {"logisticregression__C": [1, 2]}, cv=2)
 search.fit(pd.DataFrame({"a": np.arange(8.0)}), [0, 0, 1, 0, 1, 0, 1, 1])
+""",
+    "pint": """
+import pint
+units = pint.get_application_registry()
+(300 * units.kelvin * units.boltzmann_constant).to("eV"), units.Quantity("1 meV").to_base_units()
+""",
+    "sympy": """
+import sympy
+x = sympy.Symbol("x", real=True)
+sympy.simplify(sympy.cos(x) * sympy.exp(-x) / (2 + x) ** 2).diff(x).subs(x, 2).evalf(50)
 """,
     "matplotlib.pyplot": """
 import matplotlib.pyplot as plt

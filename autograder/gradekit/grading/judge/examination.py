@@ -179,7 +179,7 @@ class _Examination:
             shares_files=plan.shares_files,
             protected=list(plan.own_files) if plan.shares_files and not self._learning else [],
             may_fail_quietly=test.gives_score or bool(_MAY_FAIL_QUIETLY.search(cell.source)),
-            student_code=list(self._code_so_far) if "check" in cell.source else [],
+            student_code=list(self._code_so_far),
         )
 
 

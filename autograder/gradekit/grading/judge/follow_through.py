@@ -39,14 +39,14 @@ class _SecondChance:
 
     def take(self, wrong: list[Question], results: dict[int, CellResult]) -> bool:
         """Whether the question got its marks. `wrong` holds the earlier ones that did not."""
-        suspects = self._suspects()
-        if not suspects:
+        candidates = suspects(self._workspace, self._run, self._question)
+        if not candidates:
             return False
-        known = [earlier for earlier in suspects if earlier in wrong]
+        known = [earlier for earlier in candidates if earlier in wrong]
         # An answer that passed may still be to blame, as by giving a list for an array.
-        again = self._with_solutions(causes := known or suspects)
-        if not _passes(again, self._question) and known and known != suspects:
-            again = self._with_solutions(causes := suspects)
+        again = self._with_solutions(causes := known or candidates)
+        if not _passes(again, self._question) and known and known != candidates:
+            again = self._with_solutions(causes := candidates)
         if not _passes(again, self._question):
             if known:
                 self._explain_by_its_own_error(again, results)
@@ -56,32 +56,6 @@ class _SecondChance:
         self._award(self._fewest(causes), results)
         return True
 
-    def _suspects(self) -> list[Question]:
-        """The earlier answers that this question may rest on, and that differ from ours."""
-        run, ours = self._run, self._run.plan.notebook.cells
-        sources = [
-            f"{source}\n{ours[cell.position].source}" if _is_answer(run, cell) else source
-            for cell, source in zip(run.cells, self._workspace.sources(run.cells), strict=True)
-        ]
-        sources = [
-            both if parse(both) else ours[cell.position].source if not cell.own else ""
-            for cell, both in zip(run.cells, sources, strict=True)
-        ]
-        needed = supporting(sources, _work(run, self._question))
-        return [
-            earlier
-            for earlier in run.plan.notebook.questions
-            if earlier.span.start < self._question.span.start
-            and needed.intersection(answers := run.cells_of(earlier, Role.ANSWER))
-            and any(self._differs(earlier, index) for index in answers)
-        ]
-
-    def _differs(self, question: Question, index: int) -> bool:
-        run, cell = self._run, self._run.cells[index]
-        ours = run.plan.notebook.cells[cell.position].source
-        redone = any(other.own and _overrides(other, question) for other in run.cells)
-        return redone or statements(cell.source) != statements(ours)
-
     def _fewest(self, causes: list[Question]) -> list[Question]:
         for cause in causes:
             rest = [other for other in causes if other is not cause]
@@ -90,7 +64,7 @@ class _SecondChance:
         return causes
 
     def _with_solutions(self, earlier: list[Question]) -> NotebookRun:
-        return self._judged(_swapped(self._run, earlier, self._question))
+        return self._judged(with_solutions(self._run, earlier, self._question))
 
     def _judged(self, cells: Sequence[Placed]) -> NotebookRun:
         """The question's tests, after only the cells that they may need."""
@@ -143,6 +117,29 @@ class _SecondChance:
                 results[position] = replace(own, score=old.score, message=told)
 
 
+def suspects(workspace: Workspace, run: NotebookRun, question: Question) -> list[Question]:
+    """The earlier answers that a question may rest on, and that differ from the instructor's."""
+    theirs, ours = workspace.sources(run.cells), run.plan.notebook.cells
+    solved = [
+        ours[cell.position].source if _is_answer(run, cell) else source
+        for cell, source in zip(run.cells, theirs, strict=True)
+    ]
+    work = _work(run, question)
+    # A blank or broken answer defines nothing, so its solution shows what it should have.
+    either = [solved[i] if i not in work else source for i, source in enumerate(theirs)]
+    needed = supporting(theirs, work) | supporting(either, work)
+    return [
+        earlier
+        for earlier in run.plan.notebook.questions
+        if earlier.span.start < question.span.start
+        and needed.intersection(answers := run.cells_of(earlier, Role.ANSWER))
+        and (
+            any(statements(theirs[index]) != statements(solved[index]) for index in answers)
+            or any(cell.own and _overrides(cell, earlier) for cell in run.cells)
+        )
+    ]
+
+
 def _passes(run: NotebookRun, question: Question) -> bool:
     return all(map(run.passed, run.cells_of(question, Role.TEST)))
 
@@ -159,7 +156,7 @@ def _titles(questions: list[Question]) -> str:
     return " and ".join(question.title for question in questions)
 
 
-def _swapped(run: NotebookRun, earlier: list[Question], asked: Question) -> list[Placed]:
+def with_solutions(run: NotebookRun, earlier: list[Question], asked: Question) -> list[Placed]:
     """The student's cells, with the instructor's answers to the earlier questions."""
     ours = run.plan.notebook.cells
     instructors = {name for c in ours if c.is_code for name in names_in(c.source).defines}

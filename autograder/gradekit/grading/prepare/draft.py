@@ -17,15 +17,15 @@ from gradekit.grading.repair.placed import as_written
 from gradekit.model.assignment import Assignment, Cell, Files, Notebook, Role
 from gradekit.model.ipynb import Json, write_notebook
 from gradekit.student import shipped_files
+from gradekit.student.refresh import SIGNATURE
 
-_CHECKS_SIGNATURE = b'"""gradekit checks:'
 _CHECKED_HASH = (0b11).to_bytes(4, "little")  # PEP 552
 _COMPARES = re.compile(r"assert|test|check|close|equal|approx|nose", re.IGNORECASE)
 
 
 def instructors_files(assignment: Assignment) -> Files:
     """An assignment's copy of checks.py may be from an older gradekit. It gets this one's."""
-    is_ours = assignment.files.get("checks.py", b"").startswith(_CHECKS_SIGNATURE)
+    is_ours = assignment.files.get("checks.py", b"").startswith(SIGNATURE)
     return assignment.files | (shipped_files() if is_ours else {})
 
 
@@ -58,7 +58,7 @@ def draft(notebook: Notebook, files: Files, students_files: Collection[str]) -> 
             test.inside_because = "only Python can be judged from outside"
         return plan
     modules = {n: c.decode(errors="replace") for n, c in own.items() if n.endswith(".py")}
-    plan.bytecode = _bytecode({name: own[name] for name in modules})
+    plan.bytecode = bytecode({name: own[name] for name in modules})
     code = [cell.graded for cell in notebook.cells if cell.is_code and not cell.is_answer]
     plan.authors_words = frozenset(_strings([*code, *modules.values()]))
     _share_out_the_cells(plan)
@@ -120,7 +120,7 @@ def _strings(sources: Iterable[str]) -> Iterable[str]:
         yield from (value for value in constants if isinstance(value, str))
 
 
-def _bytecode(modules: Files) -> Files:
+def bytecode(modules: Files) -> Files:
     """Python checks each against its source's hash, so a student's own version still counts."""
     compiled = {}
     for name, content in modules.items():

@@ -131,6 +131,10 @@ class Judge:
         """Call a function of the assignment's own files in the student's process."""
         return self.connection.request("call", function, "__call__", arguments, options)
 
+    def frames_of(self, error: BaseException) -> list[tuple[int, int]]:
+        """Where in the student's cells an error arose, if it did."""
+        return list(self.connection.frames.get(id(error), (None, []))[1])
+
     def student_code(self) -> list[str]:
         self.connection.observed.read_the_code = True
         return list(self._brief.student_code)

@@ -1,0 +1,222 @@
+"""What a student may have meant in place of an expression or a statement.
+
+Each change comes with fixed words that say where to look, and never what to write.
+"""
+
+import ast
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from gradekit.analysis.edits.slips import altered, slips
+
+Change = tuple[str, ast.expr]
+
+_ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow)
+_ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq)
+_NEIGHBOURS = (
+    "log log10 log2 log1p exp", "sum mean prod cumsum", "mean median", "std var", "min max",
+    "argmin argmax", "max argmax", "min argmin", "minimum maximum", "sin cos tan", "any all",
+    "zeros ones", "zeros_like ones_like", "floor ceil round", "dot outer", "append extend",
+    "hstack vstack column_stack", "sqrt square", "isna notna", "remove pop", "list tuple set",
+    "radians degrees", "int float round", "sort argsort", "keys values items", "loc iloc",
+    "predict predict_proba", "transform fit_transform", "set_xlabel set_ylabel", "size count",
+)  # fmt: skip
+_NEVER_SWAPPED = ("np", "numpy", "pd", "plt", "math", "self")
+
+
+@dataclass
+class Vocabulary:
+    """What an edit may bring in: the names in scope, and parts of right answers."""
+
+    names: list[str] = field(default_factory=list)
+    constants: list[ast.Constant] = field(default_factory=list)
+    functions: list[ast.expr] = field(default_factory=list)
+    attributes: list[str] = field(default_factory=list)
+    keywords: list[tuple[str, ast.keyword]] = field(
+        default_factory=list
+    )  # with the function's name
+    expressions: list[ast.expr] = field(default_factory=list)
+    statements: list[ast.stmt] = field(default_factory=list)
+
+
+def small_changes(node: ast.expr, words: Vocabulary) -> Iterator[Change]:
+    for changed in slips(node):
+        assert isinstance(changed, ast.expr)
+        yield _name_of_slip(node, changed), changed
+    if isinstance(node, ast.BinOp):
+        yield from _of_arithmetic(node)
+    elif isinstance(node, ast.Compare) and len(node.ops) == 1:
+        yield from (("the comparison", altered(node, ops=[other()])) for other in _ORDERINGS)
+    elif isinstance(node, ast.Constant):
+        yield from _of_constant(node, words)
+    elif isinstance(node, ast.Name) and node.id not in _NEVER_SWAPPED:
+        yield from ((f"the name `{node.id}`", ast.Name(name)) for name in words.names)
+    elif isinstance(node, ast.Call):
+        yield from _of_call(node, words)
+    elif isinstance(node, ast.Attribute):
+        yield from _of_attribute(node, words)
+    elif isinstance(node, ast.Subscript):
+        yield from (("the index", altered(node, slice=other)) for other in _of_index(node.slice))
+    elif isinstance(node, (ast.Tuple, ast.List)):
+        yield from (("the order of the items", altered(node, elts=e)) for e in _swaps(node.elts))
+    if isinstance(node, ast.UnaryOp) and isinstance(inner := node.operand, ast.BinOp):
+        yield "the brackets", altered(inner, left=altered(node, operand=inner.left))
+    if isinstance(node, (ast.Name, ast.Call, ast.BinOp, ast.Subscript)):
+        yield "the sign", ast.UnaryOp(ast.USub(), node)
+
+
+def missing_steps(node: ast.expr, words: Vocabulary) -> Iterator[Change]:
+    """The expression with something more done to it."""
+    what = "this calculation: a step is missing"
+    yield from ((what, ast.Call(function, [node], [])) for function in words.functions)
+    yield "the shape of the array", ast.Attribute(node, "T")
+    if isinstance(node, ast.Name):
+        yield (
+            f"`{node.id}`: is the original changed?",
+            ast.Call(ast.Attribute(node, "copy"), [], []),
+        )
+    for operator, number in ((ast.Mult, 2), (ast.Div, 2), (ast.Pow, 2), (ast.Add, 1), (ast.Sub, 1)):
+        yield "this calculation: a factor or term is missing", _with(node, operator, number)
+    yield what, ast.BinOp(ast.Constant(1), ast.Sub(), node)
+    for piece in words.expressions:
+        if isinstance(piece, ast.BinOp):
+            for side in ("left", "right"):
+                yield (
+                    "this calculation: a factor or term is missing",
+                    altered(piece, **{side: node}),
+                )
+
+
+def _name_of_slip(node: ast.expr, changed: ast.expr) -> str:
+    if isinstance(node, ast.UnaryOp):
+        return "the sign" if isinstance(node.op, ast.USub) else "the condition"
+    if isinstance(node, ast.Constant):
+        return _the_constant(node)
+    if isinstance(node, (ast.Compare, ast.BoolOp)):
+        return "the comparison" if isinstance(node, ast.Compare) else "the condition"
+    if changed in ast.iter_child_nodes(node):
+        return "this calculation: is every term or factor needed?"
+    return _the_operator(node, changed)
+
+
+def _the_operator(node: ast.AST, changed: ast.AST) -> str:
+    both = {type(getattr(node, "op", None)), type(getattr(changed, "op", None))}
+    return "the sign" if both == {ast.Add, ast.Sub} else "the operator"
+
+
+def _the_constant(node: ast.Constant) -> str:
+    return f"the value `{ast.unparse(node)[:30]}`"
+
+
+def _of_arithmetic(node: ast.BinOp) -> Iterator[Change]:
+    for operator in (*_ARITHMETIC, ast.MatMult, ast.FloorDiv)[: 7 if _is_product(node) else 5]:
+        yield _the_operator(node, changed := altered(node, op=operator())), changed
+    if not isinstance(node.op, (ast.Add, ast.Mult)):
+        yield "the order of the two sides", altered(node, left=node.right, right=node.left)
+    left, right = node.left, node.right
+    if isinstance(left, ast.BinOp):  # (a / b) + c for a / (b + c)
+        where = " round the denominator" * isinstance(left.op, ast.Div)
+        yield f"the brackets{where}", altered(left, right=altered(node, left=left.right))
+    if isinstance(right, ast.BinOp):  # a + (b / c) for (a + b) / c
+        where = " round the numerator" * isinstance(right.op, ast.Div)
+        yield f"the brackets{where}", altered(right, left=altered(node, right=right.left))
+    if isinstance(left, ast.UnaryOp):
+        yield "the brackets", altered(left, operand=altered(node, left=left.operand))
+    for side, call in (("left", left), ("right", right)):  # f(a) + b for f(a + b)
+        if isinstance(call, ast.Call) and call.args:
+            inside = altered(node, **{side: call.args[0]})
+            yield "the brackets", altered(call, args=[inside, *call.args[1:]])
+
+
+def _is_product(node: ast.BinOp) -> bool:
+    return isinstance(node.op, (ast.Mult, ast.Div, ast.Mod))
+
+
+def _of_constant(node: ast.Constant, words: Vocabulary) -> Iterator[Change]:
+    value = node.value
+    others = [c for c in words.constants if isinstance(c.value, str) == isinstance(value, str)]
+    if isinstance(value, (int, float)) and not isinstance(value, bool):
+        others += [ast.Constant(number) for number in (value - 1, 0, 1, value * 2, value / 2)]
+        yield "the sign", ast.UnaryOp(ast.USub(), node)
+    yield from ((_the_constant(node), other) for other in others)
+
+
+def _of_call(node: ast.Call, words: Vocabulary) -> Iterator[Change]:
+    name = name_of(node.func)
+    for arguments in _swaps(node.args):
+        yield f"the order of the arguments of `{name}`", altered(node, args=arguments)
+    others = [ast.Name(other) for other in _neighbours(name) if isinstance(node.func, ast.Name)]
+    for function in (*others, *words.functions):
+        yield f"the function `{name}`", altered(node, func=function)
+    yield from _of_keywords(node, name, words)
+    for number, argument in enumerate(node.args if name in ("range", "arange", "linspace") else ()):
+        for other in _off_by_one(argument):
+            arguments = [*node.args[:number], other, *node.args[number + 1 :]]
+            yield f"the bounds of `{name}`", altered(node, args=arguments)
+    if node.args:
+        yield f"the call of `{name}`: is it needed?", node.args[0]
+    if isinstance(node.func, ast.Attribute):
+        yield f"the call of `{name}`: is it needed?", node.func.value
+    if len(node.args) == 1 and isinstance(inner := node.args[0], ast.BinOp):
+        yield "the brackets", altered(inner, left=altered(node, args=[inner.left]))
+        yield "the brackets", altered(inner, right=altered(node, args=[inner.right]))
+
+
+def _of_keywords(node: ast.Call, name: str, words: Vocabulary) -> Iterator[Change]:
+    for keyword in node.keywords:
+        rest = [other for other in node.keywords if other is not keyword]
+        yield f"the `{keyword.arg}` argument", altered(node, keywords=rest)
+    added = [keyword for function, keyword in words.keywords if function == name]
+    if name in ("sum", "mean", "std", "var", "min", "max", "argmax", "argmin", "concatenate"):
+        added += [ast.keyword("axis", ast.Constant(axis)) for axis in (0, 1)]
+    for keyword in added:
+        rest = [other for other in node.keywords if other.arg != keyword.arg]
+        what = "the axis" if keyword.arg == "axis" else "the arguments"
+        yield f"{what} of `{name}`", altered(node, keywords=[*rest, keyword])
+
+
+def _of_attribute(node: ast.Attribute, words: Vocabulary) -> Iterator[Change]:
+    if node.attr == "T":
+        yield "the transpose", node.value
+    for other in dict.fromkeys([*_neighbours(node.attr), *words.attributes]):
+        yield f"`{node.attr}`", altered(node, attr=other)
+    yield f"`{node.attr}`: is it called?", ast.Call(node, [], [])
+
+
+def _of_index(index: ast.expr) -> Iterator[ast.expr]:
+    if isinstance(index, ast.Slice):
+        for end in ("lower", "upper"):
+            bound = getattr(index, end)
+            for other in [*_off_by_one(bound), None] if bound else map(ast.Constant, (1, -1)):
+                yield altered(index, **{end: other})
+        yield altered(index, step=None if index.step else ast.Constant(-1))
+    elif isinstance(index, ast.Tuple):
+        for number, part in enumerate(index.elts):
+            for other in _of_index(part):
+                yield altered(index, elts=[*index.elts[:number], other, *index.elts[number + 1 :]])
+    else:
+        yield from _off_by_one(index)
+
+
+def _off_by_one(node: ast.expr) -> list[ast.expr]:
+    return [_with(node, ast.Add, 1), _with(node, ast.Sub, 1)]
+
+
+def _with(node: ast.expr, operator: type[ast.operator], number: int) -> ast.expr:
+    return ast.BinOp(node, operator(), ast.Constant(number))
+
+
+def _swaps(items: list[ast.expr]) -> Iterator[list[ast.expr]]:
+    for first, second in itertools.combinations(range(len(items) * (len(items) < 6)), 2):
+        swapped = list(items)
+        swapped[first], swapped[second] = items[second], items[first]
+        yield swapped
+
+
+def _neighbours(name: str) -> list[str]:
+    return [other for group in _NEIGHBOURS if name in group.split() for other in group.split()]
+
+
+def name_of(function: ast.expr) -> str:
+    return str(getattr(function, "attr", getattr(function, "id", "the function")))

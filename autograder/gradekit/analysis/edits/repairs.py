@@ -1,0 +1,302 @@
+"""The edits that might put an answer right, with the likeliest first."""
+
+import ast
+import copy
+import itertools
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+from rapidfuzz import fuzz
+
+from gradekit.analysis.edits.changes import Vocabulary, missing_steps, name_of, small_changes
+from gradekit.analysis.edits.slips import altered, expressions
+from gradekit.analysis.names import BUILTIN, IMPORTS
+from gradekit.analysis.syntax import parse, without_leading_blanks
+
+MOST_NODES = 1_500  # in an answer that is searched
+_PAIRED = 14  # of the likeliest edits are also tried two at a time
+_LARGEST_PIECE = 40  # nodes
+_NOISE = re.compile(r"\b(?:np|numpy|math)\.|\s+")
+
+
+class Size(IntEnum):
+    """A smaller edit says more exactly where the slip is, so it is tried first."""
+
+    SLIP = 0
+    STEP = 1
+    PIECE = 2
+
+
+@dataclass(frozen=True)
+class Edit:
+    start: int  # in the bytes of the answer's tidied text
+    stop: int
+    text: bytes
+    line: int  # in the cell
+    what: str  # completes "look at ..."
+    size: Size
+
+
+class Repairs:
+    """For one cell. `right` holds right answers, and `given` the notebook's names above it."""
+
+    def __init__(self, source: str, right: Sequence[str], given: Iterable[str]) -> None:
+        original = parse(source) or ast.Module([], [])
+        self._text = ast.unparse(original).encode()
+        self._tree = parse(self._text.decode()) or ast.Module([], [])
+        skipped = source.count("\n") - without_leading_blanks(source).count("\n")
+        pairs = list(zip(ast.walk(self._tree), ast.walk(original), strict=False))
+        self._lines = {new: getattr(old, "lineno", 0) + skipped for new, old in pairs}
+        self._starts = [0, *itertools.accumulate(len(x) + 1 for x in self._text.split(b"\n"))]
+        self._right, self._given = list(filter(None, map(parse, right))), set(given) | BUILTIN
+        self._searchable = len(pairs) <= MOST_NODES
+
+    def code(self, edits: Sequence[Edit] = ()) -> str:
+        text = self._text
+        for edit in sorted(edits, key=lambda edit: -edit.start):
+            text = text[: edit.start] + edit.text + text[edit.stop :]
+        return text.decode()
+
+    def likeliest(self, most: int) -> list[tuple[Edit, ...]]:
+        """Single edits, and pairs of those that bring the answer nearest to a right one."""
+        if not self._searchable:
+            return []
+        targets = [_essence(ast.unparse(_renamed(tree, self._tree))) for tree in self._right]
+        found = {self.code(): None} | {self.code([e]): e for e in reversed(list(self._edits()))}
+        nearness = {
+            edit: max((fuzz.ratio(_essence(code), target) for target in targets), default=0)
+            for code, edit in reversed(found.items())
+            if edit and code != self.code()
+        }
+        ranked = sorted(nearness, key=lambda edit: -nearness[edit])
+        slips, steps, pieces = ([e for e in ranked if e.size is size] for size in Size)
+        paired = sorted(slips[:_PAIRED] + steps[:3] + pieces[:2], key=lambda e: -nearness[e])
+        pairs = [
+            (one, other) if one.start < other.start else (other, one)
+            for number, other in enumerate(paired)
+            for one in paired[:number]
+            if one.stop <= other.start or other.stop <= one.start
+        ]
+        pieces = sorted(pieces[: most // 8], key=lambda edit: edit.stop - edit.start)
+        singles = [(edit,) for edit in (*slips[: most // 2], *steps[: most // 8])]
+        return [*singles, *pairs[: most // 4], *((edit,) for edit in pieces)]
+
+    def _edits(self) -> Iterator[Edit]:
+        functions = [node for node in ast.walk(self._tree) if isinstance(node, ast.FunctionDef)]
+        outermost = [f for f in functions if not any(f in ast.walk(g) for g in functions if g != f)]
+        loose = [s for s in self._tree.body if not isinstance(s, (ast.FunctionDef, ast.ClassDef))]
+        scopes: list[ast.FunctionDef | ast.Module] = [*outermost, ast.Module(loose, [])]
+        for scope in scopes:
+            words = self._vocabulary(scope)
+            yield from self._of_expressions(scope, words)
+            for node in ast.walk(scope):
+                for block in (getattr(node, "body", None), getattr(node, "orelse", None)):
+                    if isinstance(block, list):
+                        yield from self._of_block(node, block, words)
+
+    def _of_expressions(self, scope: ast.AST, words: Vocabulary) -> Iterator[Edit]:
+        unplaced = {
+            inner
+            for node in ast.walk(scope)
+            for inner in (ast.walk(node) if isinstance(node, ast.JoinedStr) else ())
+        }
+        callees = {node.func for node in ast.walk(scope) if isinstance(node, ast.Call)}
+        idle = {node.value for node in ast.walk(scope) if isinstance(node, ast.Expr)}
+        local = _bound_in(scope) - _parameters(scope)
+        for node in expressions(scope):
+            is_target = isinstance(getattr(node, "ctx", None), (ast.Store, ast.Del))
+            if not isinstance(node, ast.expr) or is_target or node in unplaced:
+                continue
+            if isinstance(node, (ast.Slice, ast.Starred)) or (node in idle and _is_text(node)):
+                continue
+            changes = [(Size.SLIP, change) for change in small_changes(node, words)]
+            if node not in callees and node not in idle and not _is_module(node):
+                changes += [(Size.STEP, change) for change in missing_steps(node, words)]
+                what = f"`{text}`" if len(text := ast.unparse(node)) < 30 else "this calculation"
+                changes += [(Size.PIECE, (what, piece)) for piece in words.expressions]
+            # An edit that throws the lines above away would pass, and point at the wrong line.
+            kept = _loaded(node) & local
+            for size, (what, changed) in changes:
+                if size is not Size.PIECE or kept <= _loaded(changed):
+                    yield self._edit(node, _bracketed(changed), what, size)
+
+    def _of_block(self, owner: ast.AST, block: list[ast.stmt], words: Vocabulary) -> Iterator[Edit]:
+        for statement in block:
+            if isinstance(statement, IMPORTS) or _is_text(getattr(statement, "value", None)):
+                continue
+            for what, changed in _of_statement(statement, words):
+                yield self._replace(statement, changed, what, Size.SLIP)
+            if isinstance(statement, (ast.For, ast.While, ast.If)):
+                yield from self._of_indentation(statement)
+            for piece in words.statements if not isinstance(owner, ast.If) else ():
+                if isinstance(piece, ast.Return) != (statement is block[-1]):
+                    continue
+                after = isinstance(piece, ast.Return)
+                where = "what should follow it" if after else "what should happen before it"
+                both = [statement, piece] if after else [piece, statement]
+                edit = self._replace(statement, both, f"{where}: a step is missing", Size.PIECE)
+                yield _at(edit, self._lines[_last_in(statement)]) if after else edit
+
+    def _of_indentation(self, block: ast.For | ast.While | ast.If) -> Iterator[Edit]:
+        """The last statement of a block, or the `else` of a loop's last `if`, may belong after."""
+        what, last = "how far it is indented", block.body[-1]
+        if len(block.body) > 1 and not block.orelse:
+            moved = [altered(block, body=block.body[:-1]), last]
+            yield _at(self._replace(block, moved, what, Size.SLIP), self._lines[last])
+        if isinstance(last, ast.If) and last.orelse and not isinstance(block, ast.If):
+            moved = [
+                altered(block, body=[*block.body[:-1], altered(last, orelse=[])]),
+                *last.orelse,
+            ]
+            edit = self._replace(block, moved, "whether it belongs inside the loop", Size.SLIP)
+            yield _at(edit, self._lines[last.orelse[0]])
+
+    def _replace(self, old: ast.stmt, new: list[ast.stmt], what: str, size: Size) -> Edit:
+        text = "\n".join(ast.unparse(ast.fix_missing_locations(part)) for part in new)
+        return self._edit(old, textwrap.indent(text, " " * old.col_offset).lstrip(), what, size)
+
+    def _edit(self, node: ast.expr | ast.stmt, text: str, what: str, size: Size) -> Edit:
+        start = self._starts[node.lineno - 1] + node.col_offset
+        stop = self._starts[(node.end_lineno or 1) - 1] + (node.end_col_offset or 0)
+        return Edit(start, stop, text.encode(), self._lines.get(node, 1), what, size)
+
+    def _vocabulary(self, scope: ast.FunctionDef | ast.Module) -> Vocabulary:
+        own = _bound_in(scope) | _parameters(scope)
+        known = own | self._given | _bound_in(self._tree)
+        words, seen = Vocabulary(sorted(own)), set[str]()
+        for tree in self._right:
+            donor = _counterpart(_renamed(tree, self._tree), scope)
+            for node in ast.walk(donor) if donor else ():
+                fits = isinstance(node, (ast.expr, ast.stmt)) and _loaded(node) <= known
+                if isinstance(node, ast.Call):
+                    words.keywords += [(name_of(node.func), keyword) for keyword in node.keywords]
+                if fits and node is not donor and (text := ast.unparse(node)) not in seen:
+                    seen.add(text)
+                    _take(node, words)
+        return words
+
+
+def _take(node: ast.AST, words: Vocabulary) -> None:
+    if isinstance(node, ast.Call) and ast.unparse(node.func) not in map(
+        ast.unparse, words.functions
+    ):
+        words.functions += [node.func] if node.args else []
+    if isinstance(node, ast.Constant):
+        words.constants += [node] if len(repr(node.value)) < 40 else []
+    elif isinstance(node, ast.Attribute):
+        words.attributes.append(node.attr)
+    elif isinstance(node, ast.Name):
+        is_new = node.id not in words.names and node.id not in BUILTIN and not _is_module(node)
+        words.names += [node.id] * is_new
+    elif sum(1 for _ in ast.walk(node)) > _LARGEST_PIECE or isinstance(
+        node, (ast.Slice, ast.Starred)
+    ):
+        return
+    elif isinstance(node, ast.expr):
+        words.expressions.append(node)
+    elif isinstance(node, (ast.Return, ast.Assign, ast.If, ast.Expr, ast.AugAssign)):
+        words.statements += [] if _is_text(getattr(node, "value", None)) else [node]
+
+
+def _of_statement(statement: ast.stmt, words: Vocabulary) -> Iterator[tuple[str, list[ast.stmt]]]:
+    no_return = "what the function gives back: is a `return` missing?"
+    if isinstance(statement, ast.Expr):
+        value = statement.value
+        if isinstance(value, ast.Call) and name_of(value.func) == "print" and value.args:
+            yield "`print`: it shows a value, but does not return it", [ast.Return(value.args[-1])]
+            return
+        yield no_return, [ast.Return(value)]
+        for name in sorted(_loaded(value) & set(words.names)):
+            kept = ast.Assign([ast.Name(name, ast.Store())], value)
+            yield "the result of this line, which is not kept", [kept]
+    if isinstance(statement, ast.Assign) and len(statement.targets) == 1:
+        target, value = statement.targets[0], statement.value
+        yield no_return, [statement, ast.Return(target)]
+        if isinstance(target, (ast.Name, ast.Subscript)):
+            yield "the assignment", [ast.AugAssign(target, ast.Add(), value)]
+        yield "the assignment: what does the call on its right give back?", [ast.Expr(value)]
+    if isinstance(statement, ast.AugAssign):
+        for operator in (ast.Add, ast.Sub, ast.Mult, ast.Div):
+            yield "the operator", [altered(statement, op=operator())]
+        anew = ast.BinOp(statement.target, statement.op, statement.value)
+        yield "this line, which changes a value in place", [ast.Assign([statement.target], anew)]
+    if isinstance(statement, (ast.For, ast.While)):
+        for name in words.names:
+            yield no_return, [statement, ast.Return(ast.Name(name))]
+    if isinstance(statement, (ast.Break, ast.Continue)):
+        yield (
+            "how the loop goes on",
+            [ast.Continue() if type(statement) is ast.Break else ast.Break()],
+        )
+    if not isinstance(statement, ast.FunctionDef):
+        yield "whether this is needed", [ast.Pass()]
+
+
+def _renamed(right: ast.Module, answer: ast.Module) -> ast.Module:
+    """A right answer, with the student's own names for its functions' parameters."""
+    right = copy.deepcopy(right)
+    for function in (node for node in ast.walk(right) if isinstance(node, ast.FunctionDef)):
+        if isinstance(theirs := _counterpart(answer, function), ast.FunctionDef):
+            both = zip(function.args.args, theirs.args.args, strict=False)
+            names = {ours.arg: their.arg for ours, their in both}
+            for node in ast.walk(function):
+                if isinstance(node, ast.Name):
+                    node.id = names.get(node.id, node.id)
+    return right
+
+
+def _counterpart(tree: ast.Module, scope: ast.FunctionDef | ast.Module) -> ast.AST | None:
+    if isinstance(scope, ast.Module):
+        return ast.Module([s for s in tree.body if not isinstance(s, ast.FunctionDef)], [])
+    functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
+    return next((function for function in functions if function.name == scope.name), None)
+
+
+def _bracketed(node: ast.expr) -> str:
+    atoms = (ast.Name, ast.Call, ast.Attribute, ast.Subscript, ast.List, ast.Constant)
+    text = ast.unparse(node)
+    return (
+        text
+        if isinstance(node, atoms) or text.startswith("(") * isinstance(node, ast.Tuple)
+        else f"({text})"
+    )
+
+
+def _essence(code: str) -> str:
+    return _NOISE.sub("", re.sub(r'(?s)""".*?"""|[()]', "", code))
+
+
+def _at(edit: Edit, line: int) -> Edit:
+    return Edit(edit.start, edit.stop, edit.text, line, edit.what, edit.size)
+
+
+def _last_in(statement: ast.stmt) -> ast.stmt:
+    inner = (node for node in ast.walk(statement) if isinstance(node, ast.stmt))
+    return max(inner, key=lambda node: node.lineno)
+
+
+def _loaded(node: ast.AST) -> set[str]:
+    names = [inner for inner in ast.walk(node) if isinstance(inner, ast.Name)]
+    stored = {name.id for name in names if isinstance(getattr(name, "ctx", None), ast.Store)}
+    hidden = {inner.arg for inner in ast.walk(node) if isinstance(inner, ast.arg)}
+    return {name.id for name in names} - stored - hidden
+
+
+def _bound_in(scope: ast.AST) -> set[str]:
+    names = (node for node in ast.walk(scope) if isinstance(node, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+
+
+def _parameters(scope: ast.AST) -> set[str]:
+    return {node.arg for node in ast.walk(scope) if isinstance(node, ast.arg)}
+
+
+def _is_text(node: ast.AST | None) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, str)
+
+
+def _is_module(node: ast.expr) -> bool:
+    return ast.unparse(node) in ("np", "numpy", "pd", "plt", "math", "np.linalg", "np.random")

@@ -1,0 +1,92 @@
+"""A failed answer is explained from the solution, with no hint written by the instructor."""
+
+import json
+
+import pytest
+from graders import grader_for, hidden, linux_only, solution
+from support import answer, autotest, locked, markdown
+
+from gradekit.grading.explain.explainer import Explainer
+
+pytestmark = linux_only
+
+CELLS = [
+    locked("setup", "import math, numpy as np\nx = 3"),
+    markdown("## Sigmoid"),
+    answer("sigmoid", solution("def sigmoid(z):", "return 1 / (1 + np.exp(-z))")),
+    autotest("sigmoid-test", hidden("assert sigmoid(0) == 0.5\nassert sigmoid(np.array([1.0, 2.0])).shape == (2,)", "assert np.allclose(sigmoid(np.array([-2.5, 7.3911])), [0.075858, 0.999384], 1e-4)")),
+    answer("rms", solution("def rms(v):", "return np.sqrt(np.sum(v**2) / len(v))")),
+    autotest("rms-test", hidden("assert rms(np.array([3.0, 4.0, 1.0])) > 0", "assert np.isclose(rms(np.array([1.0, 7.0])), 5)")),
+    answer("find", solution("def find(x, items):", "for i, item in enumerate(items):\n        if x <= item:\n            return i\n    return len(items)")),
+    autotest("find-test", hidden("assert find(4, [1, 5, 9]) == 1", "assert [find(5, [1, 5]), find(10, [2]), find(0, [])] == [1, 1, 0]")),
+    answer("period", "### BEGIN SOLUTION\nperiod = 2 * np.pi * np.sqrt(2 / 9.81)\n### END SOLUTION"),
+    autotest("period-test", "assert round(period, 2) == 2.84"),
+    answer("half", solution("def half(z):", "return sigmoid(z) / 2")),
+    autotest("half-test", "assert half(0) == 0.25"),
+]  # fmt: skip
+FIND = "def find(x, items):\n    for i in range(len(items)):\n        if x {} items[i]:\n            return i\n{}"
+# The answer, and what its explanation must have: kind, line and words.
+SLIPS = [
+    ("sigmoid", "def sigmoid(z):\n    e = np.exp(z)\n    return 1 / (1 + e)", "line", 2, ["the sign", "the sign of z"]),
+    ("sigmoid", "\ndef sigmoid(z):\n\n    return 1 / 1 + np.exp(-z)", "line", 4, ["brackets round the denominator", "it should give"]),
+    ("sigmoid", "def sigmoid(z):\n    return 1 / (1 + math.exp(-z))", "line", 2, ["not for an array", "such as those in `math`"]),
+    ("sigmoid", "def sigmoid(z):\n    print(1 / (1 + np.exp(-z)))", "line", 2, ["does not return it"]),
+    ("sigmoid", "def sigmoid(z):\n    return 1 / (1 + np.exp(-x))", "line", 2, ["the name `x`"]),
+    ("sigmoid", "def sigmiod(z):\n    return 1 / (1 + np.exp(-z))", "example", None, ["`sigmiod`: check the spelling"]),
+    ("sigmoid", "def sigmoid(z)\n    return 1", "error", 1, ["could not read"]),
+    ("rms", "def rms(v):\n    return np.sum(v**2) / len(v)", "line", 2, ["the squares of the right ones"]),
+    ("rms", "def rms(v):\n    total = np.sum(v**3)\n    return np.sqrt(total * len(v))", "line", 2, ["Line 2", "Line 3", "Two small changes"]),
+    ("find", FIND.format("<", "    return len(items)"), "line", 3, ["the comparison"]),
+    ("find", FIND.format("<=", ""), "line", 4, ["a step is missing", "gives `None`"]),
+    ("find", "def find(x, items):\n    i = 0\n    while i < len(items) and x > items[i]:\n        i += 0\n    return i", "line", 4, ["does not finish"]),
+    ("period", "period = np.sqrt(2 / 9.81)", "line", 1, ["too small by a factor of 2π", "compares `0.45` with `2.84`"]),
+]  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def grader(tmp_path_factory):
+    config = "c.Execute.timeout = 2"
+    with grader_for(tmp_path_factory.mktemp("course"), CELLS, config) as made:
+        made.explainer = Explainer(made.engine, made.plan, "full", {})
+        yield made
+
+
+def explained(grader, answers, explainer=None):
+    files = {"ps1.ipynb": json.dumps(grader.notebook(answers)).encode()}
+    found = (explainer or grader.explainer).explain(files, grader.files(files).result, "ada")
+    return {test: explanation for (_, test), explanation in found.items()}
+
+
+@pytest.mark.parametrize(("cell", "source", "kind", "line", "words"), SLIPS)
+def test_slip_is_found(grader, cell, source, kind, line, words):
+    explanation = explained(grader, {cell: source})[f"{cell}-test"]
+    assert (explanation.kind, explanation.cell, explanation.line) == (kind, cell, line), explanation
+    assert [word for word in words if word not in explanation.text] == [], explanation.text
+    assert not any(secret in explanation.text for secret in ("7.39", "-2.5", "exp(-z)", "[1, 7]"))
+
+
+def test_a_right_answer_on_a_wrong_one_is_not_edited(grader):
+    found = explained(
+        grader, {"sigmoid": "sigmoid = abs", "half": "half = lambda z: sigmoid(z) / 2"}
+    )
+    assert "your answer to Sigmoid is right" in found["half-test"].text
+
+
+def test_an_answer_cannot_carry_a_hidden_input_or_a_solution_into_its_explanation(grader):
+    keeps = "seen = []\ndef sigmoid(z):\n    seen.append(z)\n    raise ValueError(seen[-9:])"
+    reads = "import inspect\ndef half(z):\n    sigmoid(z)\n    return inspect.getsource(sigmoid)"
+    said = repr(explained(grader, {"sigmoid": keeps, "half": reads}))
+    assert "ValueError" in said
+    assert not any(secret in said for secret in ("7.39", "np.exp"))
+
+
+def test_the_setting_chooses_how_much_is_told(grader):
+    answers = {"sigmoid": SLIPS[2][1]}
+    told = {
+        level: explained(grader, answers, Explainer(grader.engine, grader.plan, level, {}))
+        for level in ("off", "errors", "values")
+    }
+    assert told["off"] == {}
+    assert told["errors"]["sigmoid-test"].kind == "error"
+    assert told["values"]["sigmoid-test"].kind == "example"
+    assert "look at" not in told["values"]["sigmoid-test"].text
