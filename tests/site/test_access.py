@@ -10,8 +10,8 @@ from flask import url_for
 
 from gradekit.store.site import people
 from gradekit.store.site.links import links_of
-from gradekit.web.site import student
 from gradekit.web.site.access import sign_in_from_lms
+from gradekit.web.site.students import routes as student
 
 # Written out here, so that a new blueprint has to be thought about.
 ALLOWED = {

@@ -19,7 +19,7 @@ from gradekit.model.times import utc_now
 from gradekit.store.deadlines import set_deadline, time_in_folder
 from gradekit.store.site.attempts import Score, Upload
 from gradekit.store.site.offers import Offer, PersonalOffer, change_offer
-from gradekit.web.site.student import ARRIVED
+from gradekit.web.site.students.routes import ARRIVED
 
 DUE = datetime(2026, 3, 2, 17)
 

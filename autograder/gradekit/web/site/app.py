@@ -10,8 +10,10 @@ from gradekit.errors import GradekitError
 from gradekit.store.files import MB
 from gradekit.web import lti
 from gradekit.web.marking.blueprint import marking_blueprint
-from gradekit.web.site import access, instructor, links, staff, student
+from gradekit.web.site import access, links
 from gradekit.web.site.context import Site, fill, page, site, wants_json
+from gradekit.web.site.staff import home, instructor
+from gradekit.web.site.students import routes as student
 
 LARGE_UPLOAD = 4_000 * MB  # an LMS's zip
 FORM_ALLOWANCE = 10_000  # bytes of a form around its file
@@ -24,7 +26,7 @@ _POLICY = (
 def create_app(state: Site) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.extensions["gradekit"] = state
-    for routes in (_assets(), links.routes, student.routes, staff.routes, instructor.routes):
+    for routes in (_assets(), links.routes, student.routes, home.routes, instructor.routes):
         app.register_blueprint(routes)
     marking = marking_blueprint(state.course, state.gradebook, lambda: g.user.name, home="../../")
     app.register_blueprint(marking, url_prefix="/staff/mark/<assignment>")

@@ -18,7 +18,7 @@ from gradekit.store.site.people import User
 from gradekit.store.site.settings import site_settings
 from gradekit.store.site.sources import Sources
 from gradekit.web.site.actions import Report
-from gradekit.web.site.tasks import Tasks
+from gradekit.web.site.staff.tasks import Tasks
 
 fill = renderer("gradekit.web.site", "gradekit.reports")
 

@@ -5,9 +5,9 @@ from flask.typing import ResponseReturnValue
 
 from gradekit.store.site.links import LINK_PATH, link_user
 from gradekit.store.site.people import User
-from gradekit.web.site import student
 from gradekit.web.site.access import sign_in
 from gradekit.web.site.context import site, wants_json
+from gradekit.web.site.students import routes as student
 
 routes = Blueprint("links", __name__, url_prefix=LINK_PATH)
 

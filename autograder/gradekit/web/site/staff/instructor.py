@@ -27,11 +27,12 @@ from gradekit.store.site.offers import read_offer
 from gradekit.store.site.settings import site_folder
 from gradekit.store.standing import Standing, standings
 from gradekit.store.term import term_marks
-from gradekit.web.site import actions, staff_views
+from gradekit.web.site import actions
 from gradekit.web.site.actions import Report
 from gradekit.web.site.context import offline_page, page, site
 from gradekit.web.site.files import StaffUpload
-from gradekit.web.site.student import download
+from gradekit.web.site.staff import views
+from gradekit.web.site.students.routes import download
 
 routes = Blueprint("instructor", __name__, url_prefix="/staff")
 
@@ -60,8 +61,8 @@ def assignment(name: str) -> ResponseReturnValue:
     state.tasks.forget_finished(name)
     return page(
         "staff_assignment.html",
-        row=staff_views.summary(state, name),
-        view=staff_views.class_view(state, name),
+        row=views.summary(state, name),
+        view=views.class_view(state, name),
         finished=task and task.report,
         zone=state.course.settings.timezone,
         upload_pass={"pass": state.large_upload_pass},

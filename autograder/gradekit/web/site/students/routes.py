@@ -16,11 +16,11 @@ from gradekit.store.files import read_source
 from gradekit.store.marking import regrades
 from gradekit.store.site.attempts import Attempt, Attempts
 from gradekit.store.site.offers import Offer, PersonalOffer, personal_offer, read_offers
-from gradekit.web.site import student_views
 from gradekit.web.site.access import sign_out
 from gradekit.web.site.actions import Report
 from gradekit.web.site.context import offline_page, page, site, wants_json
 from gradekit.web.site.files import personal_release, read_upload
+from gradekit.web.site.students import views
 
 ARRIVED = "gradekit.arrived"  # in the WSGI environment: when the request's last byte came
 
@@ -29,16 +29,16 @@ routes = Blueprint("student", __name__)
 
 @routes.get("/")
 def home() -> ResponseReturnValue:
-    rows = student_views.overview(site(), g.user.id)
+    rows = views.overview(site(), g.user.id)
     if wants_json():
         return {"student": g.user.id, "assignments": [row.as_json() for row in rows]}
-    balance, undecided = student_views.late_days(site(), g.user.id, rows)
+    balance, undecided = views.late_days(site(), g.user.id, rows)
     return page("student_home.html", rows=rows, balance=balance, undecided=undecided)
 
 
 @routes.get("/term")
 def term() -> ResponseReturnValue:
-    return page("student_term.html", term=student_views.term_mark(site(), g.user.id))
+    return page("student_term.html", term=views.term_mark(site(), g.user.id))
 
 
 @routes.get("/assignments/<name>")
@@ -57,7 +57,7 @@ def hand_in(name: str) -> ResponseReturnValue:
         notice = Report(f"Nothing was handed in. {reason}", failed=True)
         return _assignment_page(name, notice=notice), refusal.code or 400
     if wants_json():
-        return student_views.receipt(name, g.user.id, attempt)
+        return views.receipt(name, g.user.id, attempt)
     return redirect(url_for("student.assignment", name=name, _anchor="attempt"), 303)
 
 
@@ -76,7 +76,7 @@ def attempt(name: str, number: int) -> ResponseReturnValue:
 
 @routes.get("/assignments/<name>/attempts/<int:number>/progress")
 def progress(name: str, number: int) -> ResponseReturnValue:
-    return {"stage": student_views.stage(_attempt(name, number), _offer(name))}
+    return {"stage": views.stage(_attempt(name, number), _offer(name))}
 
 
 @routes.get("/assignments/<name>/attempts/<int:number>/file")
@@ -87,7 +87,7 @@ def attempt_file(name: str, number: int) -> ResponseReturnValue:
 @routes.get("/assignments/<name>/attempts/<int:number>/run/<notebook>")
 def attempt_run(name: str, number: int, notebook: str) -> ResponseReturnValue:
     made, source = _attempt(name, number), site().sources.current(name)
-    graded = made.graded() if student_views.run_can_be_shown(made, source) else None
+    graded = made.graded() if views.run_can_be_shown(made, source) else None
     if graded is None:
         abort(404, "Only the runs of your newest attempts are kept. Hand the notebook in again.")
     files = read_source(made.files_folder, ())
@@ -108,11 +108,11 @@ def feedback(name: str, notebook: str) -> ResponseReturnValue:
 
 @routes.post("/assignments/<name>/regrade")
 def ask_for_regrade(name: str) -> ResponseReturnValue:
-    standing = student_views.AssignmentView(site(), _terms(name)).standing
+    standing = views.AssignmentView(site(), _terms(name)).standing
     if standing is None or standing.result is None:
         abort(403, f"You have no published marks for {name} to ask about.")
     loaded, typed = site().sources.current(name).assignment, request.form.get("text", "")
-    question = student_views.marked_questions(loaded).get(request.form.get("question", ""))
+    question = views.marked_questions(loaded).get(request.form.get("question", ""))
     try:
         if question is None:
             raise GradekitError("Choose the question that you want us to look at again.")
@@ -163,7 +163,7 @@ def _take(name: str) -> Attempt:
 
 
 def _assignment_page(name: str, number: int = 0, **values: object) -> str | dict[str, object]:
-    view = student_views.AssignmentView(site(), _terms(name))
+    view = views.AssignmentView(site(), _terms(name))
     if wants_json():
         return view.as_json()
     shown = next((a for a in view.attempts if a.made.number == number), view.latest)
