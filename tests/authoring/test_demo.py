@@ -95,7 +95,9 @@ def test_demo_works_with_no_sandbox(tmp_path, monkeypatch):
     said = []
     [standing] = run_demo(tmp_path, 1, said.append, lambda *_: None).standings
     assert "with no sandbox" in said[1]
-    assert (standing.state, standing.result.score) == ("final", 24)
+    cells = load_assignment(Course.open(tmp_path), "03-framingham").marked_cells()
+    automatic = sum(cell.points for _, cell in cells if cell.role == "test")
+    assert (standing.state, standing.result.score) == ("final", automatic)
 
 
 def test_demo_works_from_a_wheel_built_from_the_sdist(unpacked_sdist, started, tmp_path):
