@@ -397,6 +397,18 @@ def test_neither_reading_lets_a_wrong_answer_pass(grader, damage):
         assert f"{damage[0]}-test" not in passed
 
 
+def test_an_answer_that_rests_on_a_later_question_keeps_its_marks(grader):
+    nb = grader.notebook(
+        {
+            **RIGHT,
+            "total": "k = 2\ntotal = k * OFFSET",
+            "square": "k = k * 1\ndef square(x):\n    return x**k",
+        }
+    )
+    insert(nb, "constants", take(nb, "total"), take(nb, "total-test"))
+    assert grader.grade(nb).result.score == 7
+
+
 def test_two_versions_of_an_answer_are_flagged(grader):
     nb = grader.notebook(RIGHT)
     insert(nb, "square", {**cell(nb, "square"), "source": "def square(x):\n    return 0"}, offset=0)

@@ -33,10 +33,6 @@ _CODE = (
     *("__init__.py", "errors.py", "student/**/*.py", "model/**/*.py", "analysis/**/*.py"),
     *("store/**/*.py", "engine/**/*.py", "grading/**/*.py", "targets/**/*.py"),
 )
-_NOT_ON_GRADESCOPE = (
-    *("grading/batch.py", "grading/cluster.py", "grading/live/*"),
-    "targets/gradescope/bundle.py",
-)
 _OTTER_CONFIG = {
     "plugins": ["gradekit.targets.gradescope.plugin.GradeWithGradekit"],
     "show_hidden": True,  # that is, once marks are published
@@ -82,7 +78,8 @@ def write_bundle(
     plan = _rehearse(model, course)
 
     code = _grading_code()
-    files = _from_otter(pins([*plan.modules, *imported_by(code.values())], libraries)) | code
+    imported = imported_by(code.values()) - {"distributed"}  # only a cluster needs Dask
+    files = _from_otter(pins([*plan.modules, *imported], libraries)) | code
     files["setup.sh"] += _MORE_SETUP
     files["run_otter.py"] = Path(launch.__file__).read_bytes()
     files[MODEL] = pickle.dumps(replace(model, assignment=replace(model.assignment, files={})))
@@ -96,7 +93,7 @@ def _grading_code() -> Files:
     """This room and those that grading stands on. They import nothing else of gradekit."""
     package = Path(gradekit.__file__).parent
     paths = {path for pattern in _CODE for path in package.glob(pattern)}
-    paths -= {path for pattern in _NOT_ON_GRADESCOPE for path in package.glob(pattern)}
+    paths.discard(Path(__file__))  # the one file that needs the authoring room
     return {path.relative_to(package.parent).as_posix(): path.read_bytes() for path in paths}
 
 
