@@ -6,24 +6,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gradekit.authoring.building.build import build
-from gradekit.authoring.scaffold import init_course
+from gradekit import api
 from gradekit.authoring.simulate import Simulated, hand_in, simulate
 from gradekit.engine.host.choose import why_no_sandbox
 from gradekit.errors import GradekitError
-from gradekit.grading.batch import Options, Summary, grade_class
-from gradekit.grading.live.lifecycle import Terms, open_assignment
+from gradekit.grading.batch import Options, Summary
 from gradekit.model.assignment import Assignment, Role
-from gradekit.reports.class_report import write_report
-from gradekit.reports.feedback import write_feedback
-from gradekit.reports.table import write_table
 from gradekit.store.course import CONFIG_FILE, Course
 from gradekit.store.files import write_file
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.marking.changes import give_mark
 from gradekit.store.site.links import links_of
 from gradekit.store.site.people import SiteRole, add_staff
-from gradekit.store.standing import Standing, standings
+from gradekit.store.standing import Standing
 
 ASSIGNMENT = "03-framingham"
 MARKER = "simulated marker"
@@ -55,19 +50,19 @@ def run_demo(
     unconfined = why_no_sandbox()
     course = _fresh_course(folder, seconds=10 if unconfined else 3)
     say(f"Building {ASSIGNMENT} in {folder}.")
-    assignment = build(course, ASSIGNMENT).assignment
+    assignment = api.build(course, ASSIGNMENT).assignment
     students = simulate(course, assignment, size, awkward=True)
     hand_in(course, assignment, students)
     how = f"with no sandbox ({unconfined}), which is slower" if unconfined else "in the sandbox"
     say(f"Grading {size} simulated students {how}.")
-    summary = grade_class(course, ASSIGNMENT, Options(sandbox=not unconfined), progress)
+    summary = api.grade(course, ASSIGNMENT, Options(sandbox=not unconfined), progress)
     say("Marking most of the written answers with a simulated marker, and writing feedback.")
     _mark(course, assignment, [s for n, s in enumerate(students, 1) if n % LEFT_UNMARKED])
-    write_feedback(course, assignment, None, progress)
+    api.feedback(course, ASSIGNMENT, None, progress)
     table = course.root / "exports" / f"{ASSIGNMENT}.csv"
     report = table.with_name(f"{ASSIGNMENT}-report.html")
-    write_table(course, assignment, table)
-    write_report(course, assignment, report)
+    api.export(course, ASSIGNMENT, table)
+    api.report(course, ASSIGNMENT, report)
 
     example, notebook = max(students, key=lambda s: len(s.mistakes)), assignment.notebooks[0]
     to_open = {
@@ -80,7 +75,7 @@ def run_demo(
     site = [f"\nThe course site cannot run here: {unconfined}."]
     if not unconfined:
         site = _open_site(course, folder, assignment, example.id)
-    return Demo(summary, standings(course, assignment), shown, site)
+    return Demo(summary, api.standings(course, assignment), shown, site)
 
 
 def _fresh_course(folder: Path, seconds: int) -> Course:
@@ -96,7 +91,7 @@ def _fresh_course(folder: Path, seconds: int) -> Course:
             shutil.rmtree(entry)
         elif entry.name != _SIGN:
             entry.unlink()
-    init_course(folder)
+    api.init(folder)
     write_file(folder / ".gitignore", b"*\n")
     settings = (folder / CONFIG_FILE).read_bytes() + _SETTINGS.format(seconds=seconds).encode()
     write_file(folder / CONFIG_FILE, settings)
@@ -105,7 +100,7 @@ def _fresh_course(folder: Path, seconds: int) -> Course:
 
 def _open_site(course: Course, folder: Path, assignment: Assignment, student: str) -> list[str]:
     """Returns what to say about it."""
-    open_assignment(course, assignment, Terms())
+    api.open_assignment(course, assignment.name)
     with Gradebook(course) as gradebook:
         staff = add_staff(gradebook, "Demo instructor", SiteRole.INSTRUCTOR).id
         theirs = links_of(course, gradebook, [student], is_staff=False)[student]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gradekit import api
 from gradekit.cli import student
 from gradekit.cli.console import LISTED, AssignmentName, progress, say, say_list
 from gradekit.errors import GradekitError
@@ -60,9 +61,8 @@ def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put the course.")],
 ) -> None:
     """Start a course of your own, with the five assignments."""
-    from gradekit.authoring.scaffold import init_course
 
-    say(f"Made a course in {folder}, with {', '.join(init_course(folder))}.")
+    say(f"Made a course in {folder}, with {', '.join(api.init(folder))}.")
     say(f"Next: cd {shlex.quote(str(folder))}, then gradekit build")
 
 
@@ -74,10 +74,8 @@ def new(
     ] = None,
 ) -> None:
     """Start an assignment from a working template."""
-    from gradekit.authoring.scaffold import new_assignment
-    from gradekit.store.course import Course
 
-    written = new_assignment(Course.open(), name, f".{form or 'ipynb'}")
+    written = api.new(api.open_course(), name, f".{form or 'ipynb'}")
     say(f"Wrote {' and '.join(map(os.path.relpath, written))}.")
     say(f"Next: edit them, then run gradekit verify {name} and gradekit build {name}")
 
@@ -91,11 +89,9 @@ def import_master(
     ] = None,
 ) -> None:
     """Make an assignment from an Otter Assign master notebook."""
-    from gradekit.authoring.otter.convert import import_otter
-    from gradekit.store.course import Course
 
     name = name or master.stem
-    imported = import_otter(Course.open(), master, name)
+    imported = api.import_otter(api.open_course(), master, name)
     say(
         f"Wrote {os.path.relpath(imported.notebook)}, with {imported.questions} questions and "
         f"{imported.points:g} marks."
@@ -110,10 +106,8 @@ def to_text(
     form: Annotated[TextFormat, typer.Option("--format", help="The kind of file.")] = TextFormat.PY,
 ) -> None:
     """Turn an assignment's notebooks into text, to edit from then on."""
-    from gradekit.authoring.building.texts import convert_to_text
-    from gradekit.store.course import Course
 
-    written = convert_to_text(Course.open(), assignment, f".{form}")
+    written = api.to_text(api.open_course(), assignment, f".{form}")
     say(f"Wrote {' and '.join(map(os.path.relpath, written))}.")
     say(
         f"Next: edit the text, and not the notebook, then run gradekit build{_argument(assignment)}"
@@ -164,11 +158,10 @@ def _for_each(
 ) -> None:
     """One that fails does not hold up the rest."""
     from gradekit.authoring.building.texts import move_out_texts
-    from gradekit.store.course import Course
     from gradekit.store.source import require_source
     from gradekit.store.text_source import assignment_names
 
-    course = Course.open()
+    course = api.open_course()
     for line in move_out_texts(course, assignment) if tidy else ():
         say(line)
     names = [require_source(course, assignment)] if assignment else assignment_names(course)
@@ -186,9 +179,8 @@ def _for_each(
 
 
 def _build(course: "Course", name: str, single: Path | None) -> bool:
-    from gradekit.authoring.building import build
 
-    built = build.build(course, name, single=single)
+    built = api.build(course, name, single_file=single)
     written = " and ".join(map(os.path.relpath, built.written))
     state = f"wrote {written}" if written else "the release and the solutions are up to date"
     say(f"{name} ({built.assignment.points:g} marks): {state}.")
@@ -203,19 +195,17 @@ def _build(course: "Course", name: str, single: Path | None) -> bool:
 
 
 def _check_build(course: "Course", name: str) -> bool:
-    from gradekit.authoring.building.build import stale_files
 
-    stale = stale_files(course, name)
+    stale = api.stale_files(course, name)
     say_list(f"{name} is stale", stale)
     say(f"Next: gradekit build{_argument(name)}" if stale else f"{name} is up to date.")
     return not stale
 
 
 def _verify(course: "Course", name: str, mutants: bool, force: bool) -> bool:
-    from gradekit.authoring.verifying import verify
 
     with progress(f"Verifying {name}") as advance:
-        verdict = verify.verify(course, name, mutants=mutants, force=force, progress=advance)
+        verdict = api.verify(course, name, mutants=mutants, force=force, progress=advance)
     answers = verdict.answers
     if verdict.unchanged:
         say(f"{name}: verified before, and unchanged since, so it was skipped.")

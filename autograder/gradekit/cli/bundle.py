@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from gradekit import api
 from gradekit.cli.console import AssignmentName, say, say_list
 
 commands = typer.Typer()
@@ -37,13 +38,11 @@ def bundle(
     ] = None,
 ) -> None:
     """Make an Otter autograder zip for Gradescope."""
-    from gradekit.store.course import Course
-    from gradekit.targets.gradescope.bundle import write_bundle
 
-    course = Course.open()
+    course = api.open_course()
     name = course.require_assignment(assignment)
     path = output or course.root / "exports" / f"{name}-autograder.zip"
-    made = write_bundle(
+    made = api.bundle(
         course, name, path, memory_mb=memory_mb, minutes=minutes, libraries=library or ()
     )
     say(f"Wrote {os.path.relpath(path)}. It holds the solutions, so keep it from students.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gradekit import api
 from gradekit.cli.console import AssignmentName, progress, say, say_list
 from gradekit.errors import GradekitError
 from gradekit.lms.system import System
@@ -40,10 +41,8 @@ def roster(
     file: Annotated[Path, typer.Argument(help="A grade file from the LMS, or a class list.")],
 ) -> None:
     """Read the class from an LMS's grade file, GitHub Classroom's roster, CSV or Excel."""
-    from gradekit.lms.identity.roster import import_roster
-    from gradekit.store.course import Course
 
-    report = import_roster(Course.open(), file)
+    report = api.roster(api.open_course(), file)
     say(f"{file} ({report.lms}): {len(report.added)} new, {report.known} already known.")
     say_list("New students", report.added)
     say_list("Taken to be students already known, by name", report.by_name)
@@ -86,13 +85,11 @@ def collect(
     ] = False,
 ) -> None:
     """Put each student's submission in submitted/. Safe to run again."""
-    from gradekit.lms.intake import collect as collecting
-    from gradekit.store.course import Course
 
-    course = Course.open()
+    course = api.open_course()
     name = course.require_assignment(assignment)
     with progress("Collecting") as advance:
-        report = collecting.collect(
+        report = api.collect(
             course,
             name,
             path,
@@ -136,12 +133,10 @@ def collect(
 @commands.command(epilog='Example: gradekit due 03-framingham "2 March 2027 5pm"')
 def due(assignment: AssignmentName, when: When = None) -> None:
     """Set or show an assignment's deadline."""
-    from gradekit.lms.schedule import change_deadline
-    from gradekit.store.course import Course
 
-    course = Course.open()
+    course = api.open_course()
     name = course.require_assignment(assignment)
-    report = change_deadline(course, name, " ".join(when or ()))
+    report = api.due(course, name, " ".join(when or ()))
     say(report.summary)
     say_list("Extensions", report.extensions, most=None)
     say(f"Next: gradekit extend {name} STUDENT WHEN, or gradekit collect {name} submissions.zip")
@@ -154,12 +149,10 @@ def extend(
     when: When = None,
 ) -> None:
     """Give one student a later deadline: a date, or a length of time after the class's."""
-    from gradekit.lms.schedule import change_extension
-    from gradekit.store.course import Course
 
-    course = Course.open()
+    course = api.open_course()
     name = course.require_assignment(assignment)
-    say(change_extension(course, name, student, " ".join(when or ())))
+    say(api.extend(course, name, student, " ".join(when or ())))
     say(f"Penalties follow at once. Next: gradekit status {name}")
 
 
@@ -181,36 +174,30 @@ def export(
     ] = None,
 ) -> None:
     """Write final marks into the LMS's grade file, as a plain table, or as JSON."""
-    from gradekit.store.course import Course
-    from gradekit.store.source import load_assignment
     from gradekit.store.standing import State
 
-    course = Course.open()
-    loaded = load_assignment(course, assignment)
+    course = api.open_course()
+    loaded = api.assignment(course, assignment)
     name, exports = loaded.name, Path(os.path.relpath(course.root / "exports"))
     as_json = output is not None and into is None and output.suffix.lower() == ".json"
     if output and (output.is_dir() or not (as_json or output.suffix.lower() in TEXT_TABLES)):
         kinds = ".csv" if into else ".csv or .json"
         raise GradekitError(f"-o {output}: marks cannot be written there. Name a {kinds} file.")
     if into is None:
-        from gradekit.reports.json_export import write_json
-        from gradekit.reports.table import write_table
-
         if column or out_of is not None:
             raise GradekitError("--column and --out-of describe the LMS's file. Add --into FILE.")
         output = output or exports / f"{name}.csv"
-        states = (write_json if as_json else write_table)(course, loaded, output)
+        with progress("Explaining") as advance:
+            states = api.export(course, name, output, advance)
         counts = ", ".join(f"{states[state]} {state}" for state in State if states[state])
         say(f"Wrote {output}: {counts or 'no students yet'}. Only final marks have a total.")
         unfinished = states.keys() - {State.FINAL, State.MISSING}
         say(f"Next: gradekit {f'status {name}' if unfinished else f'export {name} --into FILE'}")
         return
 
-    from gradekit.lms.tables.export import export_into
-
     suffix = into.suffix if into.suffix.lower() in TEXT_TABLES else ".csv"
     output = output or exports / f"{name}-upload{suffix}"
-    report = export_into(course, loaded, into, output, column_title=column, out_of=out_of)
+    report = api.export_into(course, name, into, output, column=column, out_of=out_of)
     say_export(report, output, loaded.points)
     say(f"Next: upload {output}" if report.filled else f"Next: gradekit status {name}")
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gradekit import api
 from gradekit.cli.console import LISTED, AssignmentName, progress, say, say_list
 
 if TYPE_CHECKING:
@@ -42,20 +43,16 @@ def grade(
 
         start_early(Path("source", Path(assignment).name).glob("*.ipynb"))
 
-    from gradekit.grading.batch import Options, grade_class
-    from gradekit.grading.live.lifecycle import settle_class
-    from gradekit.store.course import Course
-    from gradekit.store.standing import standings
+    from gradekit.grading.batch import Options
 
-    course = Course.open()
+    course = api.open_course()
     options = Options(student or (), force, jobs, not no_sandbox, scheduler)
     with progress("Grading") as advance:
-        settle_class(course, course.require_assignment(assignment), advance)
-        summary = grade_class(
+        summary = api.grade(
             course, assignment, options, advance, lambda: say("Waiting for another `grade` to end.")
         )
     say_graded(summary)
-    found = standings(course, summary.assignment, student, just_graded=True)
+    found = api.standings(course, summary.assignment, student, just_graded=True)
     say_standings(summary.assignment, found, LISTED)
 
 
@@ -70,14 +67,11 @@ def status(
 ) -> None:
     """List what needs a person: unreadable, flagged, missing, stale and unmarked work."""
     from gradekit.errors import GradekitError
-    from gradekit.store.course import Course
-    from gradekit.store.source import load_assignment
-    from gradekit.store.standing import standings
 
-    course = Course.open()
+    course = api.open_course()
     for name in [assignment] if assignment else course.assignments():
-        loaded = load_assignment(course, name)
-        found = standings(course, loaded, [student] if student else None)
+        loaded = api.assignment(course, name)
+        found = api.standings(course, loaded, [student] if student else None)
         if student and not found:
             raise GradekitError(f"No student has the id {student!r}. `gradekit status` lists ids.")
         if student:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from gradekit import api
 from gradekit.cli.class_files import read_matches
 from gradekit.cli.console import AssignmentName, say, say_list
 from gradekit.errors import GradekitError
@@ -40,7 +41,6 @@ def register(
 ) -> None:
     """Trust an LMS, with the details that it showed when the tool was added."""
     from gradekit.lms.lti import registration
-    from gradekit.store.course import Course
 
     urls = (login_url, token_url, keys_url)
     if moodle and not any((issuer, *urls)):
@@ -51,7 +51,7 @@ def register(
         raise GradekitError(
             "Give either --moodle, or all of --issuer, --login-url, --token-url and --keys-url."
         )
-    registration.register(Course.open(), platform)
+    registration.register(api.open_course(), platform)
     say(f"Registered {platform.issuer}.")
     say("Next: start `gradekit serve` again, and open the tool from the LMS as an instructor.")
 
@@ -62,9 +62,8 @@ def connect(
 ) -> None:
     """Say which course in the LMS is this one. Only its people can sign in."""
     from gradekit.lms.lti import registration
-    from gradekit.store.course import Course
 
-    say(f"Connected to {registration.connect(Course.open(), context).title}.")
+    say(f"Connected to {registration.connect(api.open_course(), context).title}.")
     say("Next: gradekit lti sync")
 
 
@@ -77,12 +76,11 @@ def sync(
 ) -> None:
     """Read the class list from the LMS. Safe to run again."""
     from gradekit.lms.lti.registration import require_installed
-    from gradekit.store.course import Course
 
     require_installed()
     from gradekit.lms.lti.sync import sync_class
 
-    report = sync_class(Course.open(), read_matches(match))
+    report = sync_class(api.open_course(), read_matches(match))
     say(f"Students in the LMS's course: {report.learners}.")
     say_list("New students", report.added)
     say_list("Not in the LMS's course, and kept", report.absent)
@@ -100,12 +98,11 @@ def send(
 ) -> None:
     """Send a published assignment's new and changed marks. `publish` does this too."""
     from gradekit.lms.lti.registration import require_installed
-    from gradekit.store.course import Course
 
     require_installed()
     from gradekit.lms.lti.sync import send_marks
 
-    report = send_marks(Course.open(), assignment, again=again)
+    report = send_marks(api.open_course(), assignment, again=again)
     say(f"Marks sent to the LMS: {report.sent}. It already had {report.unchanged}.")
     say_list("Held back", report.held)
     say_list("Worth a look", report.notes)
@@ -118,10 +115,9 @@ def send(
 def status() -> None:
     """Show the addresses to give the LMS, what is connected, and the marks that failed."""
     from gradekit.lms.lti.status import read_status
-    from gradekit.store.course import Course
     from gradekit.store.site.settings import site_address
 
-    course = Course.open()
+    course = api.open_course()
     found, site = read_status(course), site_address(course)
     for purpose, page in _ADDRESSES.items():
         say(f"{purpose}: {site}/lti/{page}")
@@ -141,7 +137,6 @@ def status() -> None:
 def remove() -> None:
     """Stop trusting the LMS. Students, their work and their marks stay."""
     from gradekit.lms.lti.registration import unregister
-    from gradekit.store.course import Course
 
-    unregister(Course.open())
+    unregister(api.open_course())
     say("No LMS is registered now.")

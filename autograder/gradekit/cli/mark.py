@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from gradekit import api
 from gradekit.cli.console import AssignmentName, say, say_list
 
 commands = typer.Typer()
@@ -28,17 +29,15 @@ def mark(
     import threading
     import webbrowser
 
-    from gradekit.store.course import Course
-    from gradekit.store.source import load_assignment
-    from gradekit.store.standing import State, standings
+    from gradekit.store.standing import State
     from gradekit.web.marking.server import marking_server
 
-    course = Course.open()
-    assignment = load_assignment(course, name)
+    course = api.open_course()
+    assignment = api.assignment(course, name)
     marker = marker or getpass.getuser()
     with marking_server(course, assignment, marker, port) as server:
         waiting = (State.STALE, State.UNGRADED)
-        behind = [s.student.id for s in standings(course, assignment) if s.state in waiting]
+        behind = [s.student.id for s in api.standings(course, assignment) if s.state in waiting]
         say_list(f"New or changed, so run `gradekit grade {assignment.name}` for", behind)
         say(
             f"Marking {assignment.name} as {marker}. Keep this address private:\n\n  {server.url}\n"

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from gradekit import api
 from gradekit.cli.console import AssignmentName, progress, say, say_list
 
 commands = typer.Typer()
@@ -19,26 +20,21 @@ def feedback(
     ] = None,
 ) -> None:
     """Write each student a page with their marks and hints."""
-    from gradekit.lms.feedback_zip import upload_advice, write_feedback_zip
-    from gradekit.reports.feedback import write_feedback
     from gradekit.reports.pages import counted
-    from gradekit.store.course import Course
-    from gradekit.store.source import load_assignment
     from gradekit.store.standing import State
 
-    course = Course.open()
-    assignment = load_assignment(course, name)
-    name = assignment.name
+    course = api.open_course()
+    name = course.require_assignment(name)
     with progress("Writing feedback") as advance:
-        run = write_feedback(course, assignment, student or None, advance)
-    archive = write_feedback_zip(course, name)
+        written = api.feedback(course, name, student or None, advance)
+    run, archive = written.pages, written.archive
 
     folder = course.feedback(name, next(iter(run.written)) if len(run.written) == 1 else "STUDENT")
     place = f", in {os.path.relpath(folder)}" if run.written else ""
     say(f"Wrote feedback for {counted(len(run.written), 'student')}{place}.")
     if archive:
         say(f"To upload to the LMS: {os.path.relpath(archive)}")
-        for line in upload_advice(course, name):
+        for line in written.advice:
             say(line)
     unreadable = [who for who, state in run.written.items() if state is State.UNREADABLE]
     say_list("Could not be graded, so the page gives the cause and no mark", unreadable)
@@ -70,19 +66,17 @@ def report(
     ] = None,
 ) -> None:
     """Write a page on how the class did, with plots."""
-    from gradekit.reports.class_report import write_report
     from gradekit.reports.pages import counted
-    from gradekit.store.course import Course
-    from gradekit.store.source import load_assignment
     from gradekit.store.standing import State
 
-    course = Course.open()
-    assignment = load_assignment(course, name)
-    path = output or course.root / "exports" / f"{assignment.name}-report.html"
-    states = write_report(course, assignment, path)
+    course = api.open_course()
+    name = course.require_assignment(name)
+    path = output or course.root / "exports" / f"{name}-report.html"
+    with progress("Explaining") as advance:
+        states = api.report(course, name, path, advance)
     say(f"Wrote a report on {counted(states[State.FINAL] + states[State.UNMARKED], 'student')}.")
     if behind := states[State.STALE] + states[State.UNGRADED]:
-        say(f"Left out, until `gradekit grade {assignment.name}`: {counted(behind, 'submission')}.")
+        say(f"Left out, until `gradekit grade {name}`: {counted(behind, 'submission')}.")
     if states[State.UNMARKED]:
-        say(f"Its totals are provisional until `gradekit mark {assignment.name}` is finished.")
+        say(f"Its totals are provisional until `gradekit mark {name}` is finished.")
     say(f"Next: open {os.path.relpath(path)} in a browser.")

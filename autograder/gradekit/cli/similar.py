@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from gradekit import api
 from gradekit.cli.console import AssignmentName, progress, say, say_list
 
 commands = typer.Typer()
@@ -39,19 +40,16 @@ def similar(
     """Rank pairs of similar submissions, for a person to look at."""
     from gradekit.reports.pages import counted
     from gradekit.similarity.page import check_destination, write_similarity
-    from gradekit.similarity.search import find_similar
-    from gradekit.store.course import Course
-    from gradekit.store.source import load_assignment
 
-    course = Course.open()
-    assignment = load_assignment(course, name)
-    page = course.root / "exports" / f"{assignment.name}-similar.html"
+    course = api.open_course()
+    name = course.require_assignment(name)
+    page = course.root / "exports" / f"{name}-similar.html"
     table = output if output and output.suffix.lower() == ".csv" else None
     if output:
         check_destination(output)
         page = page if table else output
     with progress("Comparing questions") as advance:
-        found = find_similar(course, assignment, against or (), top, advance)
+        found = api.similar(course, name, against or (), top, advance)
     write_similarity(found, page)
 
     earlier = f", with {found.earlier:,} from earlier years" if found.earlier else ""

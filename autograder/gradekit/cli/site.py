@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gradekit import api
 from gradekit.cli.console import AssignmentName, progress, say, say_list
 from gradekit.errors import GradekitError
 
@@ -59,21 +60,19 @@ def open_assignment(
     An option that you leave out stays as it was.
     """
     from gradekit.grading.live.lifecycle import Terms
-    from gradekit.store.course import Course
     from gradekit.web.site import actions
 
     terms = Terms(show_hidden, attempts, None if counts is None else counts is Counts.BEST)
-    _say_report(actions.open_assignment(Course.open(), name, terms))
+    _say_report(actions.open_assignment(api.open_course(), name, terms))
     say("Next: gradekit links -o links.csv, and gradekit serve")
 
 
 @commands.command(epilog="Example: gradekit close 03-framingham")
 def close(name: AssignmentName) -> None:
     """End downloads and submissions of an assignment on the site."""
-    from gradekit.store.course import Course
     from gradekit.web.site import actions
 
-    course = Course.open()
+    course = api.open_course()
     name = course.require_assignment(name)
     with progress("Finding each student's best attempt") as advance:
         report = actions.close_assignment(course, name, advance)
@@ -87,10 +86,9 @@ def publish(
     undo: Annotated[bool, typer.Option("--undo", help="Hide the marks again.")] = False,
 ) -> None:
     """Show students their marks and feedback on the site. It ends submissions."""
-    from gradekit.store.course import Course
     from gradekit.web.site import actions
 
-    course = Course.open()
+    course = api.open_course()
     name = course.require_assignment(name)
     with progress("Grading") as advance:
         report = actions.withdraw(course, name) if undo else actions.publish(course, name, advance)
@@ -110,13 +108,12 @@ def links(
     url: Address = "",
 ) -> None:
     """Write each student's personal link to the site. Links stay the same until revoked."""
-    from gradekit.store.course import Course
     from gradekit.store.gradebook import Gradebook
     from gradekit.store.site import people
     from gradekit.store.site.links import write_links
     from gradekit.store.site.settings import checked_address, site_address
 
-    course = Course.open()
+    course = api.open_course()
     address = checked_address(url) if url else site_address(course)
     with Gradebook(course) as gradebook:
         for student in revoke or ():
@@ -142,13 +139,12 @@ def staff(
     url: Address = "",
 ) -> None:
     """Add a member of staff to the site, and print their personal link."""
-    from gradekit.store.course import Course
     from gradekit.store.gradebook import Gradebook
     from gradekit.store.site import people
     from gradekit.store.site.links import links_of
     from gradekit.store.site.settings import checked_address
 
-    course, address = Course.open(), url and checked_address(url)
+    course, address = api.open_course(), url and checked_address(url)
     if name is None and (role or revoke or remove):
         raise GradekitError('Say whom you mean, as in: gradekit staff "Ada Lee" --revoke')
     with Gradebook(course) as gradebook:
@@ -186,10 +182,9 @@ def serve(
     import threading
     import webbrowser
 
-    from gradekit.store.course import Course
     from gradekit.web.site.server import running_site
 
-    with running_site(Course.open(), host, port, getpass.getuser()) as site:
+    with running_site(api.open_course(), host, port, getpass.getuser()) as site:
         behind = f", for {site.public_address}" * (site.public_address != site.address)
         say(f"The course site is listening at {site.address}/{behind}")
         if site.is_exposed:

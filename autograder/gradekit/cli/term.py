@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gradekit import api
 from gradekit.cli.console import AssignmentName, say, say_list
 from gradekit.errors import GradekitError
 
@@ -34,17 +35,14 @@ def term(
 ) -> None:
     """Add up each student's mark for the course, by the weights in c.GradeKit.term."""
     from gradekit.cli.class_files import TEXT_TABLES, say_export
-    from gradekit.lms.tables.export import export_marks
     from gradekit.reports.term_table import why_awaited, write_term_table
-    from gradekit.store.course import Course
-    from gradekit.store.term import term_marks
 
     if output and (output.is_dir() or output.suffix.lower() not in TEXT_TABLES):
         raise GradekitError(f"-o {output}: marks are written as a text table. Name a .csv file.")
     if into is None and (column or out_of is not None):
         raise GradekitError("--column and --out-of describe the LMS's file. Add --into FILE.")
-    course = Course.open()
-    if not (marks := term_marks(course)):
+    course = api.open_course()
+    if not (marks := api.term(course)):
         raise GradekitError("There are no marks to add up. Collect and grade an assignment first.")
     if not course.settings.term:
         say("c.GradeKit.term is not set, so each collected assignment has the same weight.")
@@ -59,10 +57,7 @@ def term(
         return
     suffix = into.suffix if into.suffix.lower() in TEXT_TABLES else ".csv"
     output = output or exports / f"term-upload{suffix}"
-    by_student = {mark.student.id: mark.mark for mark in marks}
-    report = export_marks(
-        course, by_student, into, output, title="Term mark", column_title=column, out_of=out_of
-    )
+    report = api.export_into(course, None, into, output, column=column, out_of=out_of)
     say_export(report, output)
 
 
@@ -76,19 +71,13 @@ def groups(
     clear: Annotated[bool, typer.Option("--clear", help="Grade each student alone.")] = False,
 ) -> None:
     """Set or show the groups that hand in an assignment together."""
-    from gradekit.lms.grants import clear_groups, list_groups
-    from gradekit.lms.identity.group_file import import_groups
-    from gradekit.store.course import Course
 
     if file and clear:
         raise GradekitError("Give a file of groups or --clear, not both.")
-    course = Course.open()
+    course = api.open_course()
     name = course.require_assignment(assignment)
-    if file:
-        say_list("Worth a look", import_groups(course, name, file), most=None)
-    elif clear:
-        clear_groups(course, name)
-    found = list_groups(course, name)
+    found, notes = api.groups(course, name, file, clear=clear)
+    say_list("Worth a look", notes, most=None)
     say_list(f"Groups of {name}", [_describe(group) for group in found], most=None)
     say(f"Next: gradekit grade {name}" if found else f"{name} has no groups.")
 
@@ -101,12 +90,10 @@ def excuse(
     undo: Annotated[bool, typer.Option("--undo", help="Count the assignment again.")] = False,
 ) -> None:
     """Leave an assignment out of one student's mark for the term."""
-    from gradekit.lms import grants
-    from gradekit.store.course import Course
 
-    course = Course.open()
+    course = api.open_course()
     name = course.require_assignment(assignment)
-    who = grants.excuse(course, name, student, None if undo else reason)
+    who = api.excuse(course, name, student, None if undo else reason)
     say(f"{who} is {'not ' if undo else ''}excused from {name}. Next: gradekit term")
 
 
@@ -126,14 +113,10 @@ def adjust(
     """Give a whole submission a bonus or a penalty, in place of any earlier one."""
     import getpass
 
-    from gradekit.lms import grants
-    from gradekit.store.adjustments import Scope
-    from gradekit.store.course import Course
-
-    course = Course.open()
+    course = api.open_course()
     name = course.require_assignment(assignment)
-    scope = Scope.MEMBER if member else Scope.SUBMISSION
-    reached = grants.adjust(course, name, student, points, reason, getpass.getuser(), scope)
+    marker = getpass.getuser()
+    reached = api.adjust(course, name, student, points, reason=reason, marker=marker, member=member)
     say(f"The adjustment to {name} is now {points:+g} for {', '.join(reached)}.")
     say(f"Next: gradekit feedback {name}")
 

@@ -11,12 +11,11 @@ from typing import Any, NoReturn
 from nbconvert.exporters import Exporter
 from nbgrader.converters import NbGraderException
 
+from gradekit import api
 from gradekit.errors import GradekitError
-from gradekit.grading.batch import Options, grade_class
-from gradekit.reports.feedback import write_feedback
+from gradekit.grading.batch import Options
 from gradekit.store.course import Course
-from gradekit.store.source import load_assignment
-from gradekit.store.standing import State, standings
+from gradekit.store.standing import State
 
 
 class _Takeover(Exporter):
@@ -64,11 +63,11 @@ class _Takeover(Exporter):
 
 class Grade(_Takeover):
     def convert(self, course: Course, name: str, students: list[str]) -> None:
-        summary = grade_class(course, name, Options(students, force=self._converter.force))
+        summary = api.grade(course, name, Options(students, force=self._converter.force))
         self._say(f"{name}: gradekit graded {summary.graded}; {summary.unchanged} unchanged.")
         for warning in summary.warnings:
             self._say(warning)
-        found = standings(course, summary.assignment, students)
+        found = api.standings(course, summary.assignment, students)
         for standing in found:
             for flag in standing.flags:
                 self._say(f"{standing.student.id}: {flag}")
@@ -81,7 +80,7 @@ class Grade(_Takeover):
 
 class Feedback(_Takeover):
     def convert(self, course: Course, name: str, students: list[str]) -> None:
-        run = write_feedback(course, load_assignment(course, name), students)
+        run = api.feedback(course, name, students).pages
         self._say(f"{name}: gradekit wrote feedback for {len(run.written)}.")
         for student, why in run.skipped.items():
             self._say(f"{student}: {why}")

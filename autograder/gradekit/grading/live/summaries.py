@@ -3,12 +3,13 @@
 import ast
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from gradekit.analysis.syntax import parse
 from gradekit.grading.pipeline import Graded
 from gradekit.grading.plan import Plan
-from gradekit.model.assignment import Assignment, Cell, Notebook, Question, Role
+from gradekit.model.assignment import Assignment, Cell, CellKey, Notebook, Question, Role
+from gradekit.model.explanation import Explanation
 from gradekit.model.result import Outcome
 from gradekit.store.site.attempts import Feedback, Score
 from gradekit.student.notebook_text import claimed_id, same_student
@@ -17,7 +18,9 @@ _NO_MODULE = re.compile(r"No module named '([\w.]{1,80})'")
 MOST_LIBRARIES = 20
 
 
-def feedback_from(plan: Plan, graded: Graded, student: str, edition: str) -> Feedback:
+def feedback_from(
+    plan: Plan, graded: Graded, student: str, edition: str, explained: Mapping[CellKey, Explanation]
+) -> Feedback:
     """`plan` must be of the assignment as released. Flags are for staff, and are left out."""
     released, result = plan.assignment, graded.result
     if graded.our_fault:
@@ -50,6 +53,7 @@ def feedback_from(plan: Plan, graded: Graded, student: str, edition: str) -> Fee
                     "goal": test.goal,
                     "message": test.message,
                     "hint": test.hint,
+                    "explanation": explained[test.key].text if test.key in explained else "",
                 }
             )
     return feedback

@@ -12,11 +12,14 @@ from gradekit.engine.host.choose import start_engine
 from gradekit.engine.host.libraries import popular_extras
 from gradekit.engine.job import Engine
 from gradekit.errors import GradekitError
+from gradekit.grading.explain.explainer import Explainer
 from gradekit.grading.live.hurried import HurriedEngine
 from gradekit.grading.live.summaries import feedback_from, score_from
 from gradekit.grading.pipeline import grade_submission
 from gradekit.grading.prepare import prepare
+from gradekit.grading.prepare.shortcuts import add_shortcuts
 from gradekit.model.assignment import Assignment, as_released
+from gradekit.model.result import Outcome
 from gradekit.store.course import Course
 from gradekit.store.files import Submission, read_submission
 from gradekit.store.site.attempts import Attempt, Attempts
@@ -47,9 +50,13 @@ class WarmGrader:
         self._engine = start_engine(sandbox=True)
         try:
             self._plan = prepare(self._engine, course, assignment)
+            add_shortcuts(self._engine, self._plan)
         except BaseException:
             self._engine.close()
             raise
+        # The search for the line is slow, and is kept for the published feedback.
+        level = course.settings.explanations.replace("full", "values")
+        self._explainer = Explainer(self._engine, self._plan, level)
 
     def grade(self, attempts: Attempts, attempt: Attempt, quick_seconds: float = 0) -> None:
         """Save the attempt's feedback or score. With `quick_seconds`, it may raise TooSlow."""
@@ -63,7 +70,10 @@ class WarmGrader:
             attempt.save_score(score_from(assignment, graded, self.edition))
             return
         attempt.save_graded(graded.result, graded.notebooks)
-        attempt.save_feedback(feedback_from(self._plan, graded, attempts.student, self.edition))
+        student, result = attempts.student, graded.result
+        hung = any(cell.outcome is Outcome.TIMED_OUT for cell in result.cells)
+        explained = {} if hung else self._explainer.explain(files.files, result, student)
+        attempt.save_feedback(feedback_from(self._plan, graded, student, self.edition, explained))
         for older in attempts.all()[:-KEPT_RUNS]:
             older.drop_graded()
 

@@ -3,11 +3,11 @@
 from collections import defaultdict
 
 from gradekit.errors import GradekitError
-from gradekit.model.explanation import Explanations
 from gradekit.model.ipynb import Json
 from gradekit.model.result import Result
 from gradekit.reports.pages import sentence
 from gradekit.reports.wrong_answers import groups_for_test
+from gradekit.store.explanations import explanations_of
 from gradekit.store.marking.cell_marks import Conflict, MarkedCell, marked_alike
 from gradekit.store.standing import State, standings
 from gradekit.web.marking.open_assignment import OpenAssignment, shared_mark
@@ -18,7 +18,7 @@ MOST_EXAMPLES = 10
 def groups(opened: OpenAssignment) -> Json:
     """By test, the largest first. Those who already have a hand mark form groups of their own."""
     everyone = standings(opened.course, opened.assignment)
-    explanations: Explanations = {}
+    explanations = explanations_of(opened.course, opened.assignment)
     submitters = {standing.student.id: standing.submitter for standing in everyone}
     found = []
     with opened.gradebook.reading() as db:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gradekit.grading.live import lifecycle
+from gradekit import api
+from gradekit.api import Progress
 from gradekit.grading.live.counting import answers_left_out
-from gradekit.grading.live.lifecycle import Progress, Terms
+from gradekit.grading.live.lifecycle import Terms
 from gradekit.reports.pages import counted
 from gradekit.store.course import Course
 from gradekit.store.site.offers import Offer
-from gradekit.store.source import load_assignment
 from gradekit.store.standing import Standing, State
 from gradekit.web import lti
 
@@ -40,27 +40,24 @@ def describe_terms(offer: Offer) -> str:
 
 
 def open_assignment(course: Course, name: str, terms: Terms) -> Report:
-    assignment = load_assignment(course, name)
-    name, said = assignment.name, []
+    name, said = course.require_assignment(name), []
     if not any(course.release(name).glob("*.ipynb")):
-        from gradekit.authoring.building.build import build  # slow to import, and rarely needed
-
-        build(course, name)
+        api.build(course, name)
         said.append(f"{name} had no release, so it was built.")
-    before, offer = lifecycle.open_assignment(course, assignment, terms)
+    before, offer = api.open_assignment(course, name, terms)
     if before.published:
         said.append("The published marks are hidden again, until you publish them anew.")
     return Report(" ".join([f"{name} is open.", describe_terms(offer), *said]))
 
 
 def close_assignment(course: Course, name: str, progress: Progress) -> Report:
-    count = lifecycle.close_assignment(course, name, progress)
+    count = api.close_assignment(course, name, progress)
     summary = f"{name} is closed. {counted(count, 'student')} handed in on the site."
     return Report(summary, _doubts(course, name))
 
 
 def grade(course: Course, name: str, progress: Progress) -> Report:
-    graded = lifecycle.grade_attempts(course, name, progress)
+    graded = api.grade(course, name, progress=progress)
     moves = [f"{who}: {old:g} to {new:g}" for who, (old, new) in sorted(graded.moved.items())]
     lists = {"To look at": graded.warnings, "Automatic marks that moved": moves}
     summary = f"Graded {graded.graded}; {graded.unchanged} unchanged."
@@ -68,7 +65,7 @@ def grade(course: Course, name: str, progress: Progress) -> Report:
 
 
 def publish(course: Course, name: str, progress: Progress) -> Report:
-    done = lifecycle.publish(course, name, progress)
+    done = api.publish(course, name, progress)
 
     def having(state: State) -> list[str]:
         return [standing.student.id for standing in done.standings if standing.state is state]
@@ -90,16 +87,15 @@ def publish(course: Course, name: str, progress: Progress) -> Report:
 
 
 def withdraw(course: Course, name: str) -> Report:
-    lifecycle.withdraw(course, name)
+    api.withdraw(course, name)
     return Report(f"Students cannot see the marks of {name}.")
 
 
 def collect(
     course: Course, name: str, download: Path, progress: Progress, **options: Any
 ) -> Report:
-    from gradekit.lms.intake import collect as collecting
 
-    found = collecting.collect(course, name, download, progress=progress, **options)
+    found = api.collect(course, name, download, progress=progress, **options)
     untimed = f"Submissions with no time, and so with no late penalty: {found.untimed}."
     return Report(
         f"Collected from {download.name} ({found.lms}): {len(found.new)} new, "
@@ -119,9 +115,8 @@ def collect(
 
 
 def read_class_list(course: Course, file: Path) -> Report:
-    from gradekit.lms.identity.roster import import_roster
 
-    found = import_roster(course, file)
+    found = api.roster(course, file)
     return Report(
         f"Read {file.name} ({found.lms}): {len(found.added)} new, {found.known} already known.",
         {
@@ -137,10 +132,9 @@ def read_class_list(course: Course, file: Path) -> Report:
 
 def export_into(course: Course, name: str, file: Path, target: Path, column: str) -> Report:
     from gradekit.lms.feedback_zip import upload_advice
-    from gradekit.lms.tables import export
 
-    assignment = load_assignment(course, name)
-    found = export.export_into(course, assignment, file, target, column_title=column or None)
+    assignment = api.assignment(course, name)
+    found = api.export_into(course, name, file, target, column=column or None)
     scale = f"scaled to {found.maximum:g}" if found.maximum else f"out of {assignment.points:g}"
     return Report(
         f"Filled in {counted(found.filled, 'mark')} under {found.column!r}, {scale}.",

@@ -8,17 +8,13 @@ from pathlib import Path
 from flask import Blueprint, abort, g, redirect, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
+from gradekit import api
 from gradekit.errors import GradekitError
 from gradekit.grading.live.counting import pin
 from gradekit.grading.live.lifecycle import Progress, Terms
-from gradekit.lms.schedule import change_deadline, change_extension
 from gradekit.model.assignment import Assignment
-from gradekit.reports.class_report import write_report
-from gradekit.reports.feedback import feedback_pages
-from gradekit.reports.table import write_table
 from gradekit.reports.term_table import write_term_table
 from gradekit.similarity.page import similarity_page
-from gradekit.similarity.search import find_similar
 from gradekit.store.marking.history import mark_history
 from gradekit.store.site import people
 from gradekit.store.site.attempts import Attempts
@@ -26,7 +22,6 @@ from gradekit.store.site.links import links_of, links_table
 from gradekit.store.site.offers import read_offer
 from gradekit.store.site.settings import site_folder
 from gradekit.store.standing import Standing, standings
-from gradekit.store.term import term_marks
 from gradekit.web.site import actions
 from gradekit.web.site.actions import Report
 from gradekit.web.site.context import offline_page, page, site
@@ -106,12 +101,12 @@ def withdraw(name: str) -> ResponseReturnValue:
 
 @routes.post("/assignments/<name>/deadline")
 def set_deadline(name: str) -> ResponseReturnValue:
-    return _back(Report(change_deadline(site().course, name, _typed("when")).summary))
+    return _back(Report(api.due(site().course, name, _typed("when")).summary))
 
 
 @routes.post("/assignments/<name>/extension")
 def set_extension(name: str) -> ResponseReturnValue:
-    return _back(Report(change_extension(site().course, name, _typed("student"), _typed("when"))))
+    return _back(Report(api.extend(site().course, name, _typed("student"), _typed("when"))))
 
 
 @routes.post("/assignments/<name>/collect")
@@ -130,18 +125,18 @@ def collect(name: str) -> ResponseReturnValue:
 
 @routes.get("/assignments/<name>/report")
 def report(name: str) -> ResponseReturnValue:
-    written = _written(lambda path: write_report(site().course, _loaded(name), path))
+    written = _written(lambda path: api.report(site().course, name, path))
     return offline_page(written.decode())
 
 
 @routes.get("/assignments/<name>/similar")
 def similar(name: str) -> ResponseReturnValue:
-    return offline_page(similarity_page(find_similar(site().course, _loaded(name))))
+    return offline_page(similarity_page(api.similar(site().course, name)))
 
 
 @routes.get("/assignments/<name>/marks.csv")
 def export(name: str) -> ResponseReturnValue:
-    written = _written(lambda path: write_table(site().course, _loaded(name), path))
+    written = _written(lambda path: api.export(site().course, name, path))
     return _attachment(written, f"{name}.csv")
 
 
@@ -179,7 +174,7 @@ def submission(name: str, student: str) -> ResponseReturnValue:
 
 @routes.get("/assignments/<name>/students/<student>/feedback/<notebook>")
 def feedback(name: str, student: str, notebook: str) -> ResponseReturnValue:
-    pages = feedback_pages(site().course, _loaded(name), student)
+    pages = api.feedback_pages(site().course, _loaded(name), student)
     return offline_page(pages.get(notebook) or abort(404))
 
 
@@ -196,7 +191,7 @@ def make_count(name: str, student: str, number: int) -> ResponseReturnValue:
 
 @routes.get("/term.csv")
 def term_table() -> ResponseReturnValue:
-    marks = term_marks(site().course)
+    marks = api.term(site().course)
     return _attachment(_written(lambda path: write_term_table(marks, path)), "term.csv")
 
 

@@ -7,10 +7,10 @@ from flask import Blueprint, abort, g, redirect, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException, TooManyRequests
 
+from gradekit import api
 from gradekit.errors import GradekitError
 from gradekit.grading.live.intake import NotAllowed, TooOften, require_open, take_attempt
 from gradekit.model.times import utc_now
-from gradekit.reports.feedback import feedback_pages
 from gradekit.reports.student_page import PageMaker
 from gradekit.store.files import read_source
 from gradekit.store.marking import regrades
@@ -100,7 +100,9 @@ def feedback(name: str, notebook: str) -> ResponseReturnValue:
     if not _terms(name).sees_marks:
         abort(403, f"The marks of {name} are not published yet.")
     try:
-        pages = feedback_pages(site().course, site().sources.current(name).assignment, g.user.id)
+        pages = api.feedback_pages(
+            site().course, site().sources.current(name).assignment, g.user.id
+        )
     except GradekitError:
         abort(404, "There is no feedback for you at the moment. Look again later.")
     return offline_page(pages.get(notebook) or abort(404))
