@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from gradekit.grading.batch import Options, Summary
     from gradekit.grading.live.lifecycle import Publication, Terms
     from gradekit.lms.identity.roster import RosterReport
-    from gradekit.lms.intake.collect import CollectReport
+    from gradekit.lms.intake.report import CollectReport
     from gradekit.lms.schedule import DeadlineReport
     from gradekit.lms.tables.fill_in import ExportReport
     from gradekit.model.assignment import Assignment
@@ -288,7 +288,7 @@ def feedback_pages(course: Course, loaded: Assignment, student: str) -> dict[str
     from gradekit.reports import feedback as pages
     from gradekit.store.explanations import explanations_of
 
-    return pages.feedback_pages(course, loaded, student, explanations_of(course, loaded, [student]))
+    return pages.feedback_pages(course, loaded, student, explanations_of(course, loaded))
 
 
 def report(course: Course, name: str, path: Path, progress: Progress = _quietly) -> Counter[State]:

@@ -55,7 +55,9 @@ def log_comment(db: sa.Connection, assignment: str, marker: str, record: Json, s
 
 
 def logged(db: sa.Connection, assignment: str, change: int) -> Json | None:
-    return db.scalar(sa.select(changes.c.record).filter_by(id=change, assignment=assignment))
+    query = sa.select(changes.c.record).filter_by(id=change, assignment=assignment)
+    record: Json | None = db.scalar(query)
+    return record
 
 
 def mark_history(
