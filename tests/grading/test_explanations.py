@@ -31,11 +31,11 @@ SLIPS = [
     ("sigmoid", "\ndef sigmoid(z):\n\n    return 1 / 1 + np.exp(-z)", "line", 4, ["brackets round the denominator", "it should give"]),
     ("sigmoid", "def sigmoid(z):\n    return 1 / (1 + math.exp(-z))", "line", 2, ["not for an array", "such as those in `math`"]),
     ("sigmoid", "def sigmoid(z):\n    print(1 / (1 + np.exp(-z)))", "line", 2, ["does not return it"]),
-    ("sigmoid", "def sigmoid(z):\n    return 1 / (1 + np.exp(-x))", "line", 2, ["the name `x`"]),
-    ("sigmoid", "def sigmiod(z):\n    return 1 / (1 + np.exp(-z))", "example", None, ["`sigmiod`: check the spelling"]),
+    ("sigmoid", "def sigmoid(z):\n    return 1 / (1 + np.exp(-x))", "line", 2, ["`x`: it comes from outside"]),
+    ("sigmoid", "def sigmiod(z):\n    return 1 / (1 + np.exp(-z))", "error", 1, ["`sigmiod`: check the spelling"]),
     ("sigmoid", "def sigmoid(z)\n    return 1", "error", 1, ["could not read"]),
     ("rms", "def rms(v):\n    return np.sum(v**2) / len(v)", "line", 2, ["the squares of the right ones"]),
-    ("rms", "def rms(v):\n    total = np.sum(v**3)\n    return np.sqrt(total * len(v))", "line", 2, ["Line 2", "Line 3", "Two small changes"]),
+    ("rms", "def rms(v):\n    total = np.sum(v**3)\n    return np.sqrt(total * len(v))", "line", 2, ["Line 2", "Line 3", "Two changes"]),
     ("find", FIND.format("<", "    return len(items)"), "line", 3, ["the comparison"]),
     ("find", FIND.format("<=", ""), "line", 4, ["a step is missing", "gives `None`"]),
     ("find", "def find(x, items):\n    i = 0\n    while i < len(items) and x > items[i]:\n        i += 0\n    return i", "line", 4, ["does not finish"]),
@@ -45,7 +45,7 @@ SLIPS = [
 
 @pytest.fixture(scope="module")
 def grader(tmp_path_factory):
-    config = "c.Execute.timeout = 2"
+    config = "c.Execute.timeout = 1"
     with grader_for(tmp_path_factory.mktemp("course"), CELLS, config) as made:
         made.explainer = Explainer(made.engine, made.plan, "full", {})
         yield made

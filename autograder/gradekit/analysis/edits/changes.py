@@ -4,11 +4,13 @@ Each change comes with fixed words that say where to look, and never what to wri
 """
 
 import ast
+import difflib
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from gradekit.analysis.edits.slips import altered, slips
+from gradekit.analysis.names import BUILTIN
 
 Change = tuple[str, ast.expr]
 
@@ -30,12 +32,12 @@ class Vocabulary:
     """What an edit may bring in: the names in scope, and parts of right answers."""
 
     names: list[str] = field(default_factory=list)
+    parameters: set[str] = field(default_factory=set)
+    globals: set[str] = field(default_factory=set)  # of the notebook, and not set in this scope
     constants: list[ast.Constant] = field(default_factory=list)
     functions: list[ast.expr] = field(default_factory=list)
     attributes: list[str] = field(default_factory=list)
-    keywords: list[tuple[str, ast.keyword]] = field(
-        default_factory=list
-    )  # with the function's name
+    keywords: list[tuple[str, ast.keyword]] = field(default_factory=list)  # by function
     expressions: list[ast.expr] = field(default_factory=list)
     statements: list[ast.stmt] = field(default_factory=list)
 
@@ -47,11 +49,11 @@ def small_changes(node: ast.expr, words: Vocabulary) -> Iterator[Change]:
     if isinstance(node, ast.BinOp):
         yield from _of_arithmetic(node)
     elif isinstance(node, ast.Compare) and len(node.ops) == 1:
-        yield from (("the comparison", altered(node, ops=[other()])) for other in _ORDERINGS)
+        yield from _of_comparison(node)
     elif isinstance(node, ast.Constant):
         yield from _of_constant(node, words)
     elif isinstance(node, ast.Name) and node.id not in _NEVER_SWAPPED:
-        yield from ((f"the name `{node.id}`", ast.Name(name)) for name in words.names)
+        yield from _of_name(node, words)
     elif isinstance(node, ast.Call):
         yield from _of_call(node, words)
     elif isinstance(node, ast.Attribute):
@@ -63,7 +65,8 @@ def small_changes(node: ast.expr, words: Vocabulary) -> Iterator[Change]:
     if isinstance(node, ast.UnaryOp) and isinstance(inner := node.operand, ast.BinOp):
         yield "the brackets", altered(inner, left=altered(node, operand=inner.left))
     if isinstance(node, (ast.Name, ast.Call, ast.BinOp, ast.Subscript)):
-        yield "the sign", ast.UnaryOp(ast.USub(), node)
+        text = ast.unparse(node)
+        yield "the sign" + f" of `{text}`" * (len(text) < 30), ast.UnaryOp(ast.USub(), node)
 
 
 def missing_steps(node: ast.expr, words: Vocabulary) -> Iterator[Change]:
@@ -107,6 +110,23 @@ def _the_operator(node: ast.AST, changed: ast.AST) -> str:
 
 def _the_constant(node: ast.Constant) -> str:
     return f"the value `{ast.unparse(node)[:30]}`"
+
+
+def _of_name(node: ast.Name, words: Vocabulary) -> Iterator[Change]:
+    for name in words.names:
+        is_global = node.id in words.globals and name in words.parameters
+        why = ": it comes from outside the function, and not from its arguments" * is_global
+        yield f"the name `{node.id}`{why}", ast.Name(name)
+    if node.id not in (known := words.globals.union(words.names, BUILTIN)):
+        for name in difflib.get_close_matches(node.id, sorted(known), n=2):
+            yield f"the spelling of `{node.id}`", ast.Name(name)
+
+
+def _of_comparison(node: ast.Compare) -> Iterator[Change]:
+    yield from (("the comparison", altered(node, ops=[other()])) for other in _ORDERINGS)
+    if ast.unparse(node.comparators[0]) in ("()", "[]", "None"):
+        is_empty = ast.UnaryOp(ast.Not(), node.left)
+        yield "the comparison: does it hold for every kind of empty sequence?", is_empty
 
 
 def _of_arithmetic(node: ast.BinOp) -> Iterator[Change]:
@@ -158,6 +178,9 @@ def _of_call(node: ast.Call, words: Vocabulary) -> Iterator[Change]:
         yield f"the call of `{name}`: is it needed?", node.args[0]
     if isinstance(node.func, ast.Attribute):
         yield f"the call of `{name}`: is it needed?", node.func.value
+        if name == "sort":
+            anew = ast.Call(ast.Name("sorted"), [node.func.value], node.keywords)
+            yield "`sort`: what does it give back?", anew
     if len(node.args) == 1 and isinstance(inner := node.args[0], ast.BinOp):
         yield "the brackets", altered(inner, left=altered(node, args=[inner.left]))
         yield "the brackets", altered(inner, right=altered(node, args=[inner.right]))

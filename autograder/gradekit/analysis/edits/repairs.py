@@ -1,7 +1,6 @@
 """The edits that might put an answer right, with the likeliest first."""
 
 import ast
-import copy
 import itertools
 import re
 import textwrap
@@ -17,8 +16,9 @@ from gradekit.analysis.names import BUILTIN, IMPORTS
 from gradekit.analysis.syntax import parse, without_leading_blanks
 
 MOST_NODES = 1_500  # in an answer that is searched
-_PAIRED = 14  # of the likeliest edits are also tried two at a time
+_PAIRED = 24  # of the likeliest edits are also tried two at a time
 _LARGEST_PIECE = 40  # nodes
+_WORDS = re.compile(r"[A-Za-z_=]+")
 _NOISE = re.compile(r"\b(?:np|numpy|math)\.|\s+")
 
 
@@ -51,7 +51,10 @@ class Repairs:
         pairs = list(zip(ast.walk(self._tree), ast.walk(original), strict=False))
         self._lines = {new: getattr(old, "lineno", 0) + skipped for new, old in pairs}
         self._starts = [0, *itertools.accumulate(len(x) + 1 for x in self._text.split(b"\n"))]
-        self._right, self._given = list(filter(None, map(parse, right))), set(given) | BUILTIN
+        self._right = [_renamed(tree, self._tree) for tree in map(parse, right) if tree]
+        self._given = set(given) | BUILTIN
+        texts = [_essence(ast.unparse(tree)) for tree in self._right] or [""]
+        self._targets = [(text, "".join(sorted(_WORDS.sub("", text)))) for text in texts]
         self._searchable = len(pairs) <= MOST_NODES
 
     def code(self, edits: Sequence[Edit] = ()) -> str:
@@ -64,13 +67,11 @@ class Repairs:
         """Single edits, and pairs of those that bring the answer nearest to a right one."""
         if not self._searchable:
             return []
-        targets = [_essence(ast.unparse(_renamed(tree, self._tree))) for tree in self._right]
-        found = {self.code(): None} | {self.code([e]): e for e in reversed(list(self._edits()))}
-        nearness = {
-            edit: max((fuzz.ratio(_essence(code), target) for target in targets), default=0)
-            for code, edit in reversed(found.items())
-            if edit and code != self.code()
-        }
+        smallest: dict[str, Edit] = {}  # of the edits that give the same code
+        for edit in sorted(self._edits(), key=lambda edit: (edit.size, edit.stop - edit.start)):
+            smallest.setdefault(self.code([edit]), edit)
+        smallest.pop(self.code(), None)
+        nearness = {edit: self._nearness(code) for code, edit in smallest.items()}
         ranked = sorted(nearness, key=lambda edit: -nearness[edit])
         slips, steps, pieces = ([e for e in ranked if e.size is size] for size in Size)
         paired = sorted(slips[:_PAIRED] + steps[:3] + pieces[:2], key=lambda e: -nearness[e])
@@ -80,9 +81,16 @@ class Repairs:
             for one in paired[:number]
             if one.stop <= other.start or other.stop <= one.start
         ]
-        pieces = sorted(pieces[: most // 8], key=lambda edit: edit.stop - edit.start)
+        pairs.sort(key=lambda pair: -self._nearness(self.code(pair)))
+        pieces = sorted(pieces[: most // 4], key=lambda edit: edit.stop - edit.start)
         singles = [(edit,) for edit in (*slips[: most // 2], *steps[: most // 8])]
-        return [*singles, *pairs[: most // 4], *((edit,) for edit in pieces)]
+        return [*singles, *((edit,) for edit in pieces), *pairs[: most // 4]]
+
+    def _nearness(self, code: str) -> float:
+        """To the nearest right answer: as text, and as a bag of symbols in any order."""
+        text = _essence(code)
+        bag = "".join(sorted(_WORDS.sub("", text)))
+        return max(fuzz.ratio(text, other) + fuzz.ratio(bag, its) for other, its in self._targets)
 
     def _edits(self) -> Iterator[Edit]:
         functions = [node for node in ast.walk(self._tree) if isinstance(node, ast.FunctionDef)]
@@ -105,7 +113,8 @@ class Repairs:
         }
         callees = {node.func for node in ast.walk(scope) if isinstance(node, ast.Call)}
         idle = {node.value for node in ast.walk(scope) if isinstance(node, ast.Expr)}
-        local = _bound_in(scope) - _parameters(scope)
+        counters = [node.target for node in ast.walk(scope) if isinstance(node, ast.For)]
+        local = _bound_in(scope).difference(_parameters(scope), *map(_bound_in, counters))
         for node in expressions(scope):
             is_target = isinstance(getattr(node, "ctx", None), (ast.Store, ast.Del))
             if not isinstance(node, ast.expr) or is_target or node in unplaced:
@@ -120,7 +129,7 @@ class Repairs:
             # An edit that throws the lines above away would pass, and point at the wrong line.
             kept = _loaded(node) & local
             for size, (what, changed) in changes:
-                if size is not Size.PIECE or kept <= _loaded(changed):
+                if size is not Size.PIECE or not kept or kept <= _loaded(changed):
                     yield self._edit(node, _bracketed(changed), what, size)
 
     def _of_block(self, owner: ast.AST, block: list[ast.stmt], words: Vocabulary) -> Iterator[Edit]:
@@ -166,9 +175,10 @@ class Repairs:
     def _vocabulary(self, scope: ast.FunctionDef | ast.Module) -> Vocabulary:
         own = _bound_in(scope) | _parameters(scope)
         known = own | self._given | _bound_in(self._tree)
-        words, seen = Vocabulary(sorted(own)), set[str]()
+        words, seen = Vocabulary(sorted(own), _parameters(scope)), set[str]()
+        words.globals = known - own - BUILTIN
         for tree in self._right:
-            donor = _counterpart(_renamed(tree, self._tree), scope)
+            donor = _counterpart(tree, scope)
             for node in ast.walk(donor) if donor else ():
                 fits = isinstance(node, (ast.expr, ast.stmt)) and _loaded(node) <= known
                 if isinstance(node, ast.Call):
@@ -237,7 +247,6 @@ def _of_statement(statement: ast.stmt, words: Vocabulary) -> Iterator[tuple[str,
 
 def _renamed(right: ast.Module, answer: ast.Module) -> ast.Module:
     """A right answer, with the student's own names for its functions' parameters."""
-    right = copy.deepcopy(right)
     for function in (node for node in ast.walk(right) if isinstance(node, ast.FunctionDef)):
         if isinstance(theirs := _counterpart(answer, function), ast.FunctionDef):
             both = zip(function.args.args, theirs.args.args, strict=False)

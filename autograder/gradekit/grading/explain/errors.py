@@ -8,10 +8,12 @@ _MEANINGS = (
     (r"TooManySteps", "Your code does not finish. Look for a loop that never ends."),
     (r"(Syntax|Indentation|Tab)Error: (?P<x>.*)", "Python could not read this line: {x}."),
     (r"UnboundLocalError: .*'(?P<x>\w+)'", "`{x}` is used before it has been given a value."),
+    (r"UnboundLocalError", "A name is used before it has been given a value."),
+    (r"TypeError: '(?P<x>tuple|str)' object does not support item", "A `{x}` cannot be changed."),
     (r"RecursionError", "The function keeps calling itself, and never stops."),
     (r"ZeroDivisionError", "Your code divides by zero."),
     (r"IndexError: .*(too many indices)", "An array is given more indices than it has dimensions."),
-    (r"IndexError", "An index goes past the end of a list or an array. The first index is 0."),
+    (r"IndexError", "An index is outside a list or an array, which may be empty."),
     (r"KeyError: (?P<x>.{1,60})", "There is no key or column called {x}."),
     (r"OverflowError", "A number grew too large to hold."),
     (
@@ -25,6 +27,11 @@ _MEANINGS = (
     (
         r"ValueError: The truth value",
         "`if`, `and` and `or` need one True or False, but were given a whole array of them.",
+    ),
+    (r"ValueError: (?P<x>min|max)\(\) .*empty", "`{x}` is given an empty sequence."),
+    (
+        r"TypeError: '(type|builtin_f\w+|function|method)' object is not (subs|iter)",
+        "The name of a function or a type is used as if it were a list.",
     ),
     (r"ValueError: math domain", "A function such as `log` or `sqrt` is outside its domain."),
     (
@@ -76,12 +83,17 @@ def in_plain_words(name: str, message: str, known: Collection[str]) -> str:
     meaning = next((said.format(**match.groupdict()) for match, said in matches if match), "")
     if not (unknown := _UNKNOWN.search(message)) or "NoneType" in message:
         return meaning
-    word = unknown[1] or unknown[2]
-    meaning = meaning or f"Nothing is called `{word}` at that point."
+    meaning = meaning or f"Nothing is called `{unknown[1] or unknown[2]}` at that point."
+    if spelling := likely_spelling(message, known):
+        return f"{meaning} Your notebook has `{spelling}`: check the spelling."
+    return meaning
+
+
+def likely_spelling(message: str, known: Collection[str]) -> str:
+    """The known name that is nearest to the one that a NameError misses, if any is near."""
+    unknown = _UNKNOWN.search(message)
+    if not unknown or not (word := unknown[1]):
+        return ""
     others = {other.lower(): other for other in sorted(known) if other != word}
-    close = difflib.get_close_matches(word.lower(), others, n=1, cutoff=0.75)
-    return (
-        f"{meaning} Your notebook has `{others[close[0]]}`: check the spelling."
-        if close
-        else meaning
-    )
+    close = difflib.get_close_matches(word.lower(), others, n=1, cutoff=0.8)
+    return others[close[0]] if close else ""

@@ -12,7 +12,7 @@ from typing import Any
 from gradekit.analysis.dependencies import supporting
 from gradekit.analysis.names import names_in
 from gradekit.analysis.syntax import parse
-from gradekit.grading.explain.shipped import tabulating
+from gradekit.grading.explain.shipped import values
 from gradekit.grading.judge.examination import examine
 from gradekit.grading.judge.scoring import printed
 from gradekit.grading.notebook_run import NotebookRun
@@ -22,15 +22,23 @@ from gradekit.grading.workspace import Outcomes, Workspace
 from gradekit.model.assignment import Files, Question, Role
 
 _MOST_SECONDS = 10.0  # for a whole search, which is one step
+_SHIPPED = "gradekit.grading.explain.shipped"
+_BESIDE_THE_STUDENT = ("values", "trying")
+_IN_THE_JUDGE = (*_BESIDE_THE_STUDENT, "searching", "patterns", "comparing")
+_BESIDE_THE_SOLUTION = (*_BESIDE_THE_STUDENT, "varying", "tabulating")
+_LENIENT = ("check", "close", "array", "list(", "tuple(", "sorted(")  # about lists and tuples
+Table = list[dict[str, Any]]  # the fields of each `values.Row`
 
 
 @functools.cache
-def _shipped() -> tuple[Files, Files]:
-    """The modules, and their bytecode."""
-    folder = resources.files("gradekit.grading.explain.shipped")
-    names = ("trying", "tabulating", "comparing")
-    files = {f"gradekit_{name}.py": (folder / f"{name}.py").read_bytes() for name in names}
-    return files, bytecode(files)
+def _shipped(names: tuple[str, ...]) -> Files:
+    """The modules, with their bytecode."""
+    sources = {name: (resources.files(_SHIPPED) / f"{name}.py").read_bytes() for name in names}
+    files = {
+        f"gradekit_{name}.py": source.replace(f"{_SHIPPED}.".encode(), b"gradekit_")
+        for name, source in sources.items()
+    }
+    return files | bytecode(files)
 
 
 @dataclass(frozen=True)
@@ -46,13 +54,16 @@ class Experiments:
         return NotebookRun(self.workspace.plan, self.workspace.limits, self.cells)
 
     @functools.cached_property
+    def answers(self) -> list[int]:
+        return self.run.cells_of(self.question, Role.ANSWER)
+
+    @functools.cached_property
     def tests(self) -> list[int]:
         return self.run.cells_of(self.question, Role.TEST)
 
     @functools.cached_property
     def needed(self) -> set[int]:
-        work = [*self.run.cells_of(self.question, Role.ANSWER), *self.tests]
-        return supporting(self.workspace.sources(self.cells), work)
+        return supporting(self.workspace.sources(self.cells), [*self.answers, *self.tests])
 
     @functools.cached_property
     def _outside(self) -> list[int]:
@@ -64,27 +75,31 @@ class Experiments:
         run = replace(self.run, judged=examine(self.workspace, self.cells, self.needed))
         return all(map(run.passed, self.tests))
 
-    def compare(self, table: list[Any]) -> tuple[dict[str, Any], Outcomes]:
+    @property
+    def _strict_types(self) -> bool:
+        return not any(word in cell.graded for cell in self.question.marked for word in _LENIENT)
+
+    def compare(self, table: Table, *, timed_out: bool = False) -> tuple[dict[str, Any], Outcomes]:
         """What differs from the table, and how each cell ended. No hidden test takes part."""
         plan = self.workspace.plan
         cells = [replace(cell, source=plan.visible_source(cell)) for cell in self.cells]
         tests = [_as_python(cells[index].source) for index in self._outside]
-        exact = not any(word in cell.graded for cell in self.question.marked for word in _LENIENT)
-        program = (
-            "import gradekit_comparing, gradekit_trying\n"
-            f"gradekit_comparing.study({tabulating.FILE!r}, {tests!r}, "
-            f"gradekit_trying.limit_steps, {exact})"
-        )
-        found, outcomes = self._in_the_judge(cells, program, {tabulating.FILE: pickle.dumps(table)})
+        task = [row for row in table if row["may_show"]], tests, self._strict_types, timed_out
+        program = "import gradekit_comparing\ngradekit_comparing.study()"
+        found, outcomes = self._in_the_judge(cells, program, task)
         return found or {}, outcomes
 
-    def first_that_passes(self, work: list[int], trials: list[list[str]]) -> int | None:
-        """Each trial is the code of the `work` cells. It is quick, and so must be confirmed."""
+    def search(self, work: list[int], trials: list[list[str]], table: Table) -> dict[int, bool]:
+        """The trials that pass, and whether each agrees with the whole table.
+
+        Each is the code of the `work` cells, and the first is the answer as it stands. They share
+        one process, so one that passes must be confirmed.
+        """
         cells = [replace(c, source="") if i in work else c for i, c in enumerate(self.cells)]
         tests = [self._as_trial(self.cells[index]) for index in self._outside]
-        program = f"import gradekit_trying\ngradekit_trying.search(*{(trials, tests)!r})"
-        found: int | None = self._in_the_judge(cells, program, {})[0]
-        return found
+        task = tests, trials[1:], trials[0], table, self._strict_types
+        program = "import gradekit_searching\ngradekit_searching.search()"
+        return dict(self._in_the_judge(cells, program, task)[0] or ())
 
     def _as_trial(self, test: Placed) -> tuple[str, str, float]:
         plan, body = self.workspace.plan, (parse(test.source) or ast.Module([], [])).body
@@ -92,9 +107,7 @@ class Experiments:
         score = ast.unparse(body.pop()) if scores else ""
         return ast.unparse(ast.Module(body, [])), score, plan.notebook.cells[test.position].points
 
-    def _in_the_judge(
-        self, cells: list[Placed], program: str, files: Files
-    ) -> tuple[Any, Outcomes]:
+    def _in_the_judge(self, cells: list[Placed], program: str, task: Any) -> tuple[Any, Outcomes]:
         """Run a program of ours in place of the question's last test. It prints JSON."""
         if not self._outside:
             return None, {}
@@ -103,13 +116,11 @@ class Experiments:
         permitted = [use for test in tests for use in test.permitted]
         pyplot = any(test.shares_pyplot for test in tests)
         merged = replace(tests[-1], permitted=permitted, shares_pyplot=pyplot, uses=[])
-        modules, compiled = _shipped()
         plan = replace(
             plan,
             tests={p: replace(test, hidden_from=None) for p, test in plan.tests.items()}
             | {cells[last].position: merged},
-            own_files=plan.own_files | modules | files,
-            bytecode=plan.bytecode | compiled,
+            own_files=plan.own_files | _shipped(_IN_THE_JUDGE) | {values.FILE: pickle.dumps(task)},
             scripts={},
             skips_displays=False,
         )
@@ -117,8 +128,8 @@ class Experiments:
         workspace = replace(
             self.workspace,
             plan=plan,
-            files=self.workspace.files | modules,
-            limits=replace(limits, wall_seconds=min(limits.wall_seconds, _MOST_SECONDS)),
+            files=self.workspace.files | _shipped(_BESIDE_THE_STUDENT),
+            limits=replace(limits, wall_seconds=_MOST_SECONDS, cpu_seconds=_MOST_SECONDS),
         )
         cells[last] = replace(cells[last], source=program)
         outcomes = examine(workspace, cells, self.needed - set(self.tests) | {last})
@@ -127,30 +138,29 @@ class Experiments:
         return (json.loads(lines[-1]) if finished else None), outcomes
 
 
-_LENIENT = ("check", "close", "array", "list(", "tuple(", "sorted(")  # about lists and tuples
-
-
-def solutions_table(workspace: Workspace, question: Question, *, variables: bool) -> list[Any]:
+def solutions_table(workspace: Workspace, question: Question) -> Table:
     """Small inputs with the solution's results. Only the instructor's code runs for it."""
     plan = workspace.plan
     solution = Experiments(workspace, question, as_written(plan.notebook, solved=True))
     defined = names_in("\n".join(cell.source for cell in question.answers if cell.is_code))
     tested = {name for i in solution.tests for name in plan.tests[i].uses} & defined.defines
-    last_answer = max(solution.run.cells_of(question, Role.ANSWER))
+    last_answer = max(solution.answers)
     examples = [p for p in question.span if p > last_answer and plan.runs(solution.cells[p])]
     steps = [
         *(solution.cells[i].source for i in sorted(solution.needed) if i <= last_answer),
-        f"import gradekit_tabulating as _t\n_t.watch({sorted(tested & defined.functions)!r})",
+        "import gradekit_tabulating",
+        f"_t = gradekit_tabulating.Recorder({sorted(tested & defined.functions)!r})",
         *(plan.visible_source(solution.cells[position]) for position in examples),
         "_t.hide()",
         *(solution.cells[index].source for index in solution.tests),
-        f"_t.write({sorted(tested - defined.functions) if variables else []!r})",
+        f"_t.write({sorted(tested - defined.functions)!r})",
     ]
-    modules, compiled = _shipped()
     leaves: Files = {}
     cells = [Placed(-1, "code", step, own=True) for step in steps]
-    replace(workspace, files=workspace.files | modules | compiled).run(cells, leaves=leaves)
-    table: list[Any] = pickle.loads(leaves[tabulating.FILE]) if tabulating.FILE in leaves else []
+    replace(workspace, files=workspace.files | _shipped(_BESIDE_THE_SOLUTION)).run(
+        cells, leaves=leaves
+    )
+    table: Table = pickle.loads(leaves[values.FILE]) if values.FILE in leaves else []
     return table
 
 

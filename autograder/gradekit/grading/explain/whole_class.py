@@ -2,14 +2,14 @@
 
 import ast
 import contextlib
+import logging
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from gradekit.analysis.syntax import parse
 from gradekit.engine.host.choose import start_engine, why_no_sandbox
 from gradekit.engine.job import EngineDown
-from gradekit.errors import GradekitError
 from gradekit.grading.batch import cores
 from gradekit.grading.explain.explainer import Explainer, RightAnswers
 from gradekit.grading.prepare import prepare
@@ -37,27 +37,50 @@ def explain_class(
     students = stored.missing(only)
     if not students or why_no_sandbox() or any(nb.kernel for nb in assignment.notebooks):
         return stored.current()
-    try:
-        with contextlib.closing(start_engine(sandbox=True)) as engine:
-            plan = prepare(engine, course, with_autotests(course, assignment))
-            right = _right_answers(course, plan.assignment, stored.results)
-            explainer = Explainer(engine, plan, course.settings.explanations, right)
+    with _never_stopping_feedback():
+        try:
+            _explain(course, assignment, stored, students, progress)
+        finally:
+            stored.save()
+    return stored.current()
 
-            def explain(student: str) -> None:
+
+@contextlib.contextmanager
+def _never_stopping_feedback() -> Iterator[None]:
+    """What was not stored is tried again next time."""
+    try:
+        yield
+    except Exception as error:
+        logging.getLogger(__name__).warning("Some explanations are missing: %s", error)
+
+
+def _explain(
+    course: Course,
+    assignment: Assignment,
+    stored: StoredExplanations,
+    students: list[str],
+    progress: Callable[[int, int], None],
+) -> None:
+    with contextlib.closing(start_engine(sandbox=True)) as engine:
+        plan = prepare(engine, course, with_autotests(course, assignment))
+        right = _right_answers(course, plan.assignment, stored.results)
+        explainer = Explainer(engine, plan, course.settings.explanations, right)
+
+        def explain(student: str) -> None:
+            try:
                 files = _files(course, assignment, student)
                 stored.add(student, explainer.explain(files, stored.results[student], student))
+            except EngineDown:
+                raise
+            except Exception as error:
+                logging.getLogger(__name__).warning("No explanations for %s: %s", student, error)
 
-            pool = ThreadPoolExecutor(cores())
-            try:
-                for done, _ in enumerate(pool.map(explain, students), 1):
-                    progress(done, len(students))
-            finally:
-                pool.shutdown(cancel_futures=True)
-    except EngineDown as error:
-        raise GradekitError(f"{error}\nNo mark is affected. Run the command again.") from error
-    finally:
-        stored.save()
-    return stored.current()
+        pool = ThreadPoolExecutor(cores())
+        try:
+            for done, _ in enumerate(pool.map(explain, students), 1):
+                progress(done, len(students))
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def _files(course: Course, assignment: Assignment, student: str) -> Files:
@@ -70,7 +93,8 @@ def _right_answers(
 ) -> RightAnswers:
     """A few different ones for each question, from the submissions with the highest marks."""
     found: dict[CellKey, dict[str, list[Placed]]] = defaultdict(dict)
-    for student in sorted(results, key=lambda s: (-results[s].score, s))[:_LOOKED_AT]:
+    best = sorted((s for s in results if results[s].score), key=lambda s: (-results[s].score, s))
+    for student in best[:_LOOKED_AT]:
         passed = {c.key for c in results[student].cells if c.outcome is Outcome.PASSED}
         located = locate(assignment, _files(course, assignment, student))
         for notebook in assignment.notebooks:

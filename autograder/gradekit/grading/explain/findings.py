@@ -1,0 +1,145 @@
+"""Put what the experiments found into words."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gradekit.analysis.edits.repairs import Edit
+from gradekit.analysis.names import BUILTIN, names_in
+from gradekit.analysis.syntax import without_leading_blanks
+from gradekit.grading.explain.errors import in_plain_words, likely_spelling
+from gradekit.grading.explain.experiments import Experiments
+from gradekit.grading.explain.shipped.values import CUT
+from gradekit.grading.repair.placed import Placed
+from gradekit.grading.workspace import Outcomes
+from gradekit.model.assignment import Question
+from gradekit.model.explanation import Explanation, Kind
+from gradekit.model.result import CellResult
+
+_ENDLESS = "TooManySteps"
+_HIDDEN_ERROR = re.compile(r"stopped with (\w+).*\nIn your code, line (\d+): (.*)")
+_LOCAL_NAME = re.compile(r"\b[A-Za-z_]\w*\b(?=\s*[=,):])")
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    text: str
+    index: int | None = None  # of the cell, and the line in it
+    line: int | None = None
+    group: str = ""
+
+
+def composed(on: Experiments, found: list[Finding]) -> Explanation | None:
+    if not found:
+        return None
+    placed = next((f for f in found if f.index in on.answers and f.line), None)
+    cell = on.cells[placed.index if placed and placed.index is not None else on.answers[-1]]
+    return Explanation(
+        text="\n".join(finding.text for finding in found),
+        kind=found[0].kind,
+        cell=on.workspace.plan.notebook.cells[cell.position].grade_id,
+        line=cell.line_as_written(placed.line) if placed and placed.line else None,
+        group=next((finding.group for finding in found if finding.group), ""),
+    )
+
+
+def earlier_answers(earlier: list[Question]) -> Finding:
+    titles = " and ".join(question.title for question in earlier)
+    said = f"This answer passes once your answer to {titles} is right, so look there."
+    return Finding(Kind.ERROR, said, group="an earlier answer")
+
+
+def of_edits(on: Experiments, index: int, edits: Sequence[Edit]) -> Finding:
+    parts = dict.fromkeys(f"{_place(on, index, edit.line)}: look at {edit.what}" for edit in edits)
+    said = [part if part.endswith("?") else f"{part}." for part in parts]
+    proof = "One change there makes" if len(edits) == 1 else "Two changes, together, make"
+    return Finding(Kind.LINE, f"{' '.join(said)} {proof} the tests pass.", index, edits[0].line)
+
+
+def of_comparison(
+    on: Experiments, seen: dict[str, Any], outcomes: Outcomes, timed_out: bool
+) -> list[Finding]:
+    errors = (outcomes[index].error for index in on.answers if index in outcomes)
+    if broken := next(filter(None, errors), None):
+        return [_of_error(on, broken.names[0], broken.message, broken.frames)]
+    example, relation = seen.get("example"), seen.get("relation")
+    error = example[-1] if example else seen.get("error")
+    if error and error[0] == "NameError" and not error[2]:  # there is no function to try
+        return [_of_error(on, *error)]
+    found = []
+    if example:
+        found.append(_of_example(*example))
+    elif (sides := seen.get("sides")) and sides[0] != sides[1] and CUT not in "".join(sides):
+        said = f"The visible test that fails compares `{sides[0]}` with `{sides[1]}`."
+        found.append(Finding(Kind.EXAMPLE, said))
+    if relation:
+        found.append(Finding(Kind.VALUES, relation[0], group=relation[1]))
+    # An error in the test's own lines says little of the answer, unless it is about a `None`.
+    if error and (timed_out if error[0] == _ENDLESS else error[2] or "NoneType" in error[1]):
+        found.append(_of_error(on, *error))
+    return found
+
+
+def _of_example(name: str, inputs: str, got: str, want: str, error: list[Any] | None) -> Finding:
+    did = f"gives `{got}`"
+    if error:
+        did = "does not finish" if error[0] == _ENDLESS else "stops with an error"
+    return Finding(Kind.EXAMPLE, f"For `{inputs}`, your `{name}` {did}; it should give `{want}`.")
+
+
+def _of_error(on: Experiments, name: str, message: str, frames: Sequence[Sequence[int]]) -> Finding:
+    plan, known = on.workspace.plan, _known_names(on)
+    said = in_plain_words(name, message, known) or f"Python stops with {name}: {message[:200]}"
+    if name == _ENDLESS:
+        return Finding(Kind.ERROR, said, group="an endless loop")
+    places = [
+        (index, line + blank_lines_above(on.cells[index]))
+        for index, line in frames
+        if 0 <= index < len(on.cells) and plan.is_students(on.cells[index])
+    ]
+    if not places and (spelling := likely_spelling(message, known)):
+        binds = re.compile(rf"\s*((def|class) {spelling}\b|{spelling}\s*=)")
+        places = [(index, line) for index, line, text in _answer_lines(on) if binds.match(text)]
+    if not places:
+        return Finding(Kind.ERROR, said)
+    return Finding(Kind.ERROR, f"{_place(on, *places[-1])}: {said}", *places[-1])
+
+
+def _known_names(on: Experiments) -> set[str]:
+    plan = on.workspace.plan
+    code = [plan.visible_source(cell) for cell in on.cells if cell.is_code and not plan.test(cell)]
+    answers = "\n".join(on.cells[index].source for index in on.answers)
+    return set(_LOCAL_NAME.findall(answers)).union(BUILTIN, *(names_in(c).binds for c in code))
+
+
+def of_hidden_error(on: Experiments, test: CellResult, *, after_an_example: bool) -> list[Finding]:
+    """Of an error in a hidden test, grading has told its type and its line, and nothing more."""
+    told = _HIDDEN_ERROR.search(test.message)
+    if not told or not (said := in_plain_words(told[1], "", ())):
+        return []
+    when = ", on another input" * after_an_example
+    return [
+        Finding(Kind.ERROR, f"{_place(on, index, line)}{when}: {said}", index, line)
+        for index, line, text in _answer_lines(on)
+        if (on.cells[index].line_as_written(line), text.strip()) == (int(told[2]), told[3])
+    ][:1]
+
+
+def _answer_lines(on: Experiments) -> list[tuple[int, int, str]]:
+    cells = ((index, on.cells[index].source.split("\n")) for index in on.answers)
+    return [(index, line, text) for index, lines in cells for line, text in enumerate(lines, 1)]
+
+
+def blank_lines_above(cell: Placed) -> int:
+    return cell.source.count("\n") - without_leading_blanks(cell.source).count("\n")
+
+
+def _place(on: Experiments, index: int, line: int) -> str:
+    place = f"Line {on.cells[index].line_as_written(line)}"
+    if index not in on.answers:
+        return f"{place} of another cell of yours"
+    return (
+        place if len(on.answers) == 1 else f"{place} of answer cell {on.answers.index(index) + 1}"
+    )
