@@ -300,6 +300,8 @@ def test_what_a_student_reads_in_a_real_kernel(tmp_path):
         "stops": "even = odds(0.5)\nlater = 2",
         "waits": "later + 1",
         "typo": "latter + 1",
+        "task": "from checks import task\ncheck_mass = task('Mass')(lambda mass: None)",
+        "unset": "check_mass(mass)",
         "deliberate": "raise NotImplementedError('only for matrices')",
     }
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells.values())))
@@ -315,6 +317,7 @@ def test_what_a_student_reads_in_a_real_kernel(tmp_path):
     assert shown["unanswered"].startswith("Not attempted yet")
     assert shown["unanswered"].endswith("in `odds`.")
     assert shown["waits"].startswith("Not ready yet")
+    assert shown["unset"].startswith("Not attempted yet: set `mass`")
     assert "Traceback" in shown["typo"]
     assert "Traceback" in shown["deliberate"]
     errors = [out.ename for cell in notebook.cells for out in cell.outputs if "ename" in out]

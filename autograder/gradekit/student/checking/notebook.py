@@ -145,7 +145,15 @@ class _Watcher:
             return f"Not attempted yet: put your code in place of the `raise` line in {where}."
         if isinstance(error, NameError) and error.name in self._awaited:
             return f"Not ready yet: do the tasks above, then run the cell that sets `{error.name}`."
+        if isinstance(error, NameError) and error.name in self._names_under_test():
+            return f"Not attempted yet: set `{error.name}` in the cell above, and run that cell."
         return ""
+
+    def _names_under_test(self) -> set[str]:
+        """Those that the cell passes to a task's checks."""
+        calls = calls_in(parse_cell(self._source))
+        tasks = [call for call in calls if hasattr(self._function(call), "task_title")]
+        return {given.id for call in tasks for given in call.args if isinstance(given, ast.Name)}
 
 
 def _title_of(call: ast.Call) -> str:
