@@ -30,7 +30,7 @@ def supporting(sources: Sequence[str], wanted: Collection[int]) -> set[int]:
     acting = {
         function
         for number, names in enumerate(cells)
-        if number in unseen or names.kept_by_functions
+        if number in unseen or names.kept_by_functions or names.changes_arguments
         for function in names.functions
     }
     touching = defaultdict(list)

@@ -16,6 +16,7 @@ BINDS_UNSEEN = re.compile(r"import \*|%pylab|%run|\bexec\(")  # names that no re
 _GENERATOR = re.compile("rng|generator", re.IGNORECASE)  # every draw changes it
 _ONLY_LOOKS = re.compile("print|display|assert|check|plot|scatter|hist|bar|imshow")
 _STORING_METHODS = ("append", "extend", "insert", "add", "update", "setdefault", "write")
+_CHANGING_CALLS = re.compile(r"(partial_)?fit.*|pop.*|sort|reverse|remove|shuffle|fill|next|read.*")
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
@@ -28,6 +29,7 @@ class Names:
     functions: set[str] = field(default_factory=set)  # and classes
     hands_over: set[str] = field(default_factory=set)  # to a call, as `shuffle(cards)` does
     stores_in: set[str] = field(default_factory=set)  # as `seen.append(x)` does
+    changes_arguments: bool = False  # one of its functions does
     kept_by_functions: set[str] = field(default_factory=set)  # globals that they store in
 
     @property
@@ -61,6 +63,7 @@ def names_of(nodes: Iterable[ast.AST]) -> Names:
         total.imports |= one.imports
         total.functions |= one.functions
         total.hands_over |= one.hands_over
+        total.changes_arguments |= one.changes_arguments
         total.kept_by_functions |= one.kept_by_functions
     return total
 
@@ -86,6 +89,7 @@ def _scan(nodes: Iterable[ast.AST], names: Names) -> None:
             _scan_scope(node, names)
         else:
             _scan_effect(node, names)
+            _scan_hidden_change(node, names)
             pending += ast.iter_child_nodes(node)
 
 
@@ -107,6 +111,24 @@ def _scan_effect(node: ast.AST, names: Names) -> None:
         names.binds.add(node.name)
 
 
+def _scan_hidden_change(node: ast.AST, names: Names) -> None:
+    """Changes in passing, as in `last = queue.pop()`, and through a loop's variable."""
+    if isinstance(node, ast.Call):
+        owner = getattr(node.func, "value", None)
+        name = getattr(node.func, "attr", getattr(node.func, "id", ""))
+        if _CHANGING_CALLS.fullmatch(name) or any(k.arg == "inplace" for k in node.keywords):
+            is_method = name not in ("shuffle", "next")
+            for changed in [owner] if is_method else node.args:
+                names.hands_over |= _base(changed)
+    elif isinstance(node, ast.For):
+        body = Names()
+        _scan(node.body, body)
+        if _base(node.target) & body.stores_in:
+            names.hands_over |= _base(node.iter)
+    elif isinstance(node, ast.Global):
+        names.kept_by_functions.update(node.names)
+
+
 def _scan_import(node: ast.Import | ast.ImportFrom, names: Names) -> None:
     for alias in node.names:
         if isinstance(node, ast.ImportFrom):
@@ -122,11 +144,13 @@ def _scan_scope(node: ast.AST, names: Names) -> None:
     inner = Names()
     _scan(ast.iter_child_nodes(node), inner)
     if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
-        inner.binds |= {a.arg for a in ast.iter_child_nodes(node.args) if isinstance(a, ast.arg)}
+        arguments = {a.arg for a in ast.iter_child_nodes(node.args) if isinstance(a, ast.arg)}
+        names.changes_arguments |= bool((arguments - {"self"} - inner.binds) & inner.stores_in)
+        inner.binds |= arguments
         _scan([*node.args.defaults, *filter(None, node.args.kw_defaults)], names)
     elif isinstance(node, _COMPREHENSIONS):
         _scan([node.generators[0].iter], names)
-    names.kept_by_functions |= (inner.stores_in | inner.kept_by_functions) - inner.binds
+    names.kept_by_functions |= inner.kept_by_functions | (inner.stores_in - inner.binds)
     if isinstance(node, DEFINITIONS):
         names.binds.add(node.name)
         names.functions.add(node.name)

@@ -55,6 +55,7 @@ class Observed:
     read_the_code: bool = False
     # The rest is for learning from the solution.
     theirs: list[str] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)  # by the answers, while the test ran
     uses: list[str] = field(default_factory=list)  # of handles, which need permitting
     checks: list[Any] = field(default_factory=list)  # goal, hint, and hints by exception
     files: list[str] = field(default_factory=list)  # that went between the two folders

@@ -41,6 +41,8 @@ class TestPlan:
     inside_because: str = ""  # why it runs in a copy of the student's process, and not in a judge
     checks: list[KnownCheck] = field(default_factory=list)
     gives_score: bool = False  # its last value is a score or a verdict
+    usual_number: float | None = None  # the solution's last value, if that is no score
+    usual_text: str = ""  # that it prints for the solution
     usual_failures: int = 0  # that it prints even for the solution
     usually_complains: bool = False
     usual_empty_results: int = 0
@@ -67,6 +69,8 @@ class NotebookPlan:
     bytecode: Files = field(default_factory=dict)  # of helper modules, so that no run compiles them
     shares_files: bool = False  # the tests and the answers meet in files
     authors_words: frozenset[str] = frozenset()  # goals and hints that a hidden test may show
+    checks_words: frozenset[str] = frozenset()  # those of them that cannot be a test's data
+    phrases: frozenset[str] = frozenset()  # that the instructor's code prints
     skips_displays: bool = False  # the tests pass without the given cells that they do not rest on
     # Shortcuts, by position.
     scripts: dict[int, Script] = field(default_factory=dict)

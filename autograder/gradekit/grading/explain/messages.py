@@ -152,7 +152,9 @@ class _Failure:
         error, result = self._judged.error, self._result
         subject = "A hidden test" if self._test.hidden_from and self._run.shown else "The test"
         if error and error.check:
-            words, check = self._run.plan.authors_words, error.check
+            plan, check = self._run.plan, error.check
+            # Beside the student's code, any text of the test could be passed off as a hint.
+            words = plan.checks_words if self._test.inside_because else plan.authors_words
             goal, hint = (text if text in words else "" for text in (check.goal, check.hint))
             summary = check.summary if check.summary in words else "Your result is wrong."
             self._check(FailedCheck(goal, hint, check.recognised and bool(hint), "", ""), summary)

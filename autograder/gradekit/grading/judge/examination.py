@@ -157,7 +157,8 @@ class _Examination:
                 statements = statements + _definitions(self._plan.notebook.cells[above].graded)
             forgotten = test.theirs if above < position else []  # or else its brief has them
             if statements or forgotten:
-                source = f"{PROBE}.judge.set_up({statements!r}, {forgotten!r})"
+                touching = [(text, sorted(names_in(text).touches)) for text in statements]
+                source = f"{PROBE}.judge.set_up({touching!r}, {forgotten!r})"
                 step = Step(source, figures=False)
                 waits = self._scripts and not self._judge.has_started
                 self._judge.assume(step, []) if waits else self._judge.run(step)
@@ -210,6 +211,7 @@ def _relay(judging: Conversation, answering: Conversation) -> StepResult:
     if isinstance(reply, StepResult):  # the student's process stopped first
         result.ending = Ending.CRASH if reply.finished else reply.ending
         result.error, result.cause = reply.error, reply.cause
+        result.observed.broken = reply.finished  # it could not put a value into a message
     elif result.observed.broken:
         result.ending = Ending.CRASH
     while isinstance(reply, str):

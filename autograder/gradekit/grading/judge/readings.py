@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from gradekit.analysis.names import names_in
 from gradekit.analysis.syntax import statements
+from gradekit.engine.job import StepResult
 from gradekit.grading.judge.examination import examine
 from gradekit.grading.judge.surroundings import obstacle_in
 from gradekit.grading.notebook_run import NotebookRun
@@ -16,7 +17,8 @@ from gradekit.grading.workspace import Workspace
 from gradekit.model.assignment import Role
 from gradekit.model.result import CellResult, Outcome
 
-_STUB = re.compile(r"(?m)^([ \t]*)raise NotImplementedError(\(\))?[ \t]*(#.*)?$")
+_STUB = re.compile(r"(?m)^([ \t]*)raise NotImplementedError(\(.*?\))?[ \t;]*(#.*)?$")
+_NO_KEYBOARD = ("EOFError", "StdinNotImplementedError")
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ def _past_obstacles(run: NotebookRun) -> Iterator[Reading]:
             continue
         if _has_work_beside_a_stub(run, cell):
             cell, stubs = replace(cell, source=_STUB.sub(r"\1pass", cell.source)), True
-        if obstacle := obstacle_in(run.shown.get(index)):
+        if obstacle := obstacle_in(run.shown.get(index)) or _wants_typing(run.shown.get(index)):
             obstacles.append(obstacle)
             cell = replace(cell, source=_statement_by_statement(cell.source))
         cells[index] = cell
@@ -91,6 +93,11 @@ def _past_obstacles(run: NotebookRun) -> Iterator[Reading]:
     elif obstacles:
         how = f"when a line that cannot run in the grader is passed over ({obstacles[0]})"
         yield Reading(cells, how, is_doubtful=False)
+
+
+def _wants_typing(result: StepResult | None) -> str:
+    asks = result and result.error and result.error.names[0] in _NO_KEYBOARD
+    return "nobody is there to answer input()" if asks else ""
 
 
 def _has_work_beside_a_stub(run: NotebookRun, cell: Placed) -> bool:

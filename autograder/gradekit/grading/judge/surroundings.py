@@ -5,17 +5,25 @@ from collections.abc import Iterator
 
 from gradekit.analysis.dependencies import supporting
 from gradekit.engine.job import Ending, StepResult
-from gradekit.grading.judge.scoring import complains
+from gradekit.grading.judge.scoring import complains, says_otherwise
+from gradekit.grading.judge.tricks import tricks_in
 from gradekit.grading.notebook_run import NotebookRun
 from gradekit.model.result import CellResult, Outcome
 
 # Errors that the same code may not meet on the student's own machine.
 OUR_SURROUNDINGS = frozenset(
     {"ImportError", "PermissionError", "FileNotFoundError", "URLError", "ConnectionError"}
-    | {"gaierror", "UsageError", "CalledProcessError"}
+    | {"gaierror", "UsageError", "CalledProcessError", "TclError"}
 )
+_OLDER_LIBRARY = re.compile(
+    r"was removed in|was a deprecated alias|'(DataFrame|Series)' object has no attribute "
+    r"'(append|iteritems|applymap)'|^module '\S+' has no attribute '(trapz|cumtrapz|simps|in1d)'"
+)
+_MANY_MESSAGES = 5_000
 _DIFFERS_HERE = {
-    "reads the user's name": r"\b(getuser|getlogin|getpwuid|whoami)\b|['\"](\w*_)?USER(NAME)?['\"]",
+    "reads the user's name": r"\b(getuser|getlogin|getpwuid|whoami|expanduser|Path\.home)\b"
+    r"|['\"](\w*_)?(USER(NAME)?|LOGNAME)['\"]|\$\{?(\w*_)?USER\b",
+    "reads the machine's settings": r"\b(getenv|gethostname|environ(\.get|\[[^]]*\](?! *=)))",
     "uses %store, which keeps nothing between notebooks here": r"(?m)^\s*%store\s+-r",
     "needs the network, to install or download": r"(?m)^\s*[!%](pip|conda|wget|curl)",
 }
@@ -24,7 +32,9 @@ _DIFFERS_HERE = {
 def obstacle_in(result: StepResult | None) -> str:
     """The error that stopped a step, if it may be the fault of our surroundings."""
     error = result.error if result else None
-    if not error or not OUR_SURROUNDINGS.intersection(error.names):
+    if not error:
+        return ""
+    if OUR_SURROUNDINGS.isdisjoint(error.names) and not _OLDER_LIBRARY.search(error.message):
         return ""
     return f"{error.names[0]}: {error.message.partition(chr(10))[0][:200]}"
 
@@ -42,15 +52,33 @@ def doubts(run: NotebookRun, results: dict[int, CellResult]) -> Iterator[str]:
             yield from _about_a_pass(run, index, result.grade_id)
         elif not result.outcome.passed and result.outcome is not Outcome.NOT_ATTEMPTED:
             lost.append(index)
-            if refusal := run.judged[index].observed.refusal:
-                yield f"{result.grade_id} has no marks, as the submission {refusal}."
+            yield from _about_a_failure(run.judged[index], result.grade_id)
     yield from _about_lost_marks(run, lost)
+    if lost or any(test.inside_because for test in run.plan.tests.values()):
+        yield from tricks_in(run)
+
+
+def _about_a_failure(result: StepResult, name: str) -> Iterator[str]:
+    """Where the line between the judge and the student's process may be to blame."""
+    observed = result.observed
+    if observed.refusal:
+        yield f"{name} has no marks, as the submission {observed.refusal}."
+    elif observed.broken:
+        yield f"{name} has no marks, as the answer gave a value that the test could not be sent."
+    elif result.ending is Ending.TIME and observed.messages > _MANY_MESSAGES:
+        yield (
+            f"{name} ran out of time in many calls between the test and the answer, "
+            "which are slower here than in a notebook."
+        )
 
 
 def _about_a_pass(run: NotebookRun, index: int, name: str) -> Iterator[str]:
     result, test = run.judged[index], run.plan.tests[run.cells[index].position]
     is_tests_own_text = not test.inside_because or "stderr" in run.cells[index].source
-    if is_tests_own_text and complains(result) and not test.usually_complains:
+    is_complaint = complains(result) and not test.usually_complains
+    if not test.inside_because:
+        is_complaint |= says_otherwise(result, test, run.plan.phrases)
+    if is_tests_own_text and is_complaint:
         yield f"{name} has its marks, but printed what may be a complaint."
     if result.observed.empty_results > test.usual_empty_results:
         yield f"{name} has its marks, but the answer gave an empty result, which may pass anything."
@@ -69,6 +97,6 @@ def _about_lost_marks(run: NotebookRun, lost: list[int]) -> Iterator[str]:
         if obstacle := obstacle_in(run.shown.get(index)) or obstacle_in(run.judged.get(index)):
             yield f"Marks may have been lost to the grader's surroundings ({obstacle})."
         for cause, pattern in _DIFFERS_HERE.items():
-            is_given = not run.plan.is_students(cell) and "network" in cause
+            is_given = run.plan.is_given(cell) and "user's" not in cause
             if not is_given and re.search(pattern, cell.source):
                 yield f"Marks may have been lost because the notebook {cause}."

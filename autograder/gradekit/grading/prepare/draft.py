@@ -21,6 +21,7 @@ from gradekit.student.refresh import SIGNATURE
 
 _CHECKED_HASH = (0b11).to_bytes(4, "little")  # PEP 552
 _COMPARES = re.compile(r"assert|test|check|close|equal|approx|nose", re.IGNORECASE)
+_PHRASE = re.compile(r"[A-Za-z]{2}|[^\x00-\x7f]")  # a word, or a sign such as a tick
 
 
 def instructors_files(assignment: Assignment) -> Files:
@@ -61,6 +62,10 @@ def draft(notebook: Notebook, files: Files, students_files: Collection[str]) -> 
     plan.bytecode = bytecode({name: own[name] for name in modules})
     code = [cell.graded for cell in notebook.cells if cell.is_code and not cell.is_answer]
     plan.authors_words = frozenset(_strings([*code, *modules.values()]))
+    wording = (part for call in _calls(code, "check") for part in (*call.args[2:], *call.keywords))
+    plan.checks_words = frozenset([*_constants(wording), *_strings(modules.values())])
+    printed = (part for call in _calls(code, "print", "display", "write") for part in call.args)
+    plan.phrases = frozenset(text.strip() for text in _constants(printed) if _PHRASE.search(text))
     _share_out_the_cells(plan)
     return plan
 
@@ -96,14 +101,17 @@ def _share_out_the_cells(plan: NotebookPlan) -> None:
 
 
 def _given_imports(cell: Cell) -> list[str]:
-    """The imports of an answer that are not the answer: the stub's, modules, and comparisons."""
-    stub, found = statements(cell.released), []
-    for statement in statements(cell.source):
-        if statement.startswith("import ") or (
-            statement.startswith("from ") and (statement in stub or _COMPARES.search(statement))
-        ):
-            found.append(statement)
-    return found
+    """An answer's imports that are not the answer: the stub's, modules, comparisons and tools."""
+    stub, solution = statements(cell.released), statements(cell.source)
+    tools = {name for statement in solution for name in names_in(statement).needs}
+
+    def is_given(statement: str) -> bool:
+        is_tool = not tools.isdisjoint(names_in(statement).binds)
+        return is_tool or statement in stub or bool(_COMPARES.search(statement))
+
+    return [
+        s for s in solution if s.startswith("import ") or (s.startswith("from ") and is_given(s))
+    ]
 
 
 def _first_hidden_line(cell: Cell) -> int | None:
@@ -115,9 +123,18 @@ def _first_hidden_line(cell: Cell) -> int | None:
 
 
 def _strings(sources: Iterable[str]) -> Iterable[str]:
-    for tree in filter(None, map(parse, sources)):
-        constants = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
-        yield from (value for value in constants if isinstance(value, str))
+    return _constants(filter(None, map(parse, sources)))
+
+
+def _constants(trees: Iterable[ast.AST]) -> Iterable[str]:
+    nodes = (node for tree in trees for node in ast.walk(tree))
+    return (n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str))
+
+
+def _calls(sources: Iterable[str], *names: str) -> Iterable[ast.Call]:
+    nodes = (node for tree in filter(None, map(parse, sources)) for node in ast.walk(tree))
+    calls = (node for node in nodes if isinstance(node, ast.Call))
+    return (c for c in calls if getattr(c.func, "attr", getattr(c.func, "id", "")) in names)
 
 
 def bytecode(modules: Files) -> Files:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gradekit.analysis.dependencies import supporting
+from gradekit.analysis.names import names_in
 from gradekit.engine.guest.judging.folder import CODE
 from gradekit.engine.host.choose import start_engine
 from gradekit.engine.host.libraries import without_local
@@ -23,6 +24,7 @@ from gradekit.grading.judge.scoring import (
     last_value,
     printed,
     reported_failures,
+    said,
 )
 from gradekit.grading.judge.surroundings import obstacle_in
 from gradekit.grading.plan import KnownCheck
@@ -33,6 +35,7 @@ from gradekit.model.assignment import Files
 MOST_MESSAGES = 20_000  # in one test; each takes about a fifth of a millisecond
 MOST_SIZE = VALUES_MB * MB // 4  # over a notebook, which leaves room for answers unlike ours
 _PLOTS = re.compile(r"matplotlib|pyplot|\b(plt|sns|fig\w*|ax\w*)\b|figure")
+_CPU_TIME = re.compile(r"\b(process_time|thread_time|getrusage)")
 _FILES = re.compile(r"\b(os|glob|open|Path|read_\w+|load\w*)\b")
 
 
@@ -57,6 +60,7 @@ class Rehearsal:
                 self._record(position)
             adjustments = (
                 self._give_up_files,
+                self._give_up_names,
                 self._run_every_cell,
                 self._share_more,
                 self._move_inside,
@@ -96,6 +100,9 @@ class Rehearsal:
         test.gives_score = value is not None and (
             value.verdict is True or math.isclose(value.number or 0, cell.points or -1)
         )
+        is_no_score = value and (value.from_numpy or not 0 <= (value.number or 0) <= cell.points)
+        test.usual_number = value.number if value and is_no_score else None
+        test.usual_text = said(result)
         test.usual_failures = reported_failures(cell, result)
         test.usually_complains = complains(result)
         words = (text for check in test.checks for text in (check.goal, check.hint))
@@ -133,6 +140,24 @@ class Rehearsal:
             plan.own_files = {n: c for n, c in plan.own_files.items() if n not in theirs}
             plan.shares_files |= any(not name.endswith(CODE) for name in theirs)
         return bool(theirs)
+
+    def _give_up_names(self) -> bool:
+        """What the solution changes while a test runs is the student's, if the test reads it."""
+        code = (names_in(cell.source) for cell in self._solution if self._plan.runs(cell))
+        kept, adjusted = {name for names in code for name in names.kept_by_functions}, False
+        for position, test in self._plan.tests.items():
+            changed = set(self._outcomes[position].observed.changed)
+            sets = names_in(self._cells[position].graded).binds
+            if test.inside_because:
+                continue
+            if both := sorted(changed & sets & kept):
+                test.inside_because = f"it sets {both[0]}, which the answer changes"
+            elif theirs := changed.intersection(test.uses) - sets - set(test.theirs):
+                test.theirs += sorted(theirs)
+            else:
+                continue
+            adjusted = True
+        return adjusted
 
     def _run_every_cell(self) -> bool:
         """A failing test may need a cell that seemed only to show something."""
@@ -187,6 +212,8 @@ class Rehearsal:
         observed = result.observed
         if observed.inside_because:
             return observed.inside_because
+        if _CPU_TIME.search(self._cells[position].graded):
+            return "it measures the processor's time"
         if observed.ran_a_file and self._plan.shares_files:
             return "it runs or unpickles a file that the student may have made"
         if observed.messages > MOST_MESSAGES:

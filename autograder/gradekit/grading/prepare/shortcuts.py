@@ -3,18 +3,21 @@
 Each piece is done twice, with other seeds or as another student, and kept only if both agree.
 """
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import takewhile
 
 from gradekit.engine.job import MB, Ending, Engine, StepResult
 from gradekit.grading.judge.examination import record_scripts
-from gradekit.grading.plan import Plan, Script
+from gradekit.grading.plan import NotebookPlan, Plan, Script
 from gradekit.grading.repair.placed import as_written
 from gradekit.grading.shown import independent_cells
 from gradekit.grading.workspace import Workspace
 
 WORTH_IT_FROM = 8  # submissions
 _LONGEST_SCRIPTS = 20 * MB
+_CLOCK = re.compile(r"perf_counter|monotonic|timeit|\b(time|time_ns|now|utcnow)\(\)")
 
 
 def add_shortcuts(engine: Engine, plan: Plan) -> None:
@@ -28,12 +31,22 @@ def add_shortcuts(engine: Engine, plan: Plan) -> None:
         scripts = pool.map(record_scripts, (one, other))
         outputs = pool.map(_given_outputs, (one, replace(other, seed=1)))
         agreed, (first, second) = _agreeing(*scripts), outputs
-    notebook.scripts = agreed
+    notebook.scripts = dict(
+        takewhile(lambda item: _replies_decide(notebook, item[0]), agreed.items())
+    )
     notebook.given_outputs = {
         position: result
         for position, result in first.items()
         if result.ending is Ending.OK and result.outputs == second[position].outputs
     }
+
+
+def _replies_decide(plan: NotebookPlan, position: int) -> bool:
+    """Not so if the judge also sees the student's files, or how long an answer takes."""
+    above = [line for p, test in plan.tests.items() if p <= position for line in test.set_up]
+    helpers = [c.decode(errors="replace") for n, c in plan.own_files.items() if n.endswith(".py")]
+    code = [*above, *helpers, plan.notebook.cells[position].graded]
+    return not plan.shares_files and not any(map(_CLOCK.search, code))
 
 
 def _agreeing(first: dict[int, Script], second: dict[int, Script]) -> dict[int, Script]:

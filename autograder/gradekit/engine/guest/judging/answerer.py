@@ -1,6 +1,7 @@
 """The student's end of the line: do what the judge asks, and send back data."""
 
 import base64
+import collections
 import contextlib
 import importlib
 import inspect
@@ -13,7 +14,7 @@ import random
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -21,11 +22,17 @@ import numpy as np
 from gradekit.engine.guest.judging import lending
 from gradekit.engine.guest.judging.folder import Folder
 from gradekit.engine.guest.judging.handles import FORWARDED, OPERATORS
-from gradekit.engine.guest.judging.values import Encoder, fingerprint
+from gradekit.engine.guest.judging.values import SCALARS, Encoder, fingerprint
 
 _KEEP_THEIR_VALUE = (int, float, complex, str, bytes, tuple, frozenset)
 _WITH_FALLBACKS: dict[str, Any] = {"__format__": format, "__round__": round, "__bool__": bool}
 _OF_EVERY_OBJECT = {"__str__", "__repr__", "__format__", "__hash__", "__dir__"}
+_PLAIN_KINDS: dict[Any, Any] = {
+    (list, collections.UserList): list,
+    Set: set,
+    Mapping: dict,
+    collections.UserString: str,
+}
 _MOST_WARNINGS = 20
 _active: list["Answerer"] = []
 
@@ -44,6 +51,7 @@ class Answerer:
         self.namespace, self._ask, self._frames_of = namespace, ask, frames_of
         self.held: dict[str, Any] = {}  # the objects behind the judge's handles
         self._numbers: dict[int, str] = {}
+        self._fetched: list[Any] = []  # as the judge has numbered them
         self._test, self._turn = 0, threading.RLock()
         self.folder: Folder | None = None
         _active[:] = [self]
@@ -74,7 +82,7 @@ class Answerer:
 
     def _reply(self, request: bytes) -> dict[str, Any]:
         reply: dict[str, Any] = {}
-        lent, before, result, error = [], [], None, None
+        action, lent, before, result, error = "", [], [], None, None
         try:
             action, arguments, lent, setting = pickle.loads(request)
             before = [lending.contents(value) for value in lent]
@@ -84,13 +92,16 @@ class Answerer:
             raise
         except BaseException as raised:
             error = raised
-        encode = Encoder(self._refer, lent).encode
+        encoder = Encoder(self._refer, self._fetched if action == "fetch" else lent)
+        if action == "fetch":
+            self._fetched = encoder.met
         changed = [n for n, old in enumerate(before) if lending.has_changed(lent[n], old)]
         changes = [(number, lending.contents(lent[number])) for number in changed]
         if error is not None:
             result = type(error), error.args, _text(error), vars(error), self._frames_of(error)
         extras = {key: value for key, value in reply.items() if value}
-        return {"raised" if error is not None else "returned": encode((result, changes, extras))}
+        ending = "returned" if error is None else "raised"
+        return {ending: encoder.encode((result, changes, extras))}
 
     @contextlib.contextmanager
     def _as_in_the_judge(self, setting: dict[str, Any] | None, reply: Any) -> Iterator[None]:
@@ -137,8 +148,14 @@ class Answerer:
 
     # What the judge can ask for.
 
-    def _fetch(self, name: str) -> list[Any]:
-        return [self.namespace[name]] if name in self.namespace else []
+    def _fetch(self, name: str, afresh: bool, given: list[str]) -> tuple[Any, ...]:
+        """The value, and those of the given names that stand for the very same object."""
+        if afresh:
+            self._fetched = []
+        if name not in self.namespace:
+            return ()
+        value = self.namespace[name]
+        return value, tuple(other for other in given if self.namespace.get(other) is value)
 
     def _names(self) -> list[str]:
         return list(self.namespace)
@@ -165,20 +182,35 @@ class Answerer:
     def _import(self, name: str) -> Any:
         return importlib.import_module(name)
 
-    def _source(self, target: Any) -> str:
-        return inspect.getsource(target)
+    def _source(self, target: Any) -> list[str]:
+        return inspect.getsourcelines(target)[0]
+
+    def _take(self, iterator: Any, most: int) -> tuple[list[Any], Exception | None]:
+        """The next items, and what ended them. One that the iterator could change is the last."""
+        items: list[Any] = []
+        try:
+            while len(items) < most and (not items or _is_fixed(items[-1])):
+                items.append(next(iterator))
+        except Exception as error:
+            return items, error
+        return items, None
+
+    def _throw(self, error: Exception) -> None:
+        raise error
 
     def _nothing(self) -> None:
         """The setting that comes with a request may be all that there is to send."""
 
     def _value(self, target: Any) -> list[Any]:
         tables = [getattr(sys.modules.get("pandas"), n, list) for n in ("DataFrame", "Series")]
-        for kind in (list, set, dict, *tables):
+        for kind, plain in (*_PLAIN_KINDS.items(), *zip(tables, tables, strict=True)):
             if isinstance(target, kind):
-                return [kind(target)]
+                return [plain(target)]
         with contextlib.suppress(Exception):
             if hasattr(type(target), "__array__") and not hasattr(target, "unit"):
                 return [np.asarray(target)]
+            if isinstance(target, numbers.Complex) and not isinstance(target, numbers.Real):
+                return [complex(target)]
             if isinstance(target, numbers.Number) or hasattr(type(target), "__float__"):
                 return [float(target)]
         return []
@@ -215,6 +247,12 @@ def held(number: str) -> Any:
 def named(name: str) -> Any:
     """Unpickling a class of the instructor's gives this process's own."""
     return _active[0].namespace[name]
+
+
+def _is_fixed(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_fixed, value))
+    return type(value) in SCALARS or isinstance(value, (int, complex, bytes, np.number))
 
 
 def _path(kind: type) -> str:

@@ -25,7 +25,7 @@ from gradekit.engine.guest.judging.handles import (
 from gradekit.engine.guest.judging.values import Decoder
 from gradekit.engine.job import Observed
 
-_RUN_STUDENTS_CODE = ("call", "apply", "import", "nothing")
+_RUN_STUDENTS_CODE = ("call", "apply", "import", "nothing", "take")
 
 
 class LineClosed(BaseException):
@@ -39,6 +39,7 @@ class Connection:
         self._ask, self._around = ask, around_calls
         self._stand_ins: dict[str, Any] = {}
         self._callbacks: list[Any] = []
+        self.fetched: list[Any] = []  # the parts of variables, which the next may share
         self.given_classes: set[type] = set()
         self.frames: dict[int, tuple[BaseException, Any]] = {}  # of the student's exceptions
         self.is_open = self.learning = False
@@ -68,7 +69,10 @@ class Connection:
             reply = self._exchange(False, self._call_back(reply["callback"]))
         with self._untrusted():
             [(ending, content)] = reply.items()
-            result, changes, extras = Decoder(self._stand_in, lent).decode(content)
+            decoder = Decoder(self._stand_in, self.fetched if action == "fetch" else lent)
+            result, changes, extras = decoder.decode(content)
+            if action == "fetch":
+                self.fetched = decoder.met
             for number, new in changes:
                 lending.refill(lent[number], new)
             error = self._exception(*result) if ending == "raised" else None
@@ -176,6 +180,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             raise TypeError("A figure cannot be copied to the student's process.")
         elif kind.__module__.startswith("pint") and form_of(value) == "pint.Quantity":
             return join_quantity, value.to_tuple()
+        elif kind is io.BufferedReader and value.seekable():
+            return lending.copy_of_file(value)
         elif lending.stays_with_the_judge(value):
             name = getattr(value, "__name__", "function")
             return answerer.Callback, (self._connection.lend(value), name)

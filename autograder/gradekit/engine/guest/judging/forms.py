@@ -6,6 +6,7 @@ constructors named here, and none of them evaluates text.
 
 import base64
 import builtins
+import contextlib
 import datetime
 import decimal
 import fractions
@@ -13,6 +14,7 @@ import importlib
 import pathlib
 import re
 import sys
+import zoneinfo
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -117,7 +119,8 @@ def _join_frame(content: Any, index: Any, columns: Any) -> Any:
 def _join_index(values: Any, name: Any, frequency: str | None) -> Any:
     index = _library("pandas").Index(values, dtype=values.dtype, name=name, tupleize_cols=False)
     if frequency and values.dtype.kind in "mM":
-        index.freq = frequency
+        with contextlib.suppress(ValueError):  # not every offset has a name
+            index.freq = frequency
     return index
 
 
@@ -203,8 +206,30 @@ def _join_sparse(is_array: bool, layout: str, shape: Any, data: Any, places: Any
     return kind((data, places), shape=shape).asformat(layout)
 
 
-def _by_text(kind: Any) -> Form:
-    return Form(lambda value: (value.isoformat(),), kind.fromisoformat)
+def _plain_zone(zone: Any, moment: Any = None) -> Any:
+    """A zone of pytz or dateutil crosses by its name if it has one, and else as its offset."""
+    if zone is None or form_of(zone):
+        return zone
+    if zone.utcoffset(None) is None:
+        name = getattr(zone, "zone", "") or getattr(zone, "_filename", "")
+        with contextlib.suppress(KeyError, ValueError):
+            named = zoneinfo.ZoneInfo(name.rpartition("zoneinfo/")[2])
+            if moment is None or moment.replace(tzinfo=named).utcoffset() == moment.utcoffset():
+                return named
+    offset = (moment or datetime.datetime.now(zone)).utcoffset()
+    return datetime.timezone(offset or datetime.timedelta())
+
+
+def _with_zone(kind: Any) -> Form:
+    return Form(
+        lambda t: (t.replace(tzinfo=None).isoformat(), _plain_zone(t.tzinfo, t), t.fold),
+        lambda text, zone, fold: kind.fromisoformat(text).replace(tzinfo=zone, fold=fold),
+    )
+
+
+def _join_timestamp(instant: Any, zone: Any) -> Any:
+    stamp = _library("pandas").Timestamp(instant)
+    return stamp if zone is None else stamp.tz_localize("UTC").tz_convert(zone)
 
 
 def _pandas(name: str, split: Callable[[Any], tuple[Any, ...]]) -> dict[str, Form]:
@@ -228,9 +253,11 @@ FORMS: dict[str, Form] = {
     "fractions.Fraction": Form(lambda f: f.as_integer_ratio(), fractions.Fraction),
     "decimal.Decimal": Form(lambda d: (str(d),), decimal.Decimal),
     "pathlib.PosixPath": Form(lambda path: (str(path),), pathlib.Path),
-    "datetime.date": _by_text(datetime.date),
-    "datetime.time": _by_text(datetime.time),
-    "datetime.datetime": _by_text(datetime.datetime),
+    "datetime.date": Form(lambda d: (d.isoformat(),), datetime.date.fromisoformat),
+    "datetime.time": _with_zone(datetime.time),
+    "datetime.datetime": _with_zone(datetime.datetime),
+    "datetime.timezone": Form(lambda zone: zone.__getinitargs__(), datetime.timezone),
+    "zoneinfo.ZoneInfo": Form(lambda zone: ("" + zone.key,), zoneinfo.ZoneInfo),
     "datetime.timedelta": Form(lambda d: (d.days, d.seconds, d.microseconds), datetime.timedelta),
     "dtype": Form(lambda d: (np.lib.format.dtype_to_descr(d),), np.lib.format.descr_to_dtype),
     "numpy scalar": Form(
@@ -246,14 +273,14 @@ FORMS: dict[str, Form] = {
     **_pandas("RangeIndex", lambda i: (i.start, i.stop, i.step, None, False, i.name)),
     **_pandas("MultiIndex", lambda i: (list(i.levels), list(i.codes), None, list(i.names))),
     **_pandas("CategoricalDtype", lambda d: (d.categories, d.ordered)),
+    **_pandas("DatetimeTZDtype", lambda d: (d.unit, _plain_zone(d.tz))),
     **_pandas("Interval", lambda i: (i.left, i.right, i.closed)),
     **_pandas("Period", lambda p: (str(p), p.freqstr)),
     **_pandas("Timedelta", lambda d: (d.to_timedelta64(),)),
     "pandas.NaTType": Form(lambda _: (), lambda: _library("pandas").NaT),
     "pandas.NAType": Form(lambda _: (), lambda: _library("pandas").NA),
     "pandas.Timestamp": Form(
-        lambda t: (t.isoformat(), t.unit),
-        lambda text, unit: _library("pandas").Timestamp(text).as_unit(unit),
+        lambda t: (t.to_datetime64(), _plain_zone(t.tzinfo, t)), _join_timestamp
     ),
     "pandas.Index": Form(lambda i: (_column(i), i.name, getattr(i, "freqstr", None)), _join_index),
     "pandas.Categorical": Form(

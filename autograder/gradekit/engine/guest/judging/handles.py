@@ -4,12 +4,13 @@ A handle forwards calls, attributes and iteration. It decides no comparison and 
 unless the solution's own objects do in that test: the judge works on the value inside it.
 """
 
+import collections
 import functools
 import operator
 import sys
 import types
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -36,6 +37,7 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 # Libraries look for these to hand a computation, or a memory address, over to an object.
 _NEVER_FORWARDED = ("__array", "__cuda", "__dlpack", "__pandas", "__torch", "_ipython", "_repr_")
 _BUILTIN_CLASSES = {v.__name__: v for v in vars(types).values() if isinstance(v, type)}
+_ONE_BY_ONE = 200  # items of an iterator, after which it is read up to a quarter ahead
 NO_VALUE = object()
 
 
@@ -60,6 +62,22 @@ class Remote:
     classes: list[str]  # as "module:name", its own class first
     methods: list[str]  # the special methods that its class has
     attribute: str = ""  # the name under which it was taken from another handle
+    taken: int = 0  # of an iterator's items
+    ahead: collections.deque[Any] = field(default_factory=collections.deque)
+    ending: Any = None  # the exception that follows those
+
+    def next_item(self) -> Any:
+        """A message for each of a million items would time out an answer that is right."""
+        self.taken += 1
+        if self.taken > _ONE_BY_ONE and not self.ahead and self.ending is None:
+            items, self.ending = self.line.request("take", Reference(self.number), self.taken // 4)
+            self.ahead.extend(items)
+        if self.ahead:
+            return self.ahead.popleft()
+        if (ending := self.ending) is not None:
+            self.ending = None
+            self.line.request("throw", ending)
+        return self.line.request("call", Reference(self.number), "__next__", (), {})
 
     def library_class(self) -> type | None:
         return next(filter(None, map(find_class, self.classes[:-1])), None)
@@ -158,6 +176,8 @@ def _as_array(remote: Remote, dtype: Any) -> Any:
 def _forwarding(method: str) -> Callable[..., Any]:
     def forward(self: Any, /, *arguments: Any, **options: Any) -> Any:
         remote = remote_of(self)
+        if method == "__next__":
+            return remote.next_item()
         # As in `result.equals(expected)`, where the solution's result is data.
         asked = method == "__call__" and remote.attribute and (arguments or options)
         if asked and not remote.line.permits(f"attribute {remote.attribute}"):

@@ -5,18 +5,21 @@ import contextlib
 import functools
 import random
 import sys
+import types
 import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from gradekit.engine.guest.judging import lending
 from gradekit.engine.guest.judging.connection import Connection, LineClosed
 from gradekit.engine.guest.judging.folder import Folder
 from gradekit.engine.guest.judging.handles import is_handle
 from gradekit.engine.guest.judging.namespace import (
     IPYTHONS,
     StudentsNames,
+    is_empty,
     seeing_source,
     sharing_pyplot,
 )
@@ -57,13 +60,19 @@ class Judge:
         shell.run_code = statement_by_statement
         self._shared: dict[str, Any] = {}
 
-    def set_up(self, statements: list[str], theirs: list[str]) -> None:
-        """Run what can be run without the answers. The rest is fetched from the student."""
+    def set_up(self, statements: list[tuple[str, list[str]]], theirs: list[str]) -> None:
+        """Run what can be run without the answers. The rest is fetched from the student.
+
+        Each statement comes with the names that it sets or stores in.
+        """
         before = dict(self._namespace)
-        for statement in statements:
+        for statement, touched in statements:
             self._namespace["__builtins__"] = self._names  # %run puts Python's own back
+            self._names.was_asked = False
             with contextlib.suppress(Exception, SystemExit):
                 exec(compile(statement, "<set-up>", "exec"), self._namespace)
+            if self._names.was_asked:  # even if the solution leaves them as they are here
+                self._forget([n for n in touched if not _is_a_tool(self._namespace.get(n))])
         made = {n: v for n, v in self._namespace.items() if n not in before or v is not before[n]}
         self._given |= made
         self.connection.given_classes |= {
@@ -91,6 +100,8 @@ class Judge:
             theirs = [*brief.theirs, *(self._differing() if self.connection.learning else ())]
             self.connection.observed.theirs = theirs
             self._forget(theirs)
+            given = (name for name in brief.uses if name in self._given)
+            self._names.given = [name for name in given if lending.is_mutable(self._given[name])]
             self._shared = {name: self._namespace.get(name) for name in brief.shared}
             self._arrangements.enter_context(seeing_source(self.connection))
             if self._folder:
@@ -104,6 +115,7 @@ class Judge:
     def end_test(self, failed: bool) -> Observed:
         observed, watch, self._watch = self.connection.observed, self._watch, None
         observed.ran_a_file = bool(watch and watch.ran_a_file)
+        observed.inside_because = observed.inside_because or (watch.put_back() if watch else "")
         self._arrangements.close()
         with contextlib.suppress(LineClosed, Exception):
             self._stop_sharing()
@@ -114,7 +126,7 @@ class Judge:
                 observed.behaviour = fingerprint([_rounded(result) for result in self._results])
                 observed.differing = self._given_data_that_differs()
             if self.connection.learning:
-                self._solutions = self.connection.request("fingerprints", self._own_names())
+                self._note_what_the_solution_changed()
         self._names.end_test()
         self.connection.is_open, self._brief, self._shared = False, Brief(), {}
         delattr(builtins, FOR_CHECKS)
@@ -145,7 +157,8 @@ class Judge:
         self._calls += 1
         observed = self.connection.observed
         if self._watch and (self._calls < _CALLS_WATCHED or self._calls % 64 == 0):
-            observed.inside_because = observed.inside_because or self._watch.change()
+            change = self._watch.change(self._names.answers)
+            observed.inside_because = observed.inside_because or change
         self._names.send_changes()
         setting: dict[str, Any] = {key: _GENERATORS[key][1]() for key in self._seeded}
         self._seeded.clear()
@@ -165,8 +178,7 @@ class Judge:
         self._results[:-_RESULTS_KEPT] = []
         if not is_handle(result) and result is not None:
             self._results.append(result)
-            size = len(result) if isinstance(result, (list, tuple)) else getattr(result, "size", 1)
-            observed.empty_results += isinstance(size, int) and size == 0
+            observed.empty_results += is_empty(result)
 
     def _names_to_share(self) -> dict[str, Any]:
         """What the visible part of a test sets is in the student's notebook too."""
@@ -177,6 +189,8 @@ class Judge:
                 with contextlib.suppress(Exception):  # such as an open file
                     self.connection.dumps(value)
                     names[name] = value
+                    if self.connection.learning:
+                        self._solutions[name] = fingerprint(value)
         return names
 
     def _stop_sharing(self) -> None:
@@ -191,12 +205,26 @@ class Judge:
     def _differing(self) -> list[str]:
         """Names that the solution's cells have just set to something other than the judge has."""
         names = self._own_names()
-        solutions = self.connection.request("fingerprints", names)
+        before, now = self._solutions, self.connection.request("fingerprints", names)
+        self._solutions = now
         return [
             name
             for name in names
-            if (name in self._brief.just_set or solutions.get(name) != self._solutions.get(name))
-            and (is_handle(v := self._namespace[name]) or solutions.get(name) != fingerprint(v))
+            if (name in self._brief.just_set or now.get(name) != before.get(name))
+            and (is_handle(v := self._namespace[name]) or now.get(name) != fingerprint(v))
+        ]
+
+    def _note_what_the_solution_changed(self) -> None:
+        """Such as a count of calls. The judge's own would stay as it was, for any answer."""
+        names = self._own_names()
+        before, now = self._solutions, self.connection.request("fingerprints", names)
+        self._solutions = now
+        self.connection.observed.changed = [
+            name
+            for name in before.keys() & now.keys()
+            if not _is_a_tool(value := self._namespace[name])
+            and not is_handle(value)
+            and now[name] not in (before[name], fingerprint(value))
         ]
 
     def _given_data_that_differs(self) -> list[str]:
@@ -217,6 +245,12 @@ class Judge:
             self._seeded.add(key)
 
         return noted
+
+
+def _is_a_tool(value: Any) -> bool:
+    """The judge keeps its own libraries and random numbers, whatever the answers do with theirs."""
+    tools = (types.ModuleType, random.Random, np.random.Generator, np.random.RandomState)
+    return issubclass(type(value), tools)
 
 
 def _rounded(value: Any) -> Any:

@@ -3,6 +3,7 @@
 import builtins
 import collections
 import dis
+import io
 import operator
 import types
 from collections.abc import Iterable, Iterator
@@ -15,6 +16,7 @@ from gradekit.engine.guest.judging.values import SCALARS, is_data
 
 _IMMUTABLE = SCALARS | {int, complex, bytes, range}
 _SEQUENCES = (list, set, collections.deque, bytearray)
+_BUFFERS = (io.StringIO, io.BytesIO)
 _CODE = (type, types.ModuleType, types.FunctionType, types.MethodType, types.BuiltinFunctionType)
 _STORES = {"STORE_GLOBAL", "STORE_ATTR", "STORE_SUBSCR", "STORE_DEREF", "STORE_SLICE"}
 
@@ -29,15 +31,20 @@ def mutables(arguments: Iterable[Any]) -> list[Any]:
             continue
         if isinstance(value, tuple):
             pending += value
-        elif _is_table(value) or isinstance(value, (np.ndarray, np.random.Generator)):
+        elif is_mutable(value):
             found[id(value)] = value
-        elif isinstance(value, (dict, *_SEQUENCES)):
-            found[id(value)] = value
-            pending += value.values() if isinstance(value, dict) else value
-        elif _has_state(value):
-            found[id(value)] = value
-            pending += vars(value).values()
+            if _is_container(value):
+                pending += value.values() if isinstance(value, dict) else value
+            elif _has_state(value):
+                pending += vars(value).values()
     return list(found.values())
+
+
+def is_mutable(value: Any) -> bool:
+    if is_handle(value):
+        return False
+    kinds = (dict, np.ndarray, np.random.Generator, *_SEQUENCES, *_BUFFERS)
+    return isinstance(value, kinds) or _is_table(value) or _has_state(value)
 
 
 def contents(value: Any) -> Any:
@@ -46,6 +53,8 @@ def contents(value: Any) -> Any:
         return value.copy()
     if isinstance(value, np.random.Generator):
         return value.bit_generator.state
+    if isinstance(value, _BUFFERS):
+        return None if value.closed else (value.getvalue(), value.tell())
     if isinstance(value, _SEQUENCES):
         return list(value)
     return dict(value if isinstance(value, dict) else vars(value))
@@ -59,6 +68,8 @@ def has_changed(value: Any, before: Any) -> bool:
     now = contents(value)
     if isinstance(value, np.random.Generator):
         return repr(now) != repr(before)
+    if isinstance(value, _BUFFERS):
+        return bool(now != before)
     if isinstance(now, dict):
         now, before = [*now, *now.values()], [*before, *before.values()]
     return len(now) != len(before) or not all(map(operator.is_, now, before))
@@ -77,6 +88,8 @@ def refill(value: Any, new: Any) -> None:
         if state["bit_generator"] == "PCG64":
             state["state"]["state"] = new["state"]["state"]
             value.bit_generator.state = state | {k: new[k] for k in ("has_uint32", "uinteger")}
+    elif isinstance(value, _BUFFERS):
+        value.close() if new is None else _rewrite(value, *new)
     elif isinstance(value, _SEQUENCES):
         value.clear()
         value.update(new) if isinstance(value, set) else value.extend(new)
@@ -85,6 +98,22 @@ def refill(value: Any, new: Any) -> None:
         holder.clear()
         for key, item in new.items():
             holder[key] = item
+
+
+def _rewrite(buffer: Any, content: Any, place: int) -> None:
+    buffer.seek(0)
+    buffer.truncate()
+    buffer.write(content)
+    buffer.seek(place)
+
+
+def copy_of_file(file: Any) -> tuple[Any, ...]:
+    """How to pickle a binary file that is open for reading. cloudpickle knows only text files."""
+    place = file.tell()
+    file.seek(0)
+    content = file.read()
+    file.seek(place)
+    return io.BytesIO, (), (content, place, {"name": file.name, "mode": file.mode})
 
 
 def stays_with_the_judge(value: Any) -> bool:
@@ -144,6 +173,6 @@ def _is_mock(value: Any) -> bool:
 
 
 def _has_state(value: Any) -> bool:
-    if isinstance(value, _CODE) or _is_mock(value) or is_data(value):
+    if isinstance(value, (*_CODE, io.IOBase)) or _is_mock(value) or is_data(value):
         return False
     return hasattr(value, "__dict__") and not type(value).__module__.startswith("matplotlib")

@@ -12,6 +12,7 @@ from typing import Any
 from gradekit.engine.guest.judging import lending
 from gradekit.engine.guest.judging.connection import Connection
 from gradekit.engine.guest.judging.handles import find_class, is_handle, remote_of
+from gradekit.engine.guest.judging.values import fingerprint
 
 IPYTHONS = re.compile(r"_{1,3}|_i{1,3}|_i?\d+|_[iod]h|__\w+__|In|Out|exit|quit|open|get_ipython")
 _LIST_NAMES = ("globals", "locals", "vars", "dir")
@@ -24,6 +25,8 @@ class StudentsNames(dict[str, Any]):
         super().__init__(__import__=self._import, __build_class__=builtins.__build_class__)
         self._namespace, self._line = namespace, connection
         self.answers: set[str] = set()  # names that the answers define, even if Python has them
+        self.given: list[str] = []  # the judge's own, of which an answer may be another name
+        self.was_asked = False  # for a name that only the student can have
         self._fresh: dict[str, Any] = {}  # fetched since the student's code last ran
         self._copies: dict[str, tuple[Any, bytes]] = {}  # of mutable values, as they arrived
         self._listed: dict[str, Any] = {}
@@ -32,13 +35,25 @@ class StudentsNames(dict[str, Any]):
         if name in vars(builtins) and name not in self.answers:
             return self._builtin(name)
         if name not in self._fresh:
-            found = self._line.request("fetch", name) if self._line.is_open else None
-            if not found:
-                raise KeyError(name)
-            self._fresh[name] = value = found[0]
-            if any(mutable is value for mutable in lending.mutables([value])):
-                self._copies[name] = value, self._line.dumps(value)
+            self.was_asked = True
+            self._fresh[name] = self._fetch(name)
         return self._fresh[name]
+
+    def _fetch(self, name: str) -> Any:
+        """Variables that share an object in the student's process share it here too."""
+        line = self._line
+        if not self._fresh:
+            line.fetched = []
+        found = line.request("fetch", name, not line.fetched, self.given) if line.is_open else ()
+        if not found:
+            raise KeyError(name)
+        value, same = found
+        line.observed.empty_results += is_empty(value) and not self._listed
+        if lending.is_mutable(value):
+            own = (self._namespace.get(other) for other in self.given if other in same)
+            value = next((v for v in own if fingerprint(v) == fingerprint(value)), value)
+            self._copies[name] = value, line.dumps(value)
+        return value
 
     def send_changes(self) -> None:
         """What the test, or a call, did to its copy of a student's variable is done to that too."""
@@ -75,6 +90,13 @@ class StudentsNames(dict[str, Any]):
         return self._line.request("import", name)
 
 
+def is_empty(value: Any) -> bool:
+    if is_handle(value):
+        return False
+    size = len(value) if isinstance(value, (list, tuple, set, dict)) else getattr(value, "size", 1)
+    return isinstance(size, int) and size == 0
+
+
 class _TypeOfHandles(type):
     def __call__(cls, *arguments: Any) -> Any:
         if len(arguments) != 1 or not is_handle(arguments[0]):
@@ -100,13 +122,13 @@ def _is_subclass(kind: Any, parents: Any) -> bool:
 
 @contextmanager
 def seeing_source(connection: Connection) -> Iterator[None]:
-    """Let `inspect.getsource` read a student's function."""
-    read = inspect.getsource
-    inspect.getsource = lambda x: connection.request("source", x) if is_handle(x) else read(x)  # type: ignore[assignment]
+    """Let `inspect.getsource` and `getsourcelines` read a student's function."""
+    read = inspect.findsource
+    inspect.findsource = lambda x: (connection.request("source", x), 0) if is_handle(x) else read(x)  # type: ignore[assignment]
     try:
         yield
     finally:
-        inspect.getsource = read
+        inspect.findsource = read
 
 
 @contextmanager

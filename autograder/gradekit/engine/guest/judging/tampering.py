@@ -4,7 +4,9 @@ Such a test may pass the solution from outside, and yet test nothing there.
 """
 
 import builtins
+import signal
 import sys
+import tracemalloc
 import types
 from typing import Any
 
@@ -26,15 +28,30 @@ class Watch:
         for name in ("DataFrame", "Series"):
             if table := getattr(sys.modules.get("pandas"), name, None):
                 self._owners.append((f"pandas.{name}", vars(table), dict(vars(table))))
-        self._stdin = sys.stdin
+        self._settings = _settings()
+        self._swapped: dict[str, Any] = {}  # the notebook's own functions, and their substitutes
 
     def audit(self, event: str, _: object) -> None:
         self.ran_a_file |= event in _RUNS_FILES
 
-    def change(self) -> str:
+    def put_back(self) -> str:
+        """A function that a test swaps and then restores was meant for the answer to meet."""
+        for name, substitute in self._swapped.items():
+            now = self._namespace.get(name, _GONE)
+            if now is not substitute and (is_handle(now) or now is self._names.get(name)):
+                return f"it replaces {name}"
+        return ""
+
+    def change(self, answers: set[str]) -> str:
         """What the test has done, as the end of a sentence, or nothing."""
-        if sys.stdin is not self._stdin:
-            return "it replaces sys.stdin"
+        for what, setting in _settings().items():
+            if setting != self._settings[what]:
+                return f"it {what}"
+        for name in self._namespace.keys() & {*answers, *self._names}:
+            new = self._namespace[name]
+            was_a_function = name in answers or callable(self._names[name])
+            if was_a_function and new is not self._names.get(name, _GONE) and _is_substitute(new):
+                self._swapped[name] = new
         for name, old in self._names.items():
             new = self._namespace.get(name, _GONE)
             if new is _GONE and not name.startswith("_"):
@@ -48,6 +65,17 @@ class Watch:
             if name := _replaced(now, before):
                 return f"it replaces {owner}.{name}"
         return ""
+
+
+def _settings() -> dict[str, object]:
+    """Those that hold in the judge's process alone, by what a test that changes them does."""
+    return {
+        "replaces sys.stdin": id(sys.stdin),
+        "measures memory": tracemalloc.is_tracing(),
+        "limits the depth of recursion": min(sys.getrecursionlimit(), 1000),
+        "traces the answer": (sys.gettrace(), sys.getprofile()),
+        "sets an alarm": hasattr(signal, "SIGALRM") and signal.getsignal(signal.SIGALRM),
+    }
 
 
 def _replaced(now: Any, before: dict[str, Any]) -> str:

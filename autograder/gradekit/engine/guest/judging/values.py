@@ -27,15 +27,17 @@ _CONTAINERS: dict[str, Any] = {
 }
 _NUMBERED = ("numpy.ndarray", "pandas.Series", "pandas.DataFrame")
 _OPAQUE_DEPTH = 4
+_DEEPEST = 100  # what lies further inside a value is fetched when the test gets there
 
 
 class Encoder:
     """`refer` gives the JSON that stands for a value which cannot cross."""
 
     def __init__(self, refer: Callable[[Any], Any], lent: Iterable[Any] = ()) -> None:
-        self._refer, self._met = refer, list(lent)
-        self._numbers = {id(value): number for number, value in enumerate(self._met)}
-        self._lent_arrays = [value for value in self._met if type(value) is np.ndarray]
+        self._refer, self.met = refer, list(lent)
+        self._numbers = {id(value): number for number, value in enumerate(self.met)}
+        self._lent_arrays = [value for value in self.met if type(value) is np.ndarray]
+        self._depth = 0
 
     def encode(self, value: Any) -> Any:
         kind = type(value)
@@ -43,6 +45,15 @@ class Encoder:
             return value
         if id(value) in self._numbers:
             return ["again", self._numbers[id(value)]]
+        if self._depth >= _DEEPEST and kind in (list, dict):
+            return self._refer(value)
+        self._depth += 1
+        encoded = self._compound(value)
+        self._depth -= 1
+        return encoded
+
+    def _compound(self, value: Any) -> Any:
+        kind = type(value)
         if _CONTAINERS.get(kind.__name__) is kind:
             return self._container(value)
         if kind is np.ndarray and (view := self._view(value)):
@@ -75,22 +86,22 @@ class Encoder:
         return None
 
     def _number(self, value: Any) -> None:
-        self._numbers[id(value)] = len(self._met)
-        self._met.append(value)
+        self._numbers[id(value)] = len(self.met)
+        self.met.append(value)
 
 
 class Decoder:
     """`refer` makes the stand-in for a value that did not cross."""
 
     def __init__(self, refer: Callable[..., Any], lent: Iterable[Any] = ()) -> None:
-        self._refer, self._met = refer, list(lent)
+        self._refer, self.met = refer, list(lent)
 
     def decode(self, data: Any) -> Any:
         if type(data) is not list:
             return data
         tag, *parts = data
         if tag == "again":
-            return self._met[parts[0]]
+            return self.met[parts[0]]
         if tag in _CONTAINERS:
             return self._container(_CONTAINERS[tag], *parts)
         if tag == "view":
@@ -99,12 +110,12 @@ class Decoder:
             return self._refer(tag, *parts)
         value = FORMS[tag].join(*map(self.decode, parts))
         if tag in _NUMBERED:
-            self._met.append(value)
+            self.met.append(value)
         return value
 
     def _container(self, kind: Any, setting: Any, *items: Any) -> Any:
         value: Any = kind(maxlen=setting) if kind is collections.deque else kind()
-        self._met.append(value)
+        self.met.append(value)
         if kind is collections.defaultdict:
             value.default_factory = self.decode(setting)
         decoded = [self.decode(item) if type(item) is list else item for item in items]
@@ -116,7 +127,7 @@ class Decoder:
         return value
 
     def _view(self, number: int, shape: list[int], offset: int, strides: list[int]) -> Any:
-        whole = self._met[number]
+        whole = self.met[number]
         if type(whole) is not np.ndarray or whole.dtype.hasobject or not whole.size:
             raise TypeError("not an array of numbers")
         return np.ndarray(shape, whole.dtype, whole, offset, strides)  # NumPy checks the bounds
