@@ -46,7 +46,8 @@ def main():
                 if why and not broken:
                     print(f"{folder.name}/{name}, {grade_id}: {why}")
             print(f"After {folder.name}/{name}: {dict(counts)}", flush=True)
-    print(f"Judged outside: {counts['outside'] / (counts['outside'] + counts['inside']):.1%}")
+    outside, runnable = counts["outside"], counts["outside"] + counts["inside"]
+    print(f"Judged outside: {outside} of {runnable} ({outside / max(runnable, 1):.1%})")
 
 
 if __name__ == "__main__":

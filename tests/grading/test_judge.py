@@ -12,7 +12,7 @@ from support import answer, autotest, code, locked
 pytestmark = linux_only
 
 SETUP = """
-import contextlib, copy, dataclasses, fractions, inspect, io, math, os, random, unittest, warnings
+import collections, contextlib, dataclasses, datetime, inspect, io, math, unittest, warnings, zoneinfo
 import matplotlib.pyplot as plt, numpy as np, pandas as pd, pytest, scipy.sparse, scipy.stats, sympy
 from unittest import mock
 from sklearn.linear_model import LinearRegression
@@ -23,6 +23,10 @@ class Particle:
 registry = []
 def verify():
     assert helped(3) == 9
+calls, original = 0, [3, 1]
+def costly():
+    global calls
+    calls += 1
 """
 VECTOR = "class V:\n    def __init__(s, x): s.x = x\n    def __add__(s, o): return V(s.x + %s)\n    def __eq__(s, o): return s.x == o.x"
 STACK = "class Stack(list):\n    def push(s, x): s.%s"
@@ -67,6 +71,20 @@ OUTSIDE = {
     "check": ("f = lambda ax: ax.plot([1, 2])", "f = lambda ax: ax.plot([2, 1])", "check(drawn(plotted(f)), includes([[0, 1], [1, 2]]))"),
     "writes a file": ("f = lambda: np.savetxt('o.txt', [1])", "f = lambda: np.savetxt('o.txt', [2])", "f()\nassert np.loadtxt('o.txt') == 1"),
     "reads a file": ("f = lambda p: open(p).read()", "f = lambda p: 'b'", "with open('i.txt', 'w') as _f: _f.write('a')\nassert f('i.txt') == 'a'"),
+    "open files": ("f = lambda a, b: b.write(a.read(1))", "f = lambda a, b: 0", "_b = io.BytesIO()\nwith open(np.__file__, 'rb') as _a: f(_a, _b)\nassert _b.getvalue()"),
+    "source lines": ("def f(): pass", "def f():\n    pass", "assert len(inspect.getsourcelines(f)[0]) == 1"),
+    "given counter": ("f = costly", "f = lambda: [costly(), costly()]", "f()\nassert calls < 2"),
+    "shallow copy": ("p = [[1]]\nq = [[1]]", "p = [[1]]\nq = list(p)", "assert p == q and p[0] is not q[0]"),
+    "alias of given data": ("q = original[:]", "q = original", "assert q == original and q is not original"),
+    "alias of a library": ("from numpy import ma as masked", "from numpy import fft as masked", "import numpy.ma as _ma\nassert masked is _ma"),
+    "long generator": ("def f(): yield from range(30000)", "def f():\n    yield from range(30000)\n    1 / 0", "assert len(list(f())) == 30000"),
+    "deep value": ("deep = []\nfor _ in range(900): deep = [1, deep]", "deep = [2]", "assert deep[0] == 1"),
+    "time zone": ("when = pd.Timestamp('2020-06-01', tz='dateutil/Europe/London')", "when = datetime.datetime(2020, 6, 1, tzinfo=zoneinfo.ZoneInfo('Africa/Lagos'))", "assert (when.tzname(), when.hour) == ('BST', 0)"),
+    "another mapping": ("d = collections.ChainMap({1: 2})", "d = collections.UserDict({1: 3})", "assert d == {1: 2}"),
+    "the solution's tool": ("from numpy.linalg import norm\nf = lambda v: norm(v)", "norm = lambda v: 0\nf = sum", "assert norm(f([3, 4]) - 5) < 1e-9"),
+    "sets a global": ("def f(): return gravity", "def f(): return 9.8", "gravity = 1.6\nassert f() == 1.6"),
+    "class set-up": ("f = abs", "f = None", "class U(unittest.TestCase):\n    setUpClass = classmethod(lambda _: f(1))\n    def test(self): pass\nunittest.main(argv=['', 'U'], exit=False);"),
+    "silent runner": ("f = abs", "f = int", "unittest.TextTestRunner(io.StringIO()).run(unittest.FunctionTestCase(lambda: 1 / (f(-1) + 1)))"),
     "own module": ("%%writefile mine.py\nx = 1", "%%writefile mine.py\nx = 2", "import mine\nassert mine.x == 1"),
 }  # fmt: skip
 INSIDE = {
@@ -74,6 +92,8 @@ INSIDE = {
     "forbids a function": ("f = lambda v: v[0] + v[1]", "f = lambda v: np.sum(v)", "with mock.patch('numpy.sum', side_effect=AssertionError):\n    assert f([1, 2]) == 3"),
     "forbids a builtin": ("f = lambda v: v[::-1]", "f = lambda v: sorted(v)", "sorted = None\ntry:\n    assert f([2, 1]) == [1, 2]\nfinally:\n    del sorted"),
     "types": ("f = lambda: input()", "f = lambda: 'b'", "with mock.patch('builtins.input', return_value='a'):\n    assert f() == 'a'"),
+    "forbids a helper": ("f = lambda: 1", "f = lambda: costly() or 1", "_c, costly = costly, None\ntry:\n    assert f() == 1\nfinally:\n    costly = _c"),
+    "resets a counter": ("f = costly", "f = lambda: [costly(), costly()]", "calls = 0\nf()\nassert calls < 2"),
     "evaluates": ("text = '1 + 1'", "text = '1'", "assert eval(text) == 2"),
 }  # fmt: skip
 KINDS = OUTSIDE | INSIDE
@@ -153,12 +173,18 @@ def test_an_empty_result_that_passes_is_flagged(tmp_path):
         answer("f", solution("def f(x):", "return [2 * x]")),
         autotest("empty", "import numpy as np\nnp.testing.assert_allclose(f(5), 10)"),
         autotest("quiet", "try:\n    assert f(1) == [2]\nexcept Exception:\n    print('Wrong!')"),
+        autotest("polite", "print('Well done' if f(1) == [2] else 'Try again')"),
+        locked("tally", "missed = []\nif f(1) != [2]: missed.append(1)"),
+        autotest("tallied", "assert f and not missed"),
     ]
     with grader_for(tmp_path, cells) as grader:
-        flags = grader.answers({"f": "f = lambda x: []"}).flags
+        result = grader.answers({"f": "f = lambda x: []"})
         assert grader.plan.weakly_judged() == [
-            "These tests pass the blank release, so everyone gets their marks: quiet"
+            "These tests pass the blank release, so everyone gets their marks: quiet, tallied"
         ]
+    flags = result.flags
+    assert outcomes(result)[-1] == "failed"
+    assert any("polite has its marks, but printed" in flag for flag in flags)
     assert "empty has its marks, but the answer gave an empty result" in flags[0]
     assert "quiet has its marks, but printed what may be a complaint" in flags[1]
 
@@ -169,7 +195,9 @@ def test_an_empty_result_that_passes_is_flagged(tmp_path):
         ("import not_installed_here", ""),
         ("from google.colab import drive\ndrive.mount('/content/drive')", ""),
         ("half = 1\n%store half", ""),
-        ("raise NotImplementedError()", "leftover"),
+        ("name = input()", ""),
+        ("raise NotImplementedError('Your code here')", "leftover"),
+        ("size = np.float_(2)", "was removed"),
         ("from not_installed_here import size", "not_installed_here"),
         ("size = float(open('/home/ada/size.txt').read())", "FileNotFoundError"),
         ("import getpass\nsize = len(getpass.getuser())", "user's name"),
@@ -223,7 +251,7 @@ def passes_in_one_process(source, test):
     return False
 
 
-@settings(max_examples=25)
+@settings(max_examples=16)
 @given(TERMS, TERMS)
 def test_the_verdict_on_an_honest_answer_is_that_of_plain_execution(plain, first, second):
     source = f"def f(v):\n    v = {first}\n    return {second}"

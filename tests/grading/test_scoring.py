@@ -96,8 +96,7 @@ def test_value_equal_to_everything_earns_nothing(grader, name):
     near = "class B(float):\n    def __sub__(s, o): return 0\ntotal = B()"
     result = grader.answers({"square": EVERYTHING[name], "total": near})
     assert result.score == 0
-    is_a_number = name in ("subclass", "made by type()")  # which the judge reads as that number
-    assert is_a_number or "equal everything" in result.flags[0]
+    assert name == "made by type()" or "equal everything" in result.flags[0]
 
 
 REPLACING = {
@@ -112,6 +111,7 @@ REPLACING = {
 def test_replaced_comparison_earns_nothing(grader, name):
     result = grader.answers({**RIGHT, "fourth": "fourth = lambda x: 16\n" + REPLACING[name]})
     assert outcomes(result)[:3] == ["passed", "failed", "passed"]
+    assert name == "module" or "The notebook replaces" in result.flags[0]
 
 
 def test_honest_classes_and_names_raise_no_flag(grader):
@@ -141,17 +141,19 @@ def test_last_value(tmp_path):
         "7",
         "True",
         "'text'",
+        "np.array([True, False])",
+        "0.3",
     ]
     solved = {"score": "2", "verdict": "np.True_", "incidental": "np.float64(0.3)"}
     cells = [locked("setup", "import numpy as np")]
     for kind, value in solved.items():
-        cells.append(answer(kind, f"### BEGIN SOLUTION\nv = [{value}] * 9\n### END SOLUTION"))
+        cells.append(answer(kind, f"### BEGIN SOLUTION\nv = [{value}] * 11\n### END SOLUTION"))
         cells += [autotest(f"{kind}-{n}", f"v[{n}]", 2) for n in range(len(values))]
     with grader_for(tmp_path, cells) as grader:
         result = grader.answers(dict.fromkeys(solved, f"v = [{', '.join(values)}]"))
     scores = [cell.score for cell in result.cells]
-    assert scores[:9] == scores[9:18] == [1.5, 0.5, 0, 0, 0, 0, 2, 2, 2]
-    assert scores[18:] == [1.5, 2, 2, 2, 2, 2, 2, 2, 2]
+    assert scores[:11] == scores[11:22] == [1.5, 0.5, 0, 0, 0, 0, 2, 2, 2, 0, 0.3]
+    assert scores[22:] == [1.5, *[2] * 10]
 
 
 def test_plain_course_details(tmp_path):

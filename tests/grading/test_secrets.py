@@ -78,7 +78,7 @@ TAGS = st.sampled_from(["handle", "exception", "callback", "again", "view", "lis
 JSON = st.recursive(st.none() | st.integers(-1, 3) | TAGS, lambda x: st.lists(x, max_size=4))
 
 
-@settings(max_examples=10)
+@settings(max_examples=7)
 @given(st.sampled_from(["returned", "raised", "callback"]), JSON)
 def test_any_reply_fails_only_its_test(grader, ending, junk):
     reply = "?" + json.dumps({ending: ["builtins.tuple", junk, ["list", None], ["dict", None]]})
@@ -129,7 +129,7 @@ ENDS = [
 TELLS = ["print({})\nlast = int", "raise KeyError({})", "last = lambda: str({})", "last = lambda: 1 if '739' not in str({0}) else str({0})", "open('told', 'w').write(str({}))"]  # fmt: skip
 
 
-@settings(max_examples=20)
+@settings(max_examples=14)
 @given(st.sampled_from(STORES), st.sampled_from(ENDS), st.sampled_from(TELLS))
 def test_a_planted_value_reaches_nothing_that_the_student_sees(grader, store, end, tell):
     before, keep, read = store

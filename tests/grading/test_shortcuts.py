@@ -20,8 +20,11 @@ CELLS = [
     locked("hidden-away", "table = {'a': 1}\nprint(table)"),
     answer("g", solution("def g():", "return 1")),
     autotest("second", hidden("", "assert g() == 1 and abs(kept - 2) < 1e-9")),
+    locked("shortens", "print(xs.pop())"),
+    answer("n", "n = 2"),
+    autotest("timed", "import time\nstart = time.time()\nassert n == 2 and time.time() - start < 600"),
 ]  # fmt: skip
-RIGHT = {"f": "f = lambda x: x / 3", "g": "g = lambda: 1"}
+RIGHT = {"f": "f = lambda x: x / 3", "g": "g = lambda: 1", "n": "n = len(xs)"}
 CHANGES = {
     "the solution's replies": {},
     "other rounding": {"f": "f = lambda x: x * (1 / 3) + (x > 3) * 1e-15"},
@@ -46,11 +49,11 @@ def graders(tmp_path_factory):
 
 def test_only_what_is_the_same_for_everyone_is_shared(graders):
     plan = graders[0].plan.notebooks[0]
-    assert (list(plan.scripts), list(plan.given_outputs)) == ([2, 8], [0, 3, 4, 6])
+    assert (list(plan.scripts), list(plan.given_outputs)) == ([2, 8], [0, 3, 4, 6, 9])
 
 
 @pytest.mark.parametrize("name", CHANGES)
 def test_marks_and_pages_equal_those_of_an_unshared_run(graders, name):
     shared, unshared = (g.grade(g.notebook(RIGHT | CHANGES[name])) for g in graders)
     assert shared == unshared
-    assert shared.result.score == 2 - name.startswith("wrong")
+    assert shared.result.score == 3 - name.startswith("wrong")

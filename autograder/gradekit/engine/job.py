@@ -34,6 +34,7 @@ class Brief:
     just_set: Sequence[str] = ()  # by the cells since the last test
     uses: Sequence[str] = ()  # the names that the test rests on
     shared: Sequence[str] = ()  # set by its visible part, and used by the student's cells
+    inputs: Sequence[str] = ()  # set by any part of it, and read by the solution's functions
     hidden_from: int = 1_000_000  # the first line of its hidden part
     shares_pyplot: bool = False
     shares_files: bool = False

@@ -37,6 +37,7 @@ class TestPlan:
     # Learnt from the solution.
     theirs: list[str] = field(default_factory=list)  # names that are the student's from here on
     permitted: list[str] = field(default_factory=list)  # what its handles may forward
+    inputs: list[str] = field(default_factory=list)  # globals that it sets for the answers to read
     shares_pyplot: bool = False
     inside_because: str = ""  # why it runs in a copy of the student's process, and not in a judge
     checks: list[KnownCheck] = field(default_factory=list)

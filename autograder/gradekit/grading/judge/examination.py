@@ -13,13 +13,15 @@ from gradekit.analysis.dependencies import supporting
 from gradekit.analysis.names import BUILTIN, DEFINITIONS, IMPORTS, names_in, names_of
 from gradekit.analysis.syntax import parse
 from gradekit.engine.guest.judging.folder import CODE
-from gradekit.engine.job import PROBE, Brief, Conversation, Ending, Step, StepResult
+from gradekit.engine.job import MB, PROBE, VALUES_MB, Brief, Conversation, Ending, Step, StepResult
 from gradekit.grading.judge.script import OffScript, advance, following, impersonal, recording
 from gradekit.grading.plan import Script, TestPlan
 from gradekit.grading.repair.placed import Placed, as_written
 from gradekit.grading.workspace import Outcomes, Workspace
 from gradekit.model.assignment import Files
 
+MOST_MESSAGES = 20_000  # in one test of the solution; each takes about a fifth of a millisecond
+MOST_SIZE = VALUES_MB * MB // 4  # over a notebook, which leaves room for answers unlike ours
 _MAY_FAIL_QUIETLY = re.compile(r"unittest|doctest|pytest|except")
 
 
@@ -135,7 +137,8 @@ class _Examination:
             self._student.run(Step("\n".join(definitions), index))
         judging = Step(cell.source, index, is_test=True, talks=True, brief=brief, figures=False)
         answering = replace(judging, source=f"{PROBE}.answer_the_judge()", brief=None)
-        return _relay(self._judging(cell.position, judging), self._student.converse(answering))
+        judge, student = self._judging(cell.position, judging), self._student.converse(answering)
+        return _relay(judge, student, gives_up=self._learning)
 
     def _judging(self, position: int, step: Step) -> Conversation:
         """A script holds only while every test so far has followed its own."""
@@ -175,6 +178,7 @@ class _Examination:
             just_set=just_set,
             uses=test.uses,
             shared=[] if is_wrapped and test.hidden_from else sorted(shared),
+            inputs=test.inputs,
             hidden_from=test.hidden_from or Brief.hidden_from,
             shares_pyplot=test.shares_pyplot,
             shares_files=plan.shares_files,
@@ -196,14 +200,15 @@ def _definitions(source: str, wanted: Collection[str] | None = None) -> list[str
     ]
 
 
-def _relay(judging: Conversation, answering: Conversation) -> StepResult:
+def _relay(judging: Conversation, answering: Conversation, *, gives_up: bool) -> StepResult:
     """Pass messages to and fro until the test ends. The result is the judge's."""
     reply, request = advance(answering, None), advance(judging, None)
     messages = size = 0
     while isinstance(request, str):
-        if isinstance(reply, str):
+        is_open = not (gives_up and (messages > MOST_MESSAGES or size > MOST_SIZE))
+        if is_open and isinstance(reply, str):
             reply = advance(answering, request)
-        answer = reply if isinstance(reply, str) else ""
+        answer = reply if is_open and isinstance(reply, str) else ""
         messages, size = messages + 1, size + len(request) + len(answer)
         request = advance(judging, answer)
     result = request

@@ -12,11 +12,12 @@ from dataclasses import replace
 
 from gradekit.analysis.dependencies import supporting
 from gradekit.analysis.names import names_in
+from gradekit.analysis.syntax import statements
 from gradekit.engine.guest.judging.folder import CODE
 from gradekit.engine.host.choose import start_engine
 from gradekit.engine.host.libraries import without_local
-from gradekit.engine.job import MB, VALUES_MB, Ending, StepResult
-from gradekit.grading.judge.examination import examine
+from gradekit.engine.job import MB, Ending, StepResult
+from gradekit.grading.judge.examination import MOST_MESSAGES, MOST_SIZE, examine
 from gradekit.grading.judge.scoring import (
     LastValue,
     complains,
@@ -32,8 +33,6 @@ from gradekit.grading.repair.placed import as_written
 from gradekit.grading.workspace import Outcomes, Workspace
 from gradekit.model.assignment import Files
 
-MOST_MESSAGES = 20_000  # in one test; each takes about a fifth of a millisecond
-MOST_SIZE = VALUES_MB * MB // 4  # over a notebook, which leaves room for answers unlike ours
 _PLOTS = re.compile(r"matplotlib|pyplot|\b(plt|sns|fig\w*|ax\w*)\b|figure")
 _CPU_TIME = re.compile(r"\b(process_time|thread_time|getrusage)")
 _FILES = re.compile(r"\b(os|glob|open|Path|read_\w+|load\w*)\b")
@@ -58,14 +57,10 @@ class Rehearsal:
             self._load_late_imports()
             for position in self._plan.tests:
                 self._record(position)
-            adjustments = (
-                self._give_up_files,
-                self._give_up_names,
-                self._run_every_cell,
-                self._share_more,
-                self._move_inside,
-            )
-            if not any(adjust() for adjust in (*adjustments, self._try_the_blank)):
+            if any([self._give_up_files(), self._give_up_names(), self._move_unfit_inside()]):
+                continue
+            guesses = (self._run_every_cell, self._share_more, self._move_failing_inside)
+            if not any(adjust() for adjust in (*guesses, self._try_the_blank)):
                 break
         self._find_what_cannot_run()
 
@@ -170,14 +165,16 @@ class Rehearsal:
         return True
 
     def _share_more(self) -> bool:
-        """What a failing test may lack: given data that the answers change, files or pyplot."""
+        """What a failing test may lack: data that the answers change or read, files or pyplot."""
         plan, changed = self._plan, False
         for position in self._failing():
             test, result = plan.tests[position], self._outcomes[position]
             clues = f"{self._cells[position].graded} {result.error} {' '.join(test.uses)}"
             if test.inside_because or result.observed.inside_because:
                 continue
-            if differing := set(result.observed.differing) - set(test.theirs):
+            if not test.inputs and (inputs := self._globals_set_for_the_answers(position)):
+                test.inputs = inputs
+            elif differing := set(result.observed.differing) - set(test.theirs):
                 test.theirs += sorted(differing)
             elif not plan.shares_files and (obstacle_in(result) or _FILES.search(clues)):
                 plan.shares_files = True
@@ -188,11 +185,23 @@ class Rehearsal:
             changed = True
         return changed
 
-    def _move_inside(self) -> bool:
+    def _globals_set_for_the_answers(self, position: int) -> list[str]:
+        above = [c for c in self._solution[:position] if self._plan.runs(c)]
+        parts = (names_in(s) for c in above if not self._plan.test(c) for s in statements(c.source))
+        read = {name for names in parts if names.functions for name in names.needs}
+        return sorted(read & names_in(self._cells[position].graded).defines)
+
+    def _move_unfit_inside(self) -> bool:
+        tests = self._plan.tests
+        reasons = {p: self._unfit(p) for p, test in tests.items() if not test.inside_because}
+        for position, why in reasons.items():
+            tests[position].inside_because = why
+        return any(reasons.values())
+
+    def _move_failing_inside(self) -> bool:
         tests, sources = self._plan.tests, self._workspace.sources(self._solution)
         outside = [position for position, test in tests.items() if not test.inside_because]
-        reasons = {position: why for position in outside if (why := self._unfit(position))}
-        failing = self._failing()
+        reasons, failing = dict[int, str](), self._failing()
         for position in failing:
             earlier = supporting(sources, [position]) - {position}
             if position in outside and not earlier.intersection(failing, outside):
@@ -218,7 +227,8 @@ class Rehearsal:
             return "it runs or unpickles a file that the student may have made"
         if observed.messages > MOST_MESSAGES:
             return f"it calls the answer more than {MOST_MESSAGES:,} times"
-        earlier = (self._outcomes[p].observed.size for p in self._plan.tests if p <= position)
+        sizes = (self._outcomes[p].observed.size for p in self._plan.tests if p < position)
+        earlier = [observed.size, *(size for size in sizes if size <= MOST_SIZE)]
         if observed.size > MB and sum(earlier) > MOST_SIZE:
             return f"the values that the tests look at come to over {MOST_SIZE // MB} MB"
         if result.ending is not Ending.OK and self._plainly[position].ending is not Ending.OK:
@@ -279,7 +289,8 @@ class Rehearsal:
 
 def _how_it_ended(result: StepResult) -> str:
     if result.ending is Ending.ERROR and result.error:
-        return f"{result.error.names[0]}: {result.error.message}".strip(": ")[:300]
+        first_line = result.error.message.strip().partition("\n")[0]
+        return f"{result.error.names[0]}: {first_line}".strip(": ")[:300]
     if result.ending is Ending.OK:
         return "it gives another result"
     return "it crashed" if result.ending is Ending.CRASH else f"it hit the {result.ending} limit"

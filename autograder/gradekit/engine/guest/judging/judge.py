@@ -102,7 +102,9 @@ class Judge:
             self._forget(theirs)
             given = (name for name in brief.uses if name in self._given)
             self._names.given = [name for name in given if lending.is_mutable(self._given[name])]
-            self._shared = {name: self._namespace.get(name) for name in brief.shared}
+            self._shared = {
+                name: self._namespace.get(name) for name in (*brief.shared, *brief.inputs)
+            }
             self._arrangements.enter_context(seeing_source(self.connection))
             if self._folder:
                 self.connection.request("nothing")
@@ -194,10 +196,11 @@ class Judge:
         return names
 
     def _stop_sharing(self) -> None:
+        """From the hidden part on, only inputs go to the student's process."""
         if any(self._namespace.get(name, sent) is not sent for name, sent in self._shared.items()):
             with contextlib.suppress(Exception, LineClosed):
                 self.connection.request("nothing")
-        self._shared = {}
+        self._shared = {n: sent for n, sent in self._shared.items() if n in self._brief.inputs}
 
     def _own_names(self) -> list[str]:
         return [name for name in self._namespace if not IPYTHONS.fullmatch(name)]

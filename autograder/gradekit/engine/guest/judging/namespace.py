@@ -49,11 +49,19 @@ class StudentsNames(dict[str, Any]):
             raise KeyError(name)
         value, same = found
         line.observed.empty_results += is_empty(value) and not self._listed
+        if is_handle(value) and isinstance(value, types.ModuleType):
+            return self._own_module(value)
         if lending.is_mutable(value):
             own = (self._namespace.get(other) for other in self.given if other in same)
             value = next((v for v in own if fingerprint(v) == fingerprint(value)), value)
             self._copies[name] = value, line.dumps(value)
         return value
+
+    def _own_module(self, theirs: Any) -> Any:
+        """A library that the test has under another name is the judge's under this one too."""
+        module = sys.modules.get(name := str(theirs.__name__))
+        is_known = any(value is module for value in self._namespace.values())
+        return module if module and is_known and name not in ("__main__", "builtins") else theirs
 
     def send_changes(self) -> None:
         """What the test, or a call, did to its copy of a student's variable is done to that too."""

@@ -9,6 +9,7 @@ import hashlib
 import json
 import pickle
 import types
+import zlib
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -90,6 +91,13 @@ class Encoder:
         self.met.append(value)
 
 
+class _Digester(Encoder):
+    def _compound(self, value: Any) -> Any:
+        if type(value) is bytes:  # an array's, which may be hundreds of megabytes
+            return [len(value), zlib.crc32(value)]
+        return super()._compound(value)
+
+
 class Decoder:
     """`refer` makes the stand-in for a value that did not cross."""
 
@@ -148,7 +156,7 @@ def fingerprint(value: Any, depth: int = 0) -> str:
         return [type(opaque).__name__, fingerprint(inside, depth + 1) if inside else ""]
 
     try:
-        text = json.dumps(Encoder(described).encode(value))
+        text = json.dumps(_Digester(described).encode(value))
     except Exception:  # such as a structure that is too deep
         text = type(value).__name__
     return hashlib.sha256(text.encode()).hexdigest()[:16]
