@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
+PATIENCE_MS = 120_000  # only a failing test waits this long, however slow the machine
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -21,6 +22,7 @@ def chromium():
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:
         pytest.skip("Chromium is not installed")
+    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
@@ -30,7 +32,7 @@ def visit(browser, url, **options):
     """A page that lists its `requests`, and must raise no script error."""
     with browser.new_context(**{"viewport": {"width": 1400, "height": 800}, **options}) as context:
         page, errors = context.new_page(), []
-        page.set_default_timeout(20_000)
+        page.set_default_timeout(PATIENCE_MS)
         page.requests = []
         page.on("request", lambda request: page.requests.append(request.url))
         page.on("pageerror", lambda error: errors.append(error))

@@ -305,7 +305,7 @@ def test_what_a_student_reads_in_a_real_kernel(tmp_path):
         "deliberate": "raise NotImplementedError('only for matrices')",
     }
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells.values())))
-    NotebookClient(notebook, allow_errors=True, timeout=60).execute(cwd=tmp_path)
+    NotebookClient(notebook, allow_errors=True, timeout=300).execute(cwd=tmp_path)
     shown = {
         name: "".join(out.get("text") or "".join(out["traceback"]) for out in cell.outputs)
         for name, cell in zip(cells, notebook.cells, strict=True)

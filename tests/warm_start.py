@@ -5,6 +5,7 @@ its own folder, environment, streams and exit code, and it imports gradekit for 
 """
 
 import atexit
+import contextlib
 import functools
 import gc
 import importlib
@@ -114,9 +115,11 @@ def _serve():
     gc.freeze()
     gc.enable()
     control = socket.socket(fileno=os.dup(0))
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
         request, descriptors, _, _ = socket.recv_fds(control, MAX_REQUEST, 4)
+        with contextlib.suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
         if not request:
             os._exit(0)
         if os.fork() == 0:
@@ -129,7 +132,6 @@ def _serve():
 
 def _fork_and_report(news, *streams):
     """The child returns. Its parent tells the test the child's id, and later its exit code."""
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     if child := os.fork():
         try:
             os.write(news, b"%d" % child)

@@ -1,6 +1,7 @@
 """`init`, the simulated class and `demo`, in the checkout and installed away from it."""
 
 import csv
+import shutil
 import site
 import subprocess
 import sys
@@ -11,9 +12,9 @@ import zipfile
 import pytest
 from support import REPO, save
 
-from gradekit.authoring.scaffold import init_course
+from gradekit.authoring.scaffold import init_course, new_assignment
 from gradekit.authoring.simulate import AWKWARD, simulate
-from gradekit.demo import run_demo
+from gradekit.demo import ASSIGNMENT, run_demo
 from gradekit.errors import GradekitError
 from gradekit.store.course import Course
 from gradekit.store.files import read_source
@@ -44,6 +45,13 @@ def unpacked_sdist(tmp_path_factory):
     with tarfile.open(next(folder.glob("*.tar.gz"))) as archive:
         archive.extractall(folder, filter="data")
     return next(path for path in folder.iterdir() if path.is_dir())
+
+
+@pytest.fixture(scope="module")
+def wheel(unpacked_sdist, tmp_path_factory):
+    out = tmp_path_factory.mktemp("wheel")
+    call(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", out, cwd=unpacked_sdist)
+    return next(out.glob("*.whl"))
 
 
 def installed(requirement, folder):
@@ -90,6 +98,13 @@ def test_simulated_classes_are_distinct_and_seeded(started):
 
 
 def test_demo_works_with_no_sandbox(tmp_path, monkeypatch):
+    """On the small template, as every kernel would load the real assignment's libraries anew."""
+
+    def small_course(folder):
+        save(folder / "nbgrader_config.py", "")
+        new_assignment(Course.open(folder), ASSIGNMENT)
+
+    monkeypatch.setattr("gradekit.api.init", small_course)
     for module in ("gradekit.demo", "gradekit.engine.host.choose"):
         monkeypatch.setattr(f"{module}.why_no_sandbox", lambda: "the sandbox needs Linux")
     said = []
@@ -100,42 +115,35 @@ def test_demo_works_with_no_sandbox(tmp_path, monkeypatch):
     assert (standing.state, standing.result.score) == ("final", automatic)
 
 
-def test_demo_works_from_a_wheel_built_from_the_sdist(unpacked_sdist, started, tmp_path):
-    call(
-        sys.executable,
-        "-m",
-        "hatchling",
-        "build",
-        "-t",
-        "wheel",
-        "-d",
-        tmp_path,
-        cwd=unpacked_sdist,
-    )
-    with zipfile.ZipFile(wheel := next(tmp_path.glob("*.whl"))) as archive:
+def test_demo_works_from_a_wheel_and_replaces_an_earlier_one(wheel, started, tmp_path):
+    with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
     assert sum(name.endswith("/framingham.csv") for name in names) == 1
     assert all(name.startswith("gradekit") for name in names)
 
+    demo = tmp_path / "gradekit-demo"
+    save(demo / ".gradekit-demo", "")
+    save(demo / "submitted/old/03-framingham/03-framingham.ipynb", "")
     said = call(installed(wheel, tmp_path), "demo", "--students", "9", cwd=tmp_path)
-    paths = [line.rpartition(": ")[2] for line in said.partition("Open these:\n")[2].splitlines()]
+    opened = said.partition("Open these:\n")[2].partition("\n\n")[0]
+    paths = [line.rpartition(": ")[2] for line in opened.splitlines()]
     assert len(paths) == 4
     assert all((tmp_path / path).is_file() for path in paths)
-    rows = marks(demo := tmp_path / "gradekit-demo")
+    rows = marks(demo)
+    assert len(rows) == 9
+    assert not (demo / "submitted/old").exists()
     assert (rows["blank"]["total"], rows["truncated"]["status"]) == ("0", "unreadable")
     assert rows["renamed"]["fit-logistic (out of 4)"] == "4"
     for folder in ("source", "tests", "data", "docs"):
         assert read_source(demo / folder, ()) == read_source(started / folder, ())
 
 
-def test_demo_works_from_a_git_url_and_replaces_an_earlier_one(unpacked_sdist, tmp_path):
+def test_a_git_url_installs_the_same_files_as_the_wheel(unpacked_sdist, wheel, tmp_path):
     git = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid")
     for step in (("init",), ("add", "."), ("commit", "--no-gpg-sign", "-m", "Everything")):
         call(*git, *step, cwd=unpacked_sdist)
     command = installed(f"git+{unpacked_sdist.as_uri()}", tmp_path)
-    save(tmp_path / "earlier/.gradekit-demo", "")
-    save(tmp_path / "earlier/submitted/old/03-framingham/03-framingham.ipynb", "")
-    call(command, "demo", "earlier", "--students", "1", cwd=tmp_path)
-    assert {kind: row["status"] for kind, row in marks(tmp_path / "earlier").items()} == {
-        "right": "final"
-    }
+    assert "demo" in call(command, "--help", cwd=tmp_path)
+    [package] = tmp_path.glob("venv/lib/python*/site-packages/gradekit")
+    shutil.unpack_archive(wheel, tmp_path / "wheel", "zip")
+    assert read_source(package, ["__pycache__"]) == read_source(tmp_path / "wheel/gradekit", ())

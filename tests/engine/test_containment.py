@@ -41,7 +41,7 @@ IN_THE_SANDBOX = {
     "junk on the socket": ("import os\nos.write(3, b'[' * 100000 + b'\\n')", Ending.CRASH),
     "one huge array": ("import numpy\nnumpy.ones(10**9)", Ending.MEMORY),
     "shared memory": (
-        "import mmap, time\nm = mmap.mmap(-1, 5 * 10**8)\nfor _ in range(500): m.write(b'x' * 10**6)\ntime.sleep(1)",
+        "import mmap, time\nm = mmap.mmap(-1, 5 * 10**8)\nfor _ in range(500): m.write(b'x' * 10**6)\ntime.sleep(20)",
         Ending.MEMORY,
     ),
     "endless printing": ("while True: print('x' * 1000)", Ending.OUTPUT),
@@ -50,7 +50,7 @@ IN_THE_SANDBOX = {
     "one large file": ("open('f', 'wb').write(bytes(10**7))", Ending.DISK),
     "many files": ("for n in range(20000): open(f'f{n}', 'w').close()", Ending.DISK),
     "deleted files": (
-        "import tempfile, time\nkept = [tempfile.TemporaryFile() for _ in range(9)]\nfor f in kept: f.write(bytes(10**6))\ntime.sleep(1)",
+        "import tempfile, time\nkept = [tempfile.TemporaryFile() for _ in range(9)]\nfor f in kept: f.write(bytes(10**6))\ntime.sleep(20)",
         Ending.DISK,
     ),
     "many processes": (
@@ -58,7 +58,7 @@ IN_THE_SANDBOX = {
         Ending.PROCESSES,
     ),
     "many threads": (
-        "import threading, time\nfor _ in range(15): threading.Thread(target=time.sleep, args=(20,)).start()\ntime.sleep(1)",
+        "import threading, time\nfor _ in range(15): threading.Thread(target=time.sleep, args=(20,)).start()\ntime.sleep(20)",
         Ending.PROCESSES,
     ),
     "recursion": ("def f(): f()\nf()", Ending.ERROR),

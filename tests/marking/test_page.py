@@ -44,7 +44,6 @@ FOLLOW = """place => new Promise(done => {
     addEventListener("hashchange", () => done());
     location.hash = place;
 })"""
-PATIENT = {"timeout": 30_000}
 
 
 @pytest.fixture(scope="module")
@@ -183,7 +182,7 @@ def test_two_markers_do_not_spoil_each_others_work(open_page, root):
         press(tam, key)
     assert hand_marks(root, WHY) == {"ada": 2}
     assert "Not saved: Tam" in uma.inner_text("#alert") and "Its slope" in uma.inner_text("#answer")
-    expect(uma.locator("#count")).to_contain_text("1 of 4 marked", **PATIENT)  # with no key pressed
+    expect(uma.locator("#count")).to_contain_text("1 of 4 marked")  # with no key pressed
     assert uma.inner_text("#team") == "1 by Tam · also here: Tam"
 
     press(uma, "Escape")
@@ -369,7 +368,7 @@ def test_a_search_lists_everyone_who_matches(open_page):
     assert page.is_visible("#question")
     assert_accessible(page)
     press(page, "Enter")
-    expect(page.locator("#review-who")).to_have_text("Joanna Dee", **PATIENT)
+    expect(page.locator("#review-who")).to_have_text("Joanna Dee")
     assert matches("oneill") == ["Ben O'Neill ben"] and matches("%") == []
     for typed, name in [
         ("Sorensen, Ada", "Adá Sørensen"),
@@ -377,7 +376,7 @@ def test_a_search_lists_everyone_who_matches(open_page):
         ("A.Sorensen@example.edu", "Adá Sørensen"),
     ]:
         matches(typed)
-        expect(page.locator("#review-who")).to_have_text(name, **PATIENT)
+        expect(page.locator("#review-who")).to_have_text(name)
 
 
 def test_every_word_can_be_read_and_a_double_click_counts_once(open_page, root):
@@ -396,7 +395,7 @@ def test_every_word_can_be_read_and_a_double_click_counts_once(open_page, root):
 
     turn_to(page, "Paragraph 0")
     press(page, "End")
-    expect(page.locator("#answer p", has_text="Paragraph 119")).to_be_in_viewport(**PATIENT)
+    expect(page.locator("#answer p", has_text="Paragraph 119")).to_be_in_viewport()
 
     page.locator(".tick").first.dblclick()
     settle(page)
@@ -433,7 +432,7 @@ def test_a_groups_task_is_marked_once_and_its_total_adjusted(open_page, root):
 def test_a_regrade_request_joins_the_queue_and_gets_its_reply(open_page, root):
     page = open_page()
     ask_for_regrade(root, "hue", "test-double", "It <b>works</b> for 2.")
-    expect(page.locator("#tabs a[href='#requests'] .badge")).to_have_text("1", **PATIENT)
+    expect(page.locator("#tabs a[href='#requests'] .badge")).to_have_text("1")
     go(page, "#requests")
     assert page.inner_text(".request .message") == "It <b>works</b> for 2."
     page.fill(".request textarea", "You have one more mark.")

@@ -30,7 +30,13 @@ c.NbGrader.autograded_directory = "done"  # as it was once spelt
 c.IncludeHeaderFooter.header = "masters/header.ipynb"
 c.Autograde.exclude_overwriting = {{{NAME!r}: ["mine.py"]}}
 c.ClearSolutions.code_stub = {{"python": "raise NotImplementedError  # yours"}}
-c.Execute.timeout = 6
+c.Execute.timeout = 3
+
+# nbgrader counts the time that a busy machine takes, so only the test that hangs is hurried.
+def seconds_for(cell, sources=[""]):
+    sources.append(cell.source)
+    return 3 if "time.sleep" in sources[-2] else 300
+c.Execute.timeout_func = seconds_for
 """
 HIDDEN = "### BEGIN HIDDEN TESTS\n{}\n### END HIDDEN TESTS"
 
@@ -76,7 +82,7 @@ ANSWERS = {
         **RIGHT,
         "mean": "def mean(xs):\n    return 2 if len(xs) < 3 else 0",
         "mean-plain": "pass",
-        "slow": "def slow():\n    time.sleep(20)\n    return 1",
+        "slow": "def slow():\n    time.sleep(200)\n    return 1",
         "store": "pass",
         "area": "area = 6",
     },

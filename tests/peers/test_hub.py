@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from browser import chromium
+from browser import PATIENCE_MS, chromium
 from nbgrader.apps import NbGraderAPI
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.utils import get_username
@@ -168,10 +168,11 @@ def test_formgrader_grades_shows_and_marks(course):
     submit(course, "bo", filled_in(course, {"double": CELLS[0]["source"]}))
     with chromium() as browser, jupyter(course) as (address, token):
         page = browser.new_page(extra_http_headers={"Authorization": f"token {token}"})
+        page.set_default_timeout(PATIENCE_MS)
         page.route(lambda url: not url.startswith(address), lambda route: route.abort())  # MathJax
         page.goto(f"{address}/manage_submissions/ps1")
         page.locator("tr", has_text="bo").locator("td.autograde a").click()
-        page.get_by_text("gradekit graded 1").wait_for(timeout=120_000)
+        page.get_by_text("gradekit graded 1").wait_for()
         assert gradekit_marks(course)["bo"] == {"shown": 1, "secret": 3, "why": 0}
 
         with api(course).gradebook as book:

@@ -43,7 +43,7 @@ def press(page, button, then):
 
 
 def shows(page, text):
-    expect(page.locator("body")).to_contain_text(text, timeout=120_000)
+    expect(page.locator("body")).to_contain_text(text)
 
 
 def downloaded(page, link):
