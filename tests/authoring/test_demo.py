@@ -74,7 +74,7 @@ def test_init_copies_the_course_as_plain_files(started):
         )
     assert not any(path.is_symlink() for path in started.rglob("*"))
     assert Course.open(started).settings.follow_through
-    assert "/submitted/" in (started / ".gitignore").read_text()
+    assert "/*" in (started / ".gitignore").read_text().splitlines()
 
 
 def test_init_and_demo_leave_other_peoples_files_alone(tmp_path):

@@ -9,10 +9,15 @@ from gradekit.model.assignment import Role
 from gradekit.store.course import Course
 from gradekit.store.source import load_assignment
 
+CONFIG = """
+c.Execute.timeout = 300  # the machine may be busy
+c.Execute.extra_arguments = ["--InlineBackend.figure_formats=[]"]  # nobody looks at the pictures
+"""
+
 
 def test_the_solution_gets_full_marks_and_the_blank_none(tmp_path):
     shutil.copytree(REPO / "source", tmp_path / "source")
-    save(tmp_path / "nbgrader_config.py", "c.Execute.timeout = 300  # the machine may be busy")
+    save(tmp_path / "nbgrader_config.py", CONFIG)
     nbgrader("generate_assignment", "*", cwd=tmp_path)
     course = Course.open(tmp_path)
     cells = {n: load_assignment(course, n).notebooks[0].cells for n in course.assignments()}

@@ -68,13 +68,23 @@ class Trials:
             self._can_focus[key] = not lost(self._focused(key, self._solution[key]))
         return self._focused(key, code) if self._can_focus[key] else []
 
-    def _focused(self, key: CellKey, code: str) -> list[CellResult]:
-        workspace, question = self._workspaces[key[0]], self.question(key)
-        notebook = workspace.plan.notebook
-        cells = [
+    def surely_passes(self, key: CellKey, code: str) -> bool:
+        """Whether the judge passes every test. It spares the run that draws a student's page."""
+        if len(self._workspaces) > 1:  # the next notebook would need the files that this leaves
+            return False
+        run = _judged(self._workspaces[key[0]], self._cells_with(key, code))
+        return all(map(run.passed, run.tests))
+
+    def _cells_with(self, key: CellKey, code: str) -> list[Placed]:
+        notebook = self._workspaces[key[0]].plan.notebook
+        return [
             replace(placed, source=code) if cell.grade_id == key[1] else placed
             for placed, cell in zip(as_written(notebook, solved=True), notebook.cells, strict=True)
         ]
+
+    def _focused(self, key: CellKey, code: str) -> list[CellResult]:
+        workspace, question = self._workspaces[key[0]], self.question(key)
+        notebook, cells = workspace.plan.notebook, self._cells_with(key, code)
         work = [p for p in question.span if notebook.cells[p].role in (Role.ANSWER, Role.TEST)]
         run = _judged(workspace, cells, supporting(workspace.sources(cells), work))
         return [result_of(run, index) for index in run.tests if index in question.span]

@@ -139,6 +139,8 @@ def _blank(trials: Trials, assignment: Assignment) -> str:
 
 
 def _right(trials: Trials, known: Known) -> str:
+    if trials.surely_passes(known.key, known.code):
+        return ""
     results = trials.graded({known.key: known.code})
     # Follow-through would hide a later test that such an answer breaks.
     failed = [result for result in results if result.outcome is not Outcome.PASSED]
