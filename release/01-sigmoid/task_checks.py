@@ -25,11 +25,12 @@ def check_odds(odds):
         3.0,
         "a probability of 0.75 is odds of 3",
         mistakes={
+            "Your function returned nothing. Give the result back with `return`, not `print`.": None,
             "Those are the odds against. Is your fraction upside down?": 0.33333,
             "Is a bracket missing? Python divides before it subtracts.": 0.0,
             "That is the log of the odds. No logarithm is needed yet.": 1.0986,
         },
-        hint="Divide the chance that it happens by the chance that it does not.",
+        hint="For p = 0.75, the top of your fraction should be 0.75 and the bottom 0.25. Print each.",
     )
 
 
@@ -54,7 +55,7 @@ def check_logit(logit):
             ),
             "Functions from `math` take only single numbers. Are you using NumPy's?": TypeError,
         },
-        hint="Find the odds, then take their natural logarithm.",
+        hint="These are not the log odds. Is the whole ratio inside one logarithm? Check the brackets.",
     )
 
 
@@ -112,7 +113,7 @@ def check_sigmoid_limits(sigmoid):
             "Infinity divided by infinity is NaN. Which form of the sigmoid avoids that?": NOT_FINITE,
             "Functions from `math` take only single numbers. Are you using NumPy's?": TypeError,
         },
-        hint="The result should tend to 0 on the far left and to 1 on the far right.",
+        hint="At an extreme z, your result is more than 1e-10 from the true value. Did you clip z or p?",
         atol=1e-10,
     )
 
@@ -225,7 +226,7 @@ def check_risk(risk):
             "Your risk falls with age. Check the signs.": [0.93214, 0.74649, 0.38699],
             "Give a fraction, not a percentage.": [6.7862, 25.351, 61.301],
         },
-        hint="Work out the log odds, then apply the sigmoid.",
+        hint="The risks differ. If you wrote out the exponential, does its minus sign cover both terms?",
     )
     check(
         np.errstate(all="ignore")(risk)(np.array([80.0]), -700.0, 20.0),
@@ -323,6 +324,7 @@ def check_fermi_dirac(fermi_dirac):
         "gives the occupation below, at and above μ",
         rtol=1e-4,
         mistakes={
+            "Your result is not finite at E = μ. Does your denominator have − 1 in place of + 1?": NOT_FINITE,
             "Check the sign: states below μ should be mostly full.": [0.26894, 0.5, 0.8808],
             "Divide the energy difference by kT.": any_of(
                 [0.52498, 0.5, 0.45017], [0.5025, 0.5, 0.495]
@@ -332,7 +334,7 @@ def check_fermi_dirac(fermi_dirac):
                 [0, 0, 0], [1, 1, 1]
             ),
         },
-        hint="Match the exponent in f with the exponent in the sigmoid.",
+        hint="At E = μ the result should be one half. Check the + 1 in the denominator, and the exponent.",
     )
 
 
@@ -348,7 +350,7 @@ def check_edge_width(edge_width):
             "That is kT. By how much do the log odds change across the edge?": "0.025852 eV",
             "A width is positive. Subtract the lower energy from the higher one.": "-0.11360 eV",
         },
-        hint="Find the log odds at both ends of the edge. Give the temperature its unit.",
+        hint="If your result is not an energy, give the temperature its unit. If only its size is wrong, check the log odds at both ends of the edge.",
     )
 
 
