@@ -173,7 +173,9 @@ def test_an_empty_result_that_passes_is_flagged(tmp_path):
         answer("f", solution("def f(x):", "return [2 * x]")),
         autotest("empty", "import numpy as np\nnp.testing.assert_allclose(f(5), 10)"),
         autotest("quiet", "try:\n    assert f(1) == [2]\nexcept Exception:\n    print('Wrong!')"),
-        autotest("polite", "print('Well done' if f(1) == [2] else 'Try again')"),
+        autotest("polite", "word = 'Well done' if f(1) == [2] else 'Try again'\nprint(word)"),
+        autotest("stops", hidden("", "assert f(1)\nfrom math import isclose")),
+        autotest("goes-on", "assert isclose(len(f(1)), 1, abs_tol=1)"),
         locked("tally", "missed = []\nif f(1) != [2]: missed.append(1)"),
         autotest("tallied", "assert f and not missed"),
     ]
@@ -183,7 +185,7 @@ def test_an_empty_result_that_passes_is_flagged(tmp_path):
             "These tests pass the blank release, so everyone gets their marks: quiet, tallied"
         ]
     flags = result.flags
-    assert outcomes(result)[-1] == "failed"
+    assert outcomes(result)[-3:] == ["failed", "passed", "failed"]
     assert any("polite has its marks, but printed" in flag for flag in flags)
     assert "empty has its marks, but the answer gave an empty result" in flags[0]
     assert "quiet has its marks, but printed what may be a complaint" in flags[1]
@@ -196,6 +198,7 @@ def test_an_empty_result_that_passes_is_flagged(tmp_path):
         ("from google.colab import drive\ndrive.mount('/content/drive')", ""),
         ("half = 1\n%store half", ""),
         ("name = input()", ""),
+        ("import os\nname = os.getlogin()", ""),
         ("raise NotImplementedError('Your code here')", "leftover"),
         ("size = np.float_(2)", "was removed"),
         ("from not_installed_here import size", "not_installed_here"),

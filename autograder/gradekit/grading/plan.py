@@ -34,6 +34,7 @@ class TestPlan:
     set_up: list[str] = field(default_factory=list)  # what the judge runs of the cells above
     just_set: list[str] = field(default_factory=list)  # the names that those cells bind
     uses: list[str] = field(default_factory=list)
+    phrases: list[str] = field(default_factory=list)  # that it may print as its verdict
     # Learnt from the solution.
     theirs: list[str] = field(default_factory=list)  # names that are the student's from here on
     permitted: list[str] = field(default_factory=list)  # what its handles may forward
@@ -71,7 +72,6 @@ class NotebookPlan:
     shares_files: bool = False  # the tests and the answers meet in files
     authors_words: frozenset[str] = frozenset()  # goals and hints that a hidden test may show
     checks_words: frozenset[str] = frozenset()  # those of them that cannot be a test's data
-    phrases: frozenset[str] = frozenset()  # that the instructor's code prints
     skips_displays: bool = False  # the tests pass without the given cells that they do not rest on
     # Shortcuts, by position.
     scripts: dict[int, Script] = field(default_factory=dict)

@@ -2,7 +2,9 @@
 
 import builtins
 import functools
+import getpass
 import json
+import os
 import random
 import sys
 import traceback
@@ -60,6 +62,7 @@ class Probe:
     def start(self, seed: int) -> None:
         """Before the first step. Makes unseeded randomness repeat, so that marks do."""
         self._modules_at_start = len(sys.modules)
+        os.getlogin = getpass.getuser  # there is no terminal to ask
         entropy, reseed = random.Random(seed).getrandbits, random.Random.seed
 
         def repeatably(generator: Any, a: Any = None, version: int = 2) -> None:

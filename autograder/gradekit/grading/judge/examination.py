@@ -22,6 +22,7 @@ from gradekit.model.assignment import Files
 
 MOST_MESSAGES = 20_000  # in one test of the solution; each takes about a fifth of a millisecond
 MOST_SIZE = VALUES_MB * MB // 4  # over a notebook, which leaves room for answers unlike ours
+_CLASS = re.compile(r"(?m)^class ")
 _MAY_FAIL_QUIETLY = re.compile(r"unittest|doctest|pytest|except")
 
 
@@ -53,7 +54,7 @@ def examine(
         outcomes = examination.run(needed, figures, leaves, plan.scripts)
     except OffScript:
         outcomes = examination.run(needed, figures, leaves, {})
-    if _lacked_a_name(outcomes, [cells[index] for index in set(chosen) - set(needed)]):
+    if _lacked_something(outcomes, [cells[index] for index in set(chosen) - set(needed)]):
         outcomes = examination.run(chosen, figures, leaves, {})
     if any(tests[index].hidden_from for index in inside):
         # In a process of its own, so that its text cannot help with another test.
@@ -79,10 +80,13 @@ def _without_displays(workspace: Workspace, cells: Sequence[Placed], code: list[
     return sorted(supporting(workspace.sources(cells), work).intersection(code))
 
 
-def _lacked_a_name(outcomes: Outcomes, skipped: list[Placed]) -> bool:
-    """Code can reach a name in ways that reading it does not show."""
-    errors = " ".join(result.error.message for result in outcomes.values() if result.error)
-    return any(f"'{name}'" in errors for cell in skipped for name in names_in(cell.source).binds)
+def _lacked_something(outcomes: Outcomes, skipped: list[Placed]) -> bool:
+    """Code can reach a name, or a file, in ways that reading it does not show."""
+    errors = [result.error for result in outcomes.values() if result.error]
+    if skipped and any("FileNotFoundError" in error.names for error in errors):
+        return True
+    said = " ".join(error.message for error in errors)
+    return any(f"'{name}'" in said for cell in skipped for name in names_in(cell.source).binds)
 
 
 def _judges_files(workspace: Workspace) -> Files:
@@ -113,6 +117,7 @@ class _Examination:
         workspace = self._workspace
         self._not_set_up = sorted(self._plan.tests, reverse=True)
         self._code_so_far: list[str] = []
+        self._left_undone: list[str] = []  # the imports and functions of a test that failed
         self._is_recording = scripts is None
         self._scripts = list(reversed((scripts or {}).items())) if not workspace.seed else []
         with workspace.runner() as student, workspace.runner(_judges_files(workspace)) as judge:
@@ -138,7 +143,11 @@ class _Examination:
         judging = Step(cell.source, index, is_test=True, talks=True, brief=brief, figures=False)
         answering = replace(judging, source=f"{PROBE}.answer_the_judge()", brief=None)
         judge, student = self._judging(cell.position, judging), self._student.converse(answering)
-        return _relay(judge, student, gives_up=self._learning)
+        result = _relay(judge, student, gives_up=self._learning)
+        if result.ending is not Ending.OK:
+            # Or else later tests would fail for want of these, or be given the student's.
+            self._left_undone += [d for d in _definitions(cell.source) if not _CLASS.search(d)]
+        return result
 
     def _judging(self, position: int, step: Step) -> Conversation:
         """A script holds only while every test so far has followed its own."""
@@ -155,7 +164,7 @@ class _Examination:
         just_set = []
         while self._not_set_up and self._not_set_up[-1] <= position:
             test = self._plan.tests[above := self._not_set_up.pop()]
-            statements = test.set_up
+            statements, self._left_undone = self._left_undone + test.set_up, []
             if test.inside_because:  # later tests may use its imports and helpers
                 statements = statements + _definitions(self._plan.notebook.cells[above].graded)
             forgotten = test.theirs if above < position else []  # or else its brief has them

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
 
 from gradekit.engine.job import Ending, StepResult
@@ -93,12 +92,12 @@ def complains(result: StepResult) -> bool:
     return not _UNITTEST_FAILURE.search(text) and (on_stderr or bool(_COMPLAINT.search(text)))
 
 
-def says_otherwise(result: StepResult, test: TestPlan, phrases: Collection[str]) -> bool:
+def says_otherwise(result: StepResult, test: TestPlan) -> bool:
     """Whether the test chose other words of the instructor's than it does for the solution."""
     text, usual = said(result), test.usual_text
     if text == usual or _UNITTEST_FAILURE.search(text):
         return False
-    patterns = (rf"(?<!\w){re.escape(p)}(?!\w)" for p in phrases if p in text or p in usual)
+    patterns = (rf"(?<!\w){re.escape(p)}(?!\w)" for p in test.phrases if p in text or p in usual)
     return not usual or any(bool(re.search(p, text)) != bool(re.search(p, usual)) for p in patterns)
 
 

@@ -77,7 +77,7 @@ def _about_a_pass(run: NotebookRun, index: int, name: str) -> Iterator[str]:
     is_tests_own_text = not test.inside_because or "stderr" in run.cells[index].source
     is_complaint = complains(result) and not test.usually_complains
     if not test.inside_because:
-        is_complaint |= says_otherwise(result, test, run.plan.phrases)
+        is_complaint |= says_otherwise(result, test)
     if is_tests_own_text and is_complaint:
         yield f"{name} has its marks, but printed what may be a complaint."
     if result.observed.empty_results > test.usual_empty_results:

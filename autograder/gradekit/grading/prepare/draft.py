@@ -21,6 +21,7 @@ from gradekit.student.refresh import SIGNATURE
 
 _CHECKED_HASH = (0b11).to_bytes(4, "little")  # PEP 552
 _COMPARES = re.compile(r"assert|test|check|close|equal|approx|nose", re.IGNORECASE)
+_PRINTING_FUNCTION = re.compile(r"(?s)def .*\b(print|display)\(")
 _PHRASE = re.compile(r"[A-Za-z]{2}|[^\x00-\x7f]")  # a word, or a sign such as a tick
 
 
@@ -64,8 +65,11 @@ def draft(notebook: Notebook, files: Files, students_files: Collection[str]) -> 
     plan.authors_words = frozenset(_strings([*code, *modules.values()]))
     wording = (part for call in _calls(code, "check") for part in (*call.args[2:], *call.keywords))
     plan.checks_words = frozenset([*_constants(wording), *_strings(modules.values())])
-    printed = (part for call in _calls(code, "print", "display", "write") for part in call.args)
-    plan.phrases = frozenset(text.strip() for text in _constants(printed) if _PHRASE.search(text))
+    parts = (statement for source in code for statement in statements(source))
+    of_helpers = list(_strings(filter(_PRINTING_FUNCTION.match, parts)))
+    for position, test in tests.items():
+        texts = [*_strings([notebook.cells[position].graded]), *of_helpers]
+        test.phrases = sorted({"True", "False", *map(str.strip, filter(_PHRASE.search, texts))})
     _share_out_the_cells(plan)
     return plan
 
@@ -131,10 +135,10 @@ def _constants(trees: Iterable[ast.AST]) -> Iterable[str]:
     return (n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str))
 
 
-def _calls(sources: Iterable[str], *names: str) -> Iterable[ast.Call]:
+def _calls(sources: Iterable[str], name: str) -> Iterable[ast.Call]:
     nodes = (node for tree in filter(None, map(parse, sources)) for node in ast.walk(tree))
     calls = (node for node in nodes if isinstance(node, ast.Call))
-    return (c for c in calls if getattr(c.func, "attr", getattr(c.func, "id", "")) in names)
+    return (c for c in calls if getattr(c.func, "attr", getattr(c.func, "id", "")) == name)
 
 
 def bytecode(modules: Files) -> Files:

@@ -14,6 +14,7 @@ from gradekit.grading.plan import NotebookPlan, Plan, Script
 from gradekit.grading.repair.placed import as_written
 from gradekit.grading.shown import independent_cells
 from gradekit.grading.workspace import Workspace
+from gradekit.model.assignment import Files
 
 WORTH_IT_FROM = 8  # submissions
 _LONGEST_SCRIPTS = 20 * MB
@@ -64,7 +65,8 @@ def _agreeing(first: dict[int, Script], second: dict[int, Script]) -> dict[int, 
 
 
 def _given_outputs(workspace: Workspace) -> dict[int, StepResult]:
-    """From the release, in a process that runs no answer and no test."""
+    """From the release, in a process that runs no answer or test. Empty if they write files."""
     cells = as_written(workspace.plan.notebook, solved=False)
     independent = independent_cells(workspace.plan, cells, range(len(cells)))
-    return workspace.run(cells, independent, figures=independent)
+    outcomes = workspace.run(cells, independent, figures=independent, leaves=(left := Files()))
+    return outcomes if left.items() <= workspace.files.items() else {}

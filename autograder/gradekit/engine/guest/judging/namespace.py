@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from gradekit.engine.guest.judging import lending
 from gradekit.engine.guest.judging.connection import Connection
 from gradekit.engine.guest.judging.handles import find_class, is_handle, remote_of
@@ -101,6 +103,8 @@ class StudentsNames(dict[str, Any]):
 def is_empty(value: Any) -> bool:
     if is_handle(value):
         return False
+    if isinstance(value, np.ma.MaskedArray):
+        return not value.count()
     size = len(value) if isinstance(value, (list, tuple, set, dict)) else getattr(value, "size", 1)
     return isinstance(size, int) and size == 0
 
