@@ -16,6 +16,7 @@ Change = tuple[str, ast.expr]
 
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow)
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq)
+_MISSING_TERM = "this calculation: a factor or term is missing"
 _NEIGHBOURS = (
     "log log10 log2 log1p exp", "sum mean prod cumsum", "mean median", "std var", "min max",
     "argmin argmax", "max argmax", "min argmin", "minimum maximum", "sin cos tan", "any all",
@@ -23,7 +24,21 @@ _NEIGHBOURS = (
     "hstack vstack column_stack", "sqrt square", "isna notna", "remove pop", "list tuple set",
     "radians degrees", "int float round", "sort argsort", "keys values items", "loc iloc",
     "predict predict_proba", "transform fit_transform", "set_xlabel set_ylabel", "size count",
+    "mean nanmean", "median nanmedian", "plot scatter", "idxmin idxmax", "ffill bfill",
 )  # fmt: skip
+_OPTIONS = (  # that are often forgotten
+    ("sum mean median std var min max argmax argmin any all concatenate stack", "axis", (0, 1)),
+    ("nanmean nanmedian nanstd drop dropna diff cumsum", "axis", (0, 1)),
+    ("sum mean std max", "keepdims", (True,)),
+    ("std var nanstd", "ddof", (0, 1)),
+    ("sort sorted", "reverse", (True,)),
+    ("sort_values", "ascending", (False,)),
+    ("cut digitize", "right", (False, True)),
+    ("searchsorted", "side", ("right",)),
+    ("vander", "increasing", (True,)),
+    ("LogisticRegression LinearRegression Ridge", "fit_intercept", (False,)),
+    ("PolynomialFeatures", "include_bias", (False,)),
+)
 _NEVER_SWAPPED = ("np", "numpy", "pd", "plt", "math", "self")
 
 
@@ -36,6 +51,7 @@ class Vocabulary:
     globals: set[str] = field(default_factory=set)  # of the notebook, and not set in this scope
     constants: list[ast.Constant] = field(default_factory=list)
     functions: list[ast.expr] = field(default_factory=list)
+    methods: list[ast.Call] = field(default_factory=list)  # with only constants as arguments
     attributes: list[str] = field(default_factory=list)
     keywords: list[tuple[str, ast.keyword]] = field(default_factory=list)  # by function
     expressions: list[ast.expr] = field(default_factory=list)
@@ -74,19 +90,28 @@ def missing_steps(node: ast.expr, words: Vocabulary) -> Iterator[Change]:
     what = "this calculation: a step is missing"
     yield from ((what, ast.Call(function, [node], [])) for function in words.functions)
     yield "the shape of the array", ast.Attribute(node, "T")
+    for method in words.methods if not isinstance(node, ast.Constant) else ():
+        yield what, altered(method, func=altered(method.func, value=node))
+    if isinstance(node, (ast.Name, ast.Call, ast.Compare, ast.Subscript)):
+        yield "the condition", ast.UnaryOp(ast.Invert(), node)
+    for name in sorted(words.parameters):
+        for factor in (ast.Mult(), ast.Div()):
+            yield _MISSING_TERM, ast.BinOp(node, factor, ast.Name(name))
     if isinstance(node, ast.Name):
         yield (
             f"`{node.id}`: is the original changed?",
             ast.Call(ast.Attribute(node, "copy"), [], []),
         )
-    for operator, number in ((ast.Mult, 2), (ast.Div, 2), (ast.Pow, 2), (ast.Add, 1), (ast.Sub, 1)):
-        yield "this calculation: a factor or term is missing", _with(node, operator, number)
+    for operator, number in ((ast.Mult, 2), (ast.Div, 2), (ast.Pow, 2)):
+        yield _MISSING_TERM, _with(node, operator, number)
+    subject = f"`{text}`" if len(text := ast.unparse(node)) < 30 else "this calculation"
+    yield from ((f"{subject}: is it out by one?", other) for other in _off_by_one(node))
     yield what, ast.BinOp(ast.Constant(1), ast.Sub(), node)
     for piece in words.expressions:
         if isinstance(piece, ast.BinOp):
             for side in ("left", "right"):
                 yield (
-                    "this calculation: a factor or term is missing",
+                    _MISSING_TERM,
                     altered(piece, **{side: node}),
                 )
 
@@ -191,8 +216,8 @@ def _of_keywords(node: ast.Call, name: str, words: Vocabulary) -> Iterator[Chang
         rest = [other for other in node.keywords if other is not keyword]
         yield f"the `{keyword.arg}` argument", altered(node, keywords=rest)
     added = [keyword for function, keyword in words.keywords if function == name]
-    if name in ("sum", "mean", "std", "var", "min", "max", "argmax", "argmin", "concatenate"):
-        added += [ast.keyword("axis", ast.Constant(axis)) for axis in (0, 1)]
+    for functions, option, values in _OPTIONS:
+        added += [ast.keyword(option, ast.Constant(v)) for v in values if name in functions.split()]
     for keyword in added:
         rest = [other for other in node.keywords if other.arg != keyword.arg]
         what = "the axis" if keyword.arg == "axis" else "the arguments"

@@ -83,7 +83,7 @@ class Repairs:
         ]
         pairs.sort(key=lambda pair: -self._nearness(self.code(pair)))
         pieces = sorted(pieces[: most // 4], key=lambda edit: edit.stop - edit.start)
-        singles = [(edit,) for edit in (*slips[: most // 2], *steps[: most // 8])]
+        singles = [(edit,) for edit in (*slips[: most // 2], *steps[: most // 4])]
         return [*singles, *((edit,) for edit in pieces), *pairs[: most // 4]]
 
     def _nearness(self, code: str) -> float:
@@ -111,6 +111,8 @@ class Repairs:
             for node in ast.walk(scope)
             for inner in (ast.walk(node) if isinstance(node, ast.JoinedStr) else ())
         }
+        slices = (node for node in ast.walk(scope) if isinstance(node, ast.Slice))
+        in_a_slice = {inner for node in slices for inner in ast.walk(node)}
         callees = {node.func for node in ast.walk(scope) if isinstance(node, ast.Call)}
         idle = {node.value for node in ast.walk(scope) if isinstance(node, ast.Expr)}
         counters = [node.target for node in ast.walk(scope) if isinstance(node, ast.For)]
@@ -130,7 +132,8 @@ class Repairs:
             kept = _loaded(node) & local
             for size, (what, changed) in changes:
                 if size is not Size.PIECE or not kept or kept <= _loaded(changed):
-                    yield self._edit(node, _bracketed(changed), what, size)
+                    said = "the slice" if node in in_a_slice else what
+                    yield self._edit(node, _bracketed(changed), said, size)
 
     def _of_block(self, owner: ast.AST, block: list[ast.stmt], words: Vocabulary) -> Iterator[Edit]:
         for statement in block:
@@ -140,14 +143,22 @@ class Repairs:
                 yield self._replace(statement, changed, what, Size.SLIP)
             if isinstance(statement, (ast.For, ast.While, ast.If)):
                 yield from self._of_indentation(statement)
-            for piece in words.statements if not isinstance(owner, ast.If) else ():
-                if isinstance(piece, ast.Return) != (statement is block[-1]):
-                    continue
-                after = isinstance(piece, ast.Return)
-                where = "what should follow it" if after else "what should happen before it"
-                both = [statement, piece] if after else [piece, statement]
-                edit = self._replace(statement, both, f"{where}: a step is missing", Size.PIECE)
-                yield _at(edit, self._lines[_last_in(statement)]) if after else edit
+            if not isinstance(owner, ast.If) and not isinstance(statement, ast.FunctionDef):
+                yield from self._of_missing_statements(statement, statement is block[-1], words)
+
+    def _of_missing_statements(
+        self, statement: ast.stmt, is_last: bool, words: Vocabulary
+    ) -> Iterator[Edit]:
+        for piece in words.statements:
+            if not isinstance(piece, ast.Return):
+                what = "what should happen before it: a step is missing"
+                yield self._replace(statement, [piece, statement], what, Size.PIECE)
+            if is_last and not isinstance(statement, ast.Return):
+                what = "what should follow it: a step is missing"
+                edit = self._replace(statement, [statement, piece], what, Size.PIECE)
+                yield _at(edit, self._lines[_last_in(statement)])
+            if isinstance(piece, ast.Expr) and isinstance(statement, ast.Expr):
+                yield self._replace(statement, [piece], "this call", Size.PIECE)
 
     def _of_indentation(self, block: ast.For | ast.While | ast.If) -> Iterator[Edit]:
         """The last statement of a block, or the `else` of a loop's last `if`, may belong after."""
@@ -182,11 +193,19 @@ class Repairs:
             for node in ast.walk(donor) if donor else ():
                 fits = isinstance(node, (ast.expr, ast.stmt)) and _loaded(node) <= known
                 if isinstance(node, ast.Call):
+                    words.methods += [node] * _is_plain_method(node)
                     words.keywords += [(name_of(node.func), keyword) for keyword in node.keywords]
                 if fits and node is not donor and (text := ast.unparse(node)) not in seen:
                     seen.add(text)
                     _take(node, words)
         return words
+
+
+def _is_plain_method(call: ast.Call) -> bool:
+    """As in `table.copy()` and `values.mean(axis=0)`."""
+    arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+    is_method = isinstance(call.func, ast.Attribute) and not _is_module(call.func.value)
+    return is_method and not any(map(_loaded, arguments))
 
 
 def _take(node: ast.AST, words: Vocabulary) -> None:

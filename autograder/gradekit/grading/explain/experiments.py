@@ -135,7 +135,7 @@ class Experiments:
         outcomes = examine(workspace, cells, self.needed - set(self.tests) | {last})
         lines = printed(outcomes[last]).splitlines()
         finished = outcomes.pop(last).error is None and lines
-        return (json.loads(lines[-1]) if finished else None), outcomes
+        return (json.loads(lines[0]) if finished else None), outcomes
 
 
 def solutions_table(workspace: Workspace, question: Question) -> Table:
@@ -149,11 +149,11 @@ def solutions_table(workspace: Workspace, question: Question) -> Table:
     steps = [
         *(solution.cells[i].source for i in sorted(solution.needed) if i <= last_answer),
         "import gradekit_tabulating",
-        f"_t = gradekit_tabulating.Recorder({sorted(tested & defined.functions)!r})",
+        f"_gradekit_calls = gradekit_tabulating.Recorder({sorted(tested & defined.functions)!r})",
         *(plan.visible_source(solution.cells[position]) for position in examples),
-        "_t.hide()",
+        "_gradekit_calls.hide()",
         *(solution.cells[index].source for index in solution.tests),
-        f"_t.write({sorted(tested - defined.functions)!r})",
+        f"_gradekit_calls.write({sorted(tested - defined.functions)!r})",
     ]
     leaves: Files = {}
     cells = [Placed(-1, "code", step, own=True) for step in steps]

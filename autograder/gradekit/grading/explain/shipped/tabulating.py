@@ -8,24 +8,27 @@ import pickle
 import sys
 import types
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from gradekit.grading.explain.shipped.trying import TooManySteps, steps_limited
+from gradekit.grading.explain.shipped.trying import Steps, TooManySteps, steps_limited
 from gradekit.grading.explain.shipped.values import (
     FILE,
     LONGEST,
     Inputs,
     Row,
     call,
+    close,
     is_plain,
+    key_of,
     numbers_in,
 )
 from gradekit.grading.explain.shipped.varying import Variations
 
-_FRESH, _MOST_CALLS = 50, 30  # for each function
+_FRESH, _MOST_CALLS = 40, 30  # for each function
+_ITERATIVE = 3_000  # steps in a call. Such a function may be a fit, which tiny inputs leave open.
 
 
 class Recorder:
@@ -75,17 +78,27 @@ class Recorder:
 
     def _rows(self, name: str) -> Iterator[Row]:
         """The smallest first, so that the first on which an answer differs needs no shrinking."""
-        visible = {repr(inputs): inputs for inputs in self._visible[name]}
-        tested = visible | {repr(inputs): inputs for inputs in self._all[name]}
+        visible = {key_of(inputs): inputs for inputs in self._visible[name]}
+        tested = visible | {key_of(inputs): inputs for inputs in self._all[name]}
         hidden = {_loosely(inputs) for text, inputs in tested.items() if text not in visible}
-        varied = Variations(list(tested.values()), list(visible.values())).inputs()
-        fresh = {repr(inputs): inputs for inputs in varied if _loosely(inputs) not in hidden}
-        small = sorted((text for text in fresh if len(text) < 2 * LONGEST), key=len)
-        larger = small[_FRESH // 2 :: 1 + 2 * len(small) // _FRESH]
-        for text in sorted(dict.fromkeys([*small[: _FRESH // 2], *larger, *tested]), key=len):
-            if row := _row(name, self._functions[name], (fresh | tested)[text]):
-                row.is_tested, row.may_show = text in tested, text in visible or text not in tested
-                yield row
+        function, start = self._functions[name], Steps.work()
+        rows = {text: _row(name, function, inputs) for text, inputs in tested.items()}
+        for text, row in rows.items():
+            if row:
+                row.is_tested, row.may_show = True, text in visible
+        if Steps.work() - start < 2 * _ITERATIVE * len(tested):
+            varied = Variations(list(tested.values()), list(visible.values())).inputs()
+            fresh = {key_of(inputs): inputs for inputs in varied if _loosely(inputs) not in hidden}
+            rows |= {t: _row(name, function, fresh[t]) for t in _chosen(fresh) if t not in tested}
+            for row in filter(None, rows.values()):
+                _add_misreadings(row, function)
+        return filter(None, (rows[text] for text in sorted(rows, key=len)))
+
+
+def _chosen(keys: Iterable[str]) -> list[str]:
+    """The smallest, and a spread of the rest."""
+    small = sorted((key for key in keys if len(key) < 2 * LONGEST), key=len)
+    return small[: _FRESH // 2] + small[_FRESH // 2 :: 1 + 2 * len(small) // _FRESH]
 
 
 def _loosely(inputs: Inputs) -> str:
@@ -96,25 +109,32 @@ def _loosely(inputs: Inputs) -> str:
 def _row(name: str, function: Any, inputs: Inputs) -> Row | None:
     in_order = zip(inputs, inspect.signature(function).parameters, strict=False)
     by_keyword = [given for given, parameter in in_order if given != parameter]
-
-    def result_for(given: Inputs) -> Any:
-        """None unless the solution takes these inputs in its stride."""
-        with contextlib.suppress(Exception, TooManySteps), warnings.catch_warnings(action="ignore"):
-            with steps_limited():
-                result = call(function, given, by_keyword)
-            return result if is_plain(result) and np.isfinite(numbers_in(result)).all() else None
+    result = _result(function, given := copy.deepcopy(inputs), by_keyword)
+    if result is None or not close(_result(function, copy.deepcopy(inputs), by_keyword), result, 0):
         return None
+    keeps_inputs = key_of(given) == key_of(inputs)
+    return Row(name, inputs, result, keeps_inputs=keeps_inputs, by_keyword=by_keyword)
 
-    result = result_for(given := copy.deepcopy(inputs))
-    if result is None or repr(result) != repr(result_for(copy.deepcopy(inputs))):
+
+def _result(function: Any, inputs: Inputs, by_keyword: list[str]) -> Any:
+    """None unless the solution takes these inputs in its stride."""
+    try:
+        with warnings.catch_warnings(action="error"), steps_limited():
+            warnings.filterwarnings("ignore", "overflow")
+            result = call(function, inputs, by_keyword)
+    except (Exception, TooManySteps):
         return None
-    row = Row(name, inputs, result, keeps_inputs=repr(given) == repr(inputs), by_keyword=by_keyword)
+    return result if is_plain(result) and np.isfinite(numbers_in(result)).all() else None
+
+
+def _add_misreadings(row: Row, function: Any) -> None:
+    inputs = row.inputs or {}
     for parameter, value in inputs.items():
         is_numeric = isinstance(value, (int, float, np.ndarray)) and numbers_in(value)
         for label, change in _misreadings(parameter, function) if is_numeric else ():
             with contextlib.suppress(TypeError):
-                row.misread[label] = result_for(copy.deepcopy(inputs) | {parameter: change(value)})
-    return row
+                misread = copy.deepcopy(inputs) | {parameter: change(value)}
+                row.misread[label] = _result(function, misread, row.by_keyword)
 
 
 def _misreadings(parameter: str, function: Any) -> Iterator[tuple[str, Callable[[Any], Any]]]:

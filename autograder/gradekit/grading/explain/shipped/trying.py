@@ -11,7 +11,10 @@ from typing import Any
 from gradekit.grading.explain.shipped.values import Row, call, is_plain
 
 MOST_STEPS = 100_000  # lines of the notebook's own code, after which a call counts as endless
-_FEWEST_STEPS, _ALL_STEPS = 1_500, 600_000  # allowed to one call of an edit, and to a whole search
+_FEWEST_STEPS, _ALL_STEPS = (
+    1_500,
+    1_200_000,
+)  # allowed to one call of an edit, and to a whole search
 _MOST_ENDLESS = 2
 _EXACTLY = 1e-6
 _before: dict[str, Any] = {}
@@ -21,21 +24,30 @@ class TooManySteps(BaseException):
     """No `except Exception` of the student's catches it."""
 
 
-class _Steps:
-    taken = 0
+class Steps:
+    taken = 0  # lines of the notebook
+    calls = 0  # of the libraries' functions
+
+    @classmethod
+    def work(cls) -> int:
+        return cls.taken + 3 * cls.calls
 
 
 def limit_steps(most: int = MOST_STEPS) -> None:
     """Counting lines, and not seconds, makes the search the same on every machine."""
-    namespace, last = vars(sys.modules["__main__"]), _Steps.taken + most
+    namespace, last = vars(sys.modules["__main__"]), Steps.taken + most
 
     def count(frame: Any, event: str, _: object) -> Any:
-        _Steps.taken += 1
-        if _Steps.taken > last:
+        Steps.taken += 1
+        if Steps.taken > last:
             raise TooManySteps
         return count
 
-    sys.settrace(lambda frame, *_: count if frame.f_globals is namespace else None)
+    def enter(frame: Any, event: str, _: object) -> Any:
+        Steps.calls += 1
+        return count if frame.f_globals is namespace else None
+
+    sys.settrace(enter)
 
 
 @contextlib.contextmanager
@@ -104,8 +116,9 @@ class Sieve:
         self._strict_types, rows = strict_types, [Row(**fields) for fields in table]
         with _quietly():
             run_cells(original)
-            self._most_steps = _FEWEST_STEPS + 5 * (_Steps.taken % MOST_STEPS)
+            self._most_steps = _FEWEST_STEPS + 5 * (Steps.taken % MOST_STEPS)
             right = self._learn_from_the_original(rows)
+        self._last_step = Steps.work() + _ALL_STEPS
         self._wrong = [row for row in rows if id(row) not in right]
         tested = [row for row in self._wrong if row.is_tested]
         self._required = tested + [row for row in rows if id(row) in right]
@@ -113,19 +126,19 @@ class Sieve:
     def _learn_from_the_original(self, rows: list[Row]) -> set[int]:
         right, most = set(), 10 * _FEWEST_STEPS
         for row in rows:
-            start = _Steps.taken
+            start = Steps.taken
             right |= {id(row)} if self._agrees(row, most) else set()
             if row.error == TooManySteps.__name__:
                 most = _FEWEST_STEPS
             elif row.error != "RecursionError":
-                self._most_steps = max(self._most_steps, 5 * (_Steps.taken - start))
+                self._most_steps = max(self._most_steps, 5 * (Steps.taken - start))
         return right
 
     def next_promising(self, trials: list[list[str]], start: int) -> tuple[int, bool] | None:
         """A trial that breaks nothing and mends something, and whether it mends everything."""
         with _quietly():
             for number in range(start, len(trials)):
-                if _Steps.taken > _ALL_STEPS:
+                if Steps.work() > self._last_step:
                     break
                 if run_cells(trials[number], self._most_steps) and self._breaks_nothing():
                     mended = [self._agrees(row, self._most_steps) for row in self._wrong]

@@ -67,6 +67,13 @@ def numbers_in(value: Any) -> list[float]:
     return []
 
 
+def key_of(inputs: Inputs) -> str:
+    """Tells calls apart, and is longer for larger ones. NumPy's own `repr` is slow, and cuts."""
+    tables = {n: [v.tolist()] for n, v in inputs.items() if isinstance(v, np.ndarray)}
+    tables |= {n: [v.to_csv()] for n, v in inputs.items() if hasattr(v, "to_csv")}
+    return repr(inputs | tables)
+
+
 def as_array(value: Any) -> Any:
     """None unless it holds only real numbers."""
     with contextlib.suppress(Exception):

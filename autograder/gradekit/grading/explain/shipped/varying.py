@@ -5,18 +5,19 @@ input lends only its types, and rules inputs out: those that are unlike every in
 """
 
 import contextlib
+import math
 import random
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from gradekit.grading.explain.shipped.values import Inputs, numbers_in
+from gradekit.grading.explain.shipped.values import Inputs, key_of, numbers_in
 
-_TRIES, _BUILT, _SHORT = 400, 3, 4
+_TRIES, _BUILT, _SHORT, _LARGEST = 300, 3, 4, 2_000
 _ROUND = (0.2, 2, 0.5, 1, 3, 0, -1, 0.25, -2, 0.8, 4, 5, 7, 10, -10, 0.01, 20, 25, 30, 40, -40)
 _FAR = (100, 300, 750, -750, 1000)
-_WORDS = ("a", "b", "c", "d")
+_WORDS = ("a", "b", "c", "d", "4", "5", "6", "7")
 
 
 class Variations:
@@ -25,16 +26,16 @@ class Variations:
     def __init__(self, tested: list[Inputs], visible: list[Inputs]) -> None:
         self._tested, self._visible, self._chance = tested, visible, random.Random(0)
         self._seen = {n: [call[n] for call in tested if n in call] for c in tested for n in c}
-        self._numbers = {name: numbers_in(values) for name, values in self._seen.items()}
+        self._extents = {name: _extent(values) for name, values in self._seen.items()}
         self._rules = [rule for rule in self._possible_rules() if all(map(rule, tested))]
 
     def inputs(self) -> list[Inputs]:
-        starts = [*self._visible, *self._built()]
-        found = {repr(inputs): inputs for inputs in starts}
+        starts = [*(c for c in self._visible if len(key_of(c)) < _LARGEST), *self._built()]
+        found = {key_of(inputs): inputs for inputs in starts}
         for _ in range(_TRIES if starts else 0):
             varied = self._varied(self._chance.choice([*starts, *list(found.values())[-8:]]))
-            if self._is_allowed(varied):
-                found.setdefault(repr(varied), varied)
+            if (key := key_of(varied)) not in found and self._is_allowed(varied):
+                found[key] = varied
         return list(found.values())
 
     def _is_allowed(self, inputs: Inputs) -> bool:
@@ -56,7 +57,7 @@ class Variations:
     def _built(self) -> list[Inputs]:
         """A few of each combination of types that no visible call has."""
         shown = set(map(_types, self._visible))
-        models = {_types(call): call for call in sorted(self._tested, key=lambda c: len(repr(c)))}
+        models = {_types(call): call for call in sorted(self._tested, key=lambda c: len(key_of(c)))}
         built = []
         for model in (model for types, model in models.items() if types not in shown):
             with contextlib.suppress(TypeError):
@@ -71,7 +72,7 @@ class Variations:
         if isinstance(value, (int, float, np.integer, np.floating)):
             return self._number(name, value, [])
         if isinstance(value, str):
-            return self._word(name)
+            return self._word(name, value)
         if isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and value.size:
             shape = [min(length, _SHORT) for length in value.shape]
             items = [self._like(name, value.flat[0]) for _ in range(int(np.prod(shape)))]
@@ -85,19 +86,19 @@ class Variations:
         is_flat = all(isinstance(item, (int, float)) for item in items)
         return sorted(items) if is_flat and self._chance.random() < 0.5 else items
 
-    def _word(self, name: str) -> str:
-        if shown := [w for call in self._visible for w in _words_in(call.get(name))]:
-            return self._chance.choice(shown)
-        if len(set(_words_in(self._seen[name]))) < 2:
+    def _word(self, name: str, value: str) -> str:
+        """A number in quotes stays one."""
+        shown = [word for call in self._visible for word in _words_in(call.get(name))]
+        if not shown and len(set(_words_in(self._seen[name]))) < 2:
             raise TypeError(name)  # it may be the name of an option
-        return self._chance.choice(_WORDS)
+        alike = [word for word in shown or _WORDS if word.isdigit() == value.isdigit()]
+        return self._chance.choice(alike or shown)
 
     def _number(self, name: str, value: Any, nearby: list[float]) -> Any:
-        seen = [number for number in self._numbers[name] if np.isfinite(number)] or [1.0]
         kind = int if isinstance(value, (int, np.integer)) else float
-        low, high, whole = min(seen), max(seen), kind is int or all(map(float.is_integer, seen))
+        low, high, whole = self._extents[name]
         pool = [n for n in (*_ROUND, *_FAR, *nearby) if low <= n <= high]
-        pool = [n for n in pool if n == round(n) or not whole]
+        pool = [n for n in pool if n == round(n) or not (whole or kind is int)]
         return kind(self._chance.choice(pool or [2 if high > 0 else -2]))
 
     def _varied(self, inputs: Inputs) -> Inputs:
@@ -105,8 +106,8 @@ class Variations:
             return inputs
         name = self._chance.choice(list(inputs))
         value = inputs[name]
-        if isinstance(value, str) and self._visible:
-            return inputs | {name: self._word(name)}
+        if isinstance(value, str) and any(name in call for call in self._visible):
+            return inputs | {name: self._word(name, value)}
         if isinstance(value, (int, float, np.integer, np.floating)) and type(value) is not bool:
             nearby = numbers_in([v for v in inputs.values() if isinstance(v, (list, tuple))])
             return inputs | {name: self._number(name, value, nearby)}
@@ -138,6 +139,12 @@ class Variations:
         return np.array(items, value.dtype) if isinstance(value, np.ndarray) else type(value)(items)
 
 
+def _extent(values: list[Any]) -> tuple[float, float, bool]:
+    """The least and the greatest number, and whether all are whole."""
+    numbers = list(filter(math.isfinite, numbers_in(values))) or [1.0]
+    return min(numbers), max(numbers), all(map(float.is_integer, numbers))
+
+
 def _types(inputs: Inputs) -> str:
     return repr([(name, type(v), getattr(v, "ndim", 0)) for name, v in inputs.items()])
 
@@ -160,14 +167,14 @@ def _picked(value: Any, places: list[int]) -> Any:
 
 
 def _all_differ(items: Any) -> bool:
-    return len(set(map(repr, items))) == len(items)
+    return len(set(map(str, items))) == len(items)
 
 
 # A fresh input must have each of these that all of the tests' inputs have.
 _PROPERTIES: tuple[Callable[[Any], Any], ...] = (
     lambda value: len(value) > 0,
     lambda value: len(value) > 1,
-    lambda value: len(set(map(repr, value))) > 1,
+    lambda value: len(set(map(str, value))) > 1,
     _all_differ,
     lambda value: _all_differ([item[0] for item in value]),
     lambda value: _all_differ([item[-1] for item in value]),
@@ -179,7 +186,10 @@ _PROPERTIES: tuple[Callable[[Any], Any], ...] = (
     lambda value: value.shape[0] == value.shape[1],
 )
 _RELATIONS: tuple[Callable[[Any, Any], Any], ...] = (
-    lambda number, items: number <= len(items),
-    lambda number, items: number < len(items),
-    lambda one, other: float(one) < float(other) if np.ndim(one) == np.ndim(other) == 0 else True,
+    lambda number, items: number <= len(items) if isinstance(number, int) else True,
+    lambda number, items: number < len(items) if isinstance(number, int) else True,
+    lambda items, edges: min(edges) <= min(items) and max(items) < max(edges),
+    lambda one, other: (
+        float(one) < float(other) if np.isscalar(one) and np.isscalar(other) else True
+    ),
 )
