@@ -2,11 +2,16 @@
 
 import json
 
+import numpy as np
 import pytest
 from graders import grader_for, hidden, linux_only, solution
-from support import answer, autotest, locked, markdown
+from support import answer, autotest, filled_in, gradekit, locked, make_course, markdown, submit
 
+from gradekit.grading.explain import explainer as explaining
 from gradekit.grading.explain.explainer import Explainer
+from gradekit.grading.explain.shipped.patterns import relations
+from gradekit.grading.explain.shipped.values import Row
+from gradekit.grading.explain.shipped.varying import Variations
 
 pytestmark = linux_only
 
@@ -23,6 +28,8 @@ CELLS = [
     autotest("period-test", "assert round(period, 2) == 2.84"),
     answer("half", solution("def half(z):", "return sigmoid(z) / 2")),
     autotest("half-test", "assert half(0) == 0.25"),
+    answer("spread", solution("def spread(v):", "return max(v) - min(v)")),
+    autotest("spread-test", hidden("", "assert spread([6.25, 1.5, 9.75]) == 8.25")),
 ]  # fmt: skip
 FIND = "def find(x, items):\n    for i in range(len(items)):\n        if x {} items[i]:\n            return i\n{}"
 # The answer, and what its explanation must have: kind, line and words.
@@ -40,6 +47,7 @@ SLIPS = [
     ("find", FIND.format("<=", ""), "line", 4, ["a step is missing", "gives `None`"]),
     ("find", "def find(x, items):\n    i = 0\n    while i < len(items) and x > items[i]:\n        i += 0\n    return i", "line", 4, ["does not finish"]),
     ("period", "period = np.sqrt(2 / 9.81)", "line", 1, ["too small by a factor of 2π", "compares `0.45` with `2.84`"]),
+    ("spread", "def spread(v):\n    return max(v) + min(v)", "line", 2, ["the sign", "For `v = ["]),
 ]  # fmt: skip
 
 
@@ -62,7 +70,9 @@ def test_slip_is_found(grader, cell, source, kind, line, words):
     explanation = explained(grader, {cell: source})[f"{cell}-test"]
     assert (explanation.kind, explanation.cell, explanation.line) == (kind, cell, line), explanation
     assert [word for word in words if word not in explanation.text] == [], explanation.text
-    assert not any(secret in explanation.text for secret in ("7.39", "-2.5", "exp(-z)", "[1, 7]"))
+    assert not any(
+        secret in explanation.text for secret in ("7.39", "-2.5", "exp(-z)", "[1, 7]", "6.25")
+    )
 
 
 def test_a_right_answer_on_a_wrong_one_is_not_edited(grader):
@@ -90,3 +100,48 @@ def test_the_setting_chooses_how_much_is_told(grader):
     assert told["errors"]["sigmoid-test"].kind == "error"
     assert told["values"]["sigmoid-test"].kind == "example"
     assert "look at" not in told["values"]["sigmoid-test"].text
+
+
+def test_a_step_that_fails_only_tells_less(grader, monkeypatch):
+    monkeypatch.setattr(explaining, "passing_edits", lambda *_: 1 / 0)
+    fresh = Explainer(grader.engine, grader.plan, "full", {})
+    assert explained(grader, {"rms": SLIPS[7][1]}, fresh)["rms-test"].kind == "example"
+
+
+def test_the_export_has_each_explanation(tmp_path):
+    make_course(tmp_path, CELLS[:4])
+    submit(tmp_path, "ada", filled_in(tmp_path, {"sigmoid": SLIPS[0][1]}))
+    gradekit("grade", "ps1", cwd=tmp_path)
+    gradekit("export", "ps1", "-o", "marks.json", cwd=tmp_path)
+    told = json.loads((tmp_path / "marks.json").read_text())[0]["cells"][0]["explanation"]
+    assert (told["kind"], told["cell"], told["line"]) == ("line", "sigmoid", 2)
+
+
+@pytest.mark.parametrize(
+    ("slip", "label"),
+    [
+        (lambda right: -right, "the sign of the result"),
+        (lambda right: 1 / right, "the reciprocal"),
+        (lambda right: right / np.log(10), "a factor of ln 10"),
+        (lambda right: right * 1000, "a factor of 1,000"),
+        (lambda right: right * len(right), "a factor of N"),
+        (lambda right: right + 273.15, "an offset of 273.1"),
+        (lambda right: right[::-1], "reversed order"),
+        (lambda right: np.roll(right, 1), "shifted by one"),
+        (np.cos, None),
+    ],
+)
+def test_a_pattern_is_named_only_if_it_holds(slip, label):
+    inputs = [np.random.default_rng(n).uniform(1, 9, n) for n in (3, 4, 5)]
+    rows = [Row("f", {"x": x}, x**2, got=slip(x**2)) for x in inputs]
+    found = next(relations(rows, []), None)
+    assert found[1].startswith(label) if label else found is None
+
+
+def test_fresh_inputs_keep_what_all_the_tests_have_in_common():
+    tested = [{"k": 1, "items": [1, 4, 9]}, {"k": 3, "items": [2, 3, 5, 20]}]
+    fresh = Variations(tested, tested[:1]).inputs()
+    assert len(fresh) > 10
+    for k, items in (inputs.values() for inputs in fresh):
+        assert items == sorted(set(items))
+        assert 1 <= k < len(items)

@@ -7,9 +7,9 @@ import ast
 import difflib
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from gradekit.analysis.edits.slips import altered, slips
+from gradekit.analysis.edits.vocabulary import Vocabulary, name_of
 from gradekit.analysis.names import BUILTIN
 
 Change = tuple[str, ast.expr]
@@ -40,22 +40,6 @@ _OPTIONS = (  # that are often forgotten
     ("PolynomialFeatures", "include_bias", (False,)),
 )
 _NEVER_SWAPPED = ("np", "numpy", "pd", "plt", "math", "self")
-
-
-@dataclass
-class Vocabulary:
-    """What an edit may bring in: the names in scope, and parts of right answers."""
-
-    names: list[str] = field(default_factory=list)
-    parameters: set[str] = field(default_factory=set)
-    globals: set[str] = field(default_factory=set)  # of the notebook, and not set in this scope
-    constants: list[ast.Constant] = field(default_factory=list)
-    functions: list[ast.expr] = field(default_factory=list)
-    methods: list[ast.Call] = field(default_factory=list)  # with only constants as arguments
-    attributes: list[str] = field(default_factory=list)
-    keywords: list[tuple[str, ast.keyword]] = field(default_factory=list)  # by function
-    expressions: list[ast.expr] = field(default_factory=list)
-    statements: list[ast.stmt] = field(default_factory=list)
 
 
 def small_changes(node: ast.expr, words: Vocabulary) -> Iterator[Change]:
@@ -264,7 +248,3 @@ def _swaps(items: list[ast.expr]) -> Iterator[list[ast.expr]]:
 
 def _neighbours(name: str) -> list[str]:
     return [other for group in _NEIGHBOURS if name in group.split() for other in group.split()]
-
-
-def name_of(function: ast.expr) -> str:
-    return str(getattr(function, "attr", getattr(function, "id", "the function")))

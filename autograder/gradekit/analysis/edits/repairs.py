@@ -5,19 +5,29 @@ import itertools
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from rapidfuzz import fuzz
 
-from gradekit.analysis.edits.changes import Vocabulary, missing_steps, name_of, small_changes
+from gradekit.analysis.edits.changes import missing_steps, small_changes
 from gradekit.analysis.edits.slips import altered, expressions
+from gradekit.analysis.edits.vocabulary import (
+    Vocabulary,
+    is_module,
+    is_text,
+    name_of,
+    names_read,
+    names_set,
+    parameters_of,
+    vocabulary,
+    with_same_parameters,
+)
 from gradekit.analysis.names import BUILTIN, IMPORTS
 from gradekit.analysis.syntax import parse, without_leading_blanks
 
 MOST_NODES = 1_500  # in an answer that is searched
 _PAIRED = 24  # of the likeliest edits are also tried two at a time
-_LARGEST_PIECE = 40  # nodes
 _WORDS = re.compile(r"[A-Za-z_=]+")
 _NOISE = re.compile(r"\b(?:np|numpy|math)\.|\s+")
 
@@ -51,7 +61,7 @@ class Repairs:
         pairs = list(zip(ast.walk(self._tree), ast.walk(original), strict=False))
         self._lines = {new: getattr(old, "lineno", 0) + skipped for new, old in pairs}
         self._starts = [0, *itertools.accumulate(len(x) + 1 for x in self._text.split(b"\n"))]
-        self._right = [_renamed(tree, self._tree) for tree in map(parse, right) if tree]
+        self._right = [with_same_parameters(tree, self._tree) for tree in map(parse, right) if tree]
         self._given = set(given) | BUILTIN
         texts = [_essence(ast.unparse(tree)) for tree in self._right] or [""]
         self._targets = [(text, "".join(sorted(_WORDS.sub("", text)))) for text in texts]
@@ -98,7 +108,7 @@ class Repairs:
         loose = [s for s in self._tree.body if not isinstance(s, (ast.FunctionDef, ast.ClassDef))]
         scopes: list[ast.FunctionDef | ast.Module] = [*outermost, ast.Module(loose, [])]
         for scope in scopes:
-            words = self._vocabulary(scope)
+            words = vocabulary(scope, self._given | names_set(self._tree), self._right)
             yield from self._of_expressions(scope, words)
             for node in ast.walk(scope):
                 for block in (getattr(node, "body", None), getattr(node, "orelse", None)):
@@ -116,28 +126,28 @@ class Repairs:
         callees = {node.func for node in ast.walk(scope) if isinstance(node, ast.Call)}
         idle = {node.value for node in ast.walk(scope) if isinstance(node, ast.Expr)}
         counters = [node.target for node in ast.walk(scope) if isinstance(node, ast.For)]
-        local = _bound_in(scope).difference(_parameters(scope), *map(_bound_in, counters))
+        local = names_set(scope).difference(parameters_of(scope), *map(names_set, counters))
         for node in expressions(scope):
             is_target = isinstance(getattr(node, "ctx", None), (ast.Store, ast.Del))
             if not isinstance(node, ast.expr) or is_target or node in unplaced:
                 continue
-            if isinstance(node, (ast.Slice, ast.Starred)) or (node in idle and _is_text(node)):
+            if isinstance(node, (ast.Slice, ast.Starred)) or (node in idle and is_text(node)):
                 continue
             changes = [(Size.SLIP, change) for change in small_changes(node, words)]
-            if node not in callees and node not in idle and not _is_module(node):
+            if node not in callees and node not in idle and not is_module(node):
                 changes += [(Size.STEP, change) for change in missing_steps(node, words)]
                 what = f"`{text}`" if len(text := ast.unparse(node)) < 30 else "this calculation"
                 changes += [(Size.PIECE, (what, piece)) for piece in words.expressions]
             # An edit that throws the lines above away would pass, and point at the wrong line.
-            kept = _loaded(node) & local
+            kept = names_read(node) & local
             for size, (what, changed) in changes:
-                if size is not Size.PIECE or not kept or kept <= _loaded(changed):
+                if size is not Size.PIECE or not kept or kept <= names_read(changed):
                     said = "the slice" if node in in_a_slice else what
                     yield self._edit(node, _bracketed(changed), said, size)
 
     def _of_block(self, owner: ast.AST, block: list[ast.stmt], words: Vocabulary) -> Iterator[Edit]:
         for statement in block:
-            if isinstance(statement, IMPORTS) or _is_text(getattr(statement, "value", None)):
+            if isinstance(statement, IMPORTS) or is_text(getattr(statement, "value", None)):
                 continue
             for what, changed in _of_statement(statement, words):
                 yield self._replace(statement, changed, what, Size.SLIP)
@@ -183,52 +193,6 @@ class Repairs:
         stop = self._starts[(node.end_lineno or 1) - 1] + (node.end_col_offset or 0)
         return Edit(start, stop, text.encode(), self._lines.get(node, 1), what, size)
 
-    def _vocabulary(self, scope: ast.FunctionDef | ast.Module) -> Vocabulary:
-        own = _bound_in(scope) | _parameters(scope)
-        known = own | self._given | _bound_in(self._tree)
-        words, seen = Vocabulary(sorted(own), _parameters(scope)), set[str]()
-        words.globals = known - own - BUILTIN
-        for tree in self._right:
-            donor = _counterpart(tree, scope)
-            for node in ast.walk(donor) if donor else ():
-                fits = isinstance(node, (ast.expr, ast.stmt)) and _loaded(node) <= known
-                if isinstance(node, ast.Call):
-                    words.methods += [node] * _is_plain_method(node)
-                    words.keywords += [(name_of(node.func), keyword) for keyword in node.keywords]
-                if fits and node is not donor and (text := ast.unparse(node)) not in seen:
-                    seen.add(text)
-                    _take(node, words)
-        return words
-
-
-def _is_plain_method(call: ast.Call) -> bool:
-    """As in `table.copy()` and `values.mean(axis=0)`."""
-    arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
-    is_method = isinstance(call.func, ast.Attribute) and not _is_module(call.func.value)
-    return is_method and not any(map(_loaded, arguments))
-
-
-def _take(node: ast.AST, words: Vocabulary) -> None:
-    if isinstance(node, ast.Call) and ast.unparse(node.func) not in map(
-        ast.unparse, words.functions
-    ):
-        words.functions += [node.func] if node.args else []
-    if isinstance(node, ast.Constant):
-        words.constants += [node] if len(repr(node.value)) < 40 else []
-    elif isinstance(node, ast.Attribute):
-        words.attributes.append(node.attr)
-    elif isinstance(node, ast.Name):
-        is_new = node.id not in words.names and node.id not in BUILTIN and not _is_module(node)
-        words.names += [node.id] * is_new
-    elif sum(1 for _ in ast.walk(node)) > _LARGEST_PIECE or isinstance(
-        node, (ast.Slice, ast.Starred)
-    ):
-        return
-    elif isinstance(node, ast.expr):
-        words.expressions.append(node)
-    elif isinstance(node, (ast.Return, ast.Assign, ast.If, ast.Expr, ast.AugAssign)):
-        words.statements += [] if _is_text(getattr(node, "value", None)) else [node]
-
 
 def _of_statement(statement: ast.stmt, words: Vocabulary) -> Iterator[tuple[str, list[ast.stmt]]]:
     no_return = "what the function gives back: is a `return` missing?"
@@ -238,7 +202,7 @@ def _of_statement(statement: ast.stmt, words: Vocabulary) -> Iterator[tuple[str,
             yield "`print`: it shows a value, but does not return it", [ast.Return(value.args[-1])]
             return
         yield no_return, [ast.Return(value)]
-        for name in sorted(_loaded(value) & set(words.names)):
+        for name in sorted(names_read(value) & set(words.names)):
             kept = ast.Assign([ast.Name(name, ast.Store())], value)
             yield "the result of this line, which is not kept", [kept]
     if isinstance(statement, ast.Assign) and len(statement.targets) == 1:
@@ -264,33 +228,9 @@ def _of_statement(statement: ast.stmt, words: Vocabulary) -> Iterator[tuple[str,
         yield "whether this is needed", [ast.Pass()]
 
 
-def _renamed(right: ast.Module, answer: ast.Module) -> ast.Module:
-    """A right answer, with the student's own names for its functions' parameters."""
-    for function in (node for node in ast.walk(right) if isinstance(node, ast.FunctionDef)):
-        if isinstance(theirs := _counterpart(answer, function), ast.FunctionDef):
-            both = zip(function.args.args, theirs.args.args, strict=False)
-            names = {ours.arg: their.arg for ours, their in both}
-            for node in ast.walk(function):
-                if isinstance(node, ast.Name):
-                    node.id = names.get(node.id, node.id)
-    return right
-
-
-def _counterpart(tree: ast.Module, scope: ast.FunctionDef | ast.Module) -> ast.AST | None:
-    if isinstance(scope, ast.Module):
-        return ast.Module([s for s in tree.body if not isinstance(s, ast.FunctionDef)], [])
-    functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
-    return next((function for function in functions if function.name == scope.name), None)
-
-
 def _bracketed(node: ast.expr) -> str:
-    atoms = (ast.Name, ast.Call, ast.Attribute, ast.Subscript, ast.List, ast.Constant)
-    text = ast.unparse(node)
-    return (
-        text
-        if isinstance(node, atoms) or text.startswith("(") * isinstance(node, ast.Tuple)
-        else f"({text})"
-    )
+    atoms = (ast.Name, ast.Call, ast.Attribute, ast.Subscript, ast.List, ast.Constant, ast.Tuple)
+    return ast.unparse(node) if isinstance(node, atoms) else f"({ast.unparse(node)})"
 
 
 def _essence(code: str) -> str:
@@ -298,33 +238,9 @@ def _essence(code: str) -> str:
 
 
 def _at(edit: Edit, line: int) -> Edit:
-    return Edit(edit.start, edit.stop, edit.text, line, edit.what, edit.size)
+    return replace(edit, line=line)
 
 
 def _last_in(statement: ast.stmt) -> ast.stmt:
     inner = (node for node in ast.walk(statement) if isinstance(node, ast.stmt))
     return max(inner, key=lambda node: node.lineno)
-
-
-def _loaded(node: ast.AST) -> set[str]:
-    names = [inner for inner in ast.walk(node) if isinstance(inner, ast.Name)]
-    stored = {name.id for name in names if isinstance(getattr(name, "ctx", None), ast.Store)}
-    hidden = {inner.arg for inner in ast.walk(node) if isinstance(inner, ast.arg)}
-    return {name.id for name in names} - stored - hidden
-
-
-def _bound_in(scope: ast.AST) -> set[str]:
-    names = (node for node in ast.walk(scope) if isinstance(node, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
-
-
-def _parameters(scope: ast.AST) -> set[str]:
-    return {node.arg for node in ast.walk(scope) if isinstance(node, ast.arg)}
-
-
-def _is_text(node: ast.AST | None) -> bool:
-    return isinstance(node, ast.Constant) and isinstance(node.value, str)
-
-
-def _is_module(node: ast.expr) -> bool:
-    return ast.unparse(node) in ("np", "numpy", "pd", "plt", "math", "np.linalg", "np.random")

@@ -29,7 +29,9 @@ def passing_edits(
     above = (names_in(cell.source).binds for cell in on.cells[:first_test] if cell.is_code)
     given, right = set[str]().union(*above), _right_code(on, classmates)
     repairs = {index: Repairs(on.cells[index].source, right, given) for index in work}
-    theirs = [i for i in work if plan.is_students(on.cells[i]) and not plan.is_given(on.cells[i])]
+    # Above the first answer may lie cells of ours, which name what an earlier solution set.
+    from_the_answer = {index: on.cells[index] for index in work if index >= on.answers[0]}
+    theirs = [i for i, c in from_the_answer.items() if plan.is_students(c) and not plan.is_given(c)]
     code = "\n".join(on.cells[index].source for index in work)
     most = next(count for words, count in _TRIALS if words.search(code)) // max(1, len(theirs))
     tries = [(index, edits) for index in theirs for edits in repairs[index].likeliest(most)]

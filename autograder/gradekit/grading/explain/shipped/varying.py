@@ -189,7 +189,5 @@ _RELATIONS: tuple[Callable[[Any, Any], Any], ...] = (
     lambda number, items: number <= len(items) if isinstance(number, int) else True,
     lambda number, items: number < len(items) if isinstance(number, int) else True,
     lambda items, edges: min(edges) <= min(items) and max(items) < max(edges),
-    lambda one, other: (
-        float(one) < float(other) if np.isscalar(one) and np.isscalar(other) else True
-    ),
+    lambda one, other: one < other if np.ndim(one) == np.ndim(other) == 0 else True,
 )
