@@ -70,6 +70,9 @@ def check_log_likelihood(log_likelihood):
             "Have you swapped y and 1 − y, or z and −z?": -5.2285,
             "Did a column times a row make an outer product? Keep arrays flat.": -14.914,
             "Add up the terms, to give one number.": [-0.20141, -0.97408, -0.97408, -0.07889],
+            "That is the term of one person only. Is `return` inside your loop, or `=` in place of `+=`?": any_of(
+                -0.20141, -0.07889
+            ),
             "Use natural logarithms.": -0.96781,
             "`log_expit` takes the log odds z. Did you apply the sigmoid twice?": any_of(
                 -2.6969, -1.7441
@@ -77,7 +80,7 @@ def check_log_likelihood(log_likelihood):
             "ln(1 − p) is the log of σ(−z): the minus sign goes on z.": any_of(-1.6059, 3.1225),
             "Did you take the log of z itself, with no sigmoid?": NOT_FINITE,
         },
-        hint="Find z for each person, then the log of the probability of their outcome, and add up.",
+        hint="Your total differs. Print the term of each person: there should be four, all negative.",
     )
 
 
@@ -155,10 +158,17 @@ def check_gradient(gradient):
                 [-0.026642, -0.053115], [0.026642, 0.053115]
             ),
             "Did you use z in place of p, with no sigmoid?": [1.0, -6.5],
+            "Did you use `log_expit` for p? That gives ln p. The risk itself is `expit(z)`.": [
+                5.2285,
+                2.0093,
+            ],
+            "That is the term of one person only. Is `return` inside your loop, or `=` in place of `+=`?": any_of(
+                [-0.18243, 0.18243], [0.075858, 0.22757]
+            ),
             "Sum over people only, leaving one slope for each weight.": -0.31903,
             "The shapes do not fit. Does X need transposing?": ValueError,
         },
-        hint="Find y − p for each person, multiply by each column of X, and sum over people.",
+        hint="Your slopes differ. Print p, which must lie between 0 and 1, and check that each slope sums over all the people.",
     )
     X = np.array([[1.0, 0.0], [1.0, 800.0]])
     check(
@@ -192,7 +202,7 @@ def check_numerical_gradient(numerical_gradient):
             ),
             "Are both points the same array? Change copies of beta.": [0.0, 0.0],
         },
-        hint="For each weight in turn, evaluate f with that weight raised by h, and lowered by h.",
+        hint="Your slopes differ. Print the arrays that you pass to f: each must differ from beta in one weight only.",
     )
     check(beta, [1.0, 2.0], "leaves beta unchanged", hint="Change a copy of beta, not beta itself.")
 
@@ -222,7 +232,7 @@ def check_gradient_ascent(gradient_ascent):
                 [[-0.20233, 0.71385]] * 3, [[0, 0]] + [[-0.20233, 0.71385]] * 2
             ),
         },
-        hint="Record the start. Then, at each step, move by rate × gradient and record the result.",
+        hint="Your path differs. It should have three rows here, begin at `start`, and raise ℓ at each step. Which of these fails?",
     )
     check(
         start, [0.0, 0.0], "leaves `start` unchanged", hint="`+=` changes an array: work on a copy."
@@ -243,7 +253,7 @@ def check_climb_plot(plot_climb):
             "Those are the weights. Plot their log-likelihood.": includes([[0, 1, 2], [0, 1, 1]]),
             "Nothing is on these axes. Draw on the `ax` that you are given, not a new figure.": [],
         },
-        hint="Call `log_likelihood` on each row of the path, and plot the results in order.",
+        hint="No curve has the right points. Check both coordinates: exactly 0, 1, 2 across, and the ℓ of each row up.",
     )
 
 
@@ -253,10 +263,12 @@ def check_climb_labels(plot_climb):
     ax = plotted(plot_climb, np.array([[0.0, 0.0], [-0.5, 1.0], [1.0, 1.0]]), X, y, "A test")
     check(bool(drawn(ax)), True, "draws on the given axes", hint="Draw the data on `ax`.")
     check(labelled(ax), {"x label": True, "y label": True}, "has labels", hint="Label both axes.")
+    legends = [legend for legend in [ax.get_legend(), *ax.figure.legends] if legend is not None]
+    in_legends = [text.get_text() for legend in legends for text in legend.texts]
     check(
-        ax.get_legend_handles_labels()[1],
+        [*ax.get_legend_handles_labels()[1], *in_legends],
         includes("A test"),
-        "names the curve",
+        'names the curve, when `name` is "A test"',
         hint="Pass the argument `name`, with no quotation marks, as the `label=` of the curve.",
     )
 
