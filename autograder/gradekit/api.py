@@ -29,10 +29,10 @@ if TYPE_CHECKING:
     from gradekit.reports.feedback import FeedbackRun
     from gradekit.similarity.search import Similarity
     from gradekit.store.course import Course
-    from gradekit.store.groups import Group
     from gradekit.store.site.offers import Offer
     from gradekit.store.standing import Standing, State
     from gradekit.store.term import TermMark
+    from gradekit.store.totals.group_work import Group
     from gradekit.targets.gradescope.bundle import Bundled
 
 Progress = Callable[[int, int], None]  # told how many are done, and of how many
@@ -210,7 +210,7 @@ def adjust(
 ) -> list[str]:
     """Give a bonus or a penalty to a submission, or to one member of its group."""
     from gradekit.lms import grants
-    from gradekit.store.adjustments import Scope
+    from gradekit.store.totals.granted import Scope
 
     scope, name = Scope.MEMBER if member else Scope.SUBMISSION, course.require_assignment(name)
     return grants.adjust(course, name, student, points, reason, marker, scope)

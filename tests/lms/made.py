@@ -14,12 +14,13 @@ from gradekit.lms.tables.export import export_into
 from gradekit.model.assignment import Role
 from gradekit.model.result import CellResult, Outcome, Result
 from gradekit.store.course import Course
-from gradekit.store.deadlines import record_penalties, submitted_at
 from gradekit.store.fingerprint import Fingerprints
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.record import Entry, record
 from gradekit.store.register import register
 from gradekit.store.source import load_assignment
+from gradekit.store.totals.nbgrader_columns import record_penalties
+from gradekit.store.totals.timestamps import submitted_at
 
 SOLVED = "### BEGIN SOLUTION\n{} = 1\n### END SOLUTION"
 CELLS = [

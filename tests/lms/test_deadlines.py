@@ -12,10 +12,12 @@ from support import standings_of, submit
 
 from gradekit.errors import GradekitError
 from gradekit.lms.schedule import change_deadline, change_extension, read_deadline
+from gradekit.model.lateness import Lateness
 from gradekit.model.settings import GradeKit
 from gradekit.model.times import read_date, to_local, to_utc
-from gradekit.store.deadlines import Lateness, record_penalties, submitted_at
 from gradekit.store.gradebook import Gradebook
+from gradekit.store.totals.nbgrader_columns import record_penalties
+from gradekit.store.totals.timestamps import submitted_at
 
 NEW_YORK, NOW = tz.gettz("America/New_York"), datetime(2026, 2, 20, 9)
 

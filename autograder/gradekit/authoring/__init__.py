@@ -1,1 +1,1 @@
-"""The instructor's tools: lint, build, verify, bundle, init and new."""
+"""The instructor's tools: lint, build, verify, import, init and new; and the self-check."""

@@ -19,8 +19,10 @@ from gradekit.grading.explain.messages import result_of, stopped_because
 from gradekit.grading.judge.scoring import printed
 from gradekit.grading.notebook_run import NotebookRun
 from gradekit.grading.plan import NotebookPlan, TestPlan
-from gradekit.grading.repair.align import Alignment, untouched
-from gradekit.grading.repair.rebuild import Placed, repair
+from gradekit.grading.repair.align import Alignment
+from gradekit.grading.repair.expected import untouched
+from gradekit.grading.repair.placed import Placed
+from gradekit.grading.repair.rebuild import repair
 from gradekit.grading.repair.script import divided
 from gradekit.grading.workspace import Workspace
 from gradekit.model.assignment import Files, Notebook, Question, Role

@@ -11,7 +11,7 @@ from gradekit.cli.console import AssignmentName, say, say_list
 from gradekit.errors import GradekitError
 
 if TYPE_CHECKING:
-    from gradekit.store.groups import Group
+    from gradekit.store.totals.group_work import Group
 
 commands = typer.Typer()
 

@@ -1,1 +1,1 @@
-"""From a submitted file to a result: repair, run, judge, follow through."""
+"""From a submitted file to a result: repair, run, judge, explain."""

@@ -6,7 +6,7 @@ A test has the judge's outputs, for staff. Every other cell has those that the s
 from gradekit.engine.job import StepResult
 from gradekit.grading.explain.messages import stopped_because
 from gradekit.grading.notebook_run import NotebookRun
-from gradekit.grading.repair.rebuild import Placed
+from gradekit.grading.repair.placed import Placed
 from gradekit.model.assignment import Role
 from gradekit.model.ipynb import Json, mapping, text, write_notebook
 from gradekit.model.result import CellResult

@@ -20,7 +20,7 @@ from gradekit.grading.plan import Plan
 from gradekit.model.assignment import Files
 from gradekit.store.course import Course
 from gradekit.store.files import Submission, digest
-from gradekit.store.libraries import Libraries, imported_by
+from gradekit.store.libraries import Libraries, code_in, imported_by
 
 try:
     import distributed
@@ -174,9 +174,7 @@ def _stop_engine(run: str) -> None:
 
 
 def _imports(files: Files) -> frozenset[str]:
-    return imported_by(
-        text for name, text in files.items() if name.endswith(".py") or ".ipynb" in name
-    )
+    return imported_by(code_in(files))
 
 
 def _libraries(modules: Iterable[str]) -> set[str]:

@@ -13,9 +13,9 @@ from gradekit.model.explanation import Explanations
 from gradekit.reports.feedback import group_pages
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.groups import read_groups
 from gradekit.store.receipts import Receipt, read_receipts
 from gradekit.store.source import load_assignment
+from gradekit.store.totals.group_work import read_groups
 
 
 def write_feedback_zip(

@@ -127,7 +127,7 @@ def as_released(assignment: Assignment) -> Assignment:
 
 
 _HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]+(.+?)[ \t#]*$", re.MULTILINE)
-_FENCED = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
+FENCED_CODE = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
 _MARKS = re.compile(r"\s*[(\[][\d.]+ (marks?|points?|pts?)[)\]]\s*$", re.IGNORECASE)
 
 
@@ -163,7 +163,7 @@ def _prompt(cells: Sequence[Cell], earliest: int, first: int) -> tuple[int, str]
         cell = cells[position]
         if cell.cell_type != "markdown":
             continue
-        if headings := _HEADING.findall(_FENCED.sub("", cell.released)):
+        if headings := _HEADING.findall(FENCED_CODE.sub("", cell.released)):
             return position, _MARKS.sub("", headings[-1])
         if position == start - 1:
             start = position

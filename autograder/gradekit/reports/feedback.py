@@ -12,13 +12,12 @@ from gradekit.model.explanation import Explanations
 from gradekit.model.lateness import Lateness
 from gradekit.reports.notebook_view import read_inside
 from gradekit.reports.student_page import PageMaker, Work
-from gradekit.store import hand_marks
-from gradekit.store.adjustments import Scope
 from gradekit.store.course import Course
-from gradekit.store.deadlines import TIMESTAMP_FILE
-from gradekit.store.files import write_file
-from gradekit.store.groups import Group
+from gradekit.store.files import TIMESTAMP_FILE, write_file
+from gradekit.store.marking.reasons import reasons
 from gradekit.store.standing import Standing, State, Student, standings
+from gradekit.store.totals.granted import Scope
+from gradekit.store.totals.group_work import Group
 
 RELEASE_FILES = (TIMESTAMP_FILE, "submission_secret.txt")  # `nbgrader release_feedback` reads them
 _OURS = b'<meta name="generator" content="gradekit">'
@@ -126,7 +125,7 @@ class _GradedClass:
                 f"There is no student {student!r}. `gradekit status {assignment.name}` lists them."
             )
         submitters = only and {standing.submitter for standing in self.standings.values()}
-        self._reasons = hand_marks.reasons(course, assignment.name, submitters)
+        self._reasons = reasons(course, assignment.name, submitters)
         self._maker = PageMaker(course, assignment)
 
     def pages(self, standing: Standing) -> dict[str, str]:

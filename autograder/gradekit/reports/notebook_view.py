@@ -30,14 +30,13 @@ class Block:
     typed: str = ""  # the student's text, before rendering
 
 
-def read_inside(folder: Path, name: str, most: int = markup.MAX_IMAGES) -> bytes | None:
+def read_inside(folder: Path, name: str) -> bytes | None:
     """A file of a submission, unless it is missing, too large, outside it or behind a link."""
     try:
         path = folder.parent.resolve() / folder.name / name
         inside = not Path(name).is_absolute() and path.resolve() == path
-        return (
-            path.read_bytes() if inside and path.is_file() and path.stat().st_size <= most else None
-        )
+        readable = inside and path.is_file() and path.stat().st_size <= markup.MAX_IMAGES
+        return path.read_bytes() if readable else None
     except (OSError, ValueError, RuntimeError):  # a name that no file can have, or a loop of links
         return None
 

@@ -8,11 +8,9 @@ from gradekit.errors import GradekitError
 from gradekit.model.times import utc_now
 from gradekit.store.course import Course
 from gradekit.store.schema.term import adjustments, excusals
-from gradekit.store.totals.granted import Adjustment, Scope, read_adjustments
+from gradekit.store.totals.granted import Scope
 from gradekit.store.totals.group_work import read_groups
 from gradekit.store.totals.nbgrader_columns import record_penalties
-
-__all__ = ["Adjustment", "Scope", "read_adjustments", "set_adjustment", "set_excused"]
 
 
 def set_adjustment(

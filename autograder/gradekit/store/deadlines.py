@@ -9,33 +9,15 @@ import sqlalchemy as sa
 from gradekit.model.lateness import Lateness
 from gradekit.store import gradebook as tables
 from gradekit.store.course import Course
-from gradekit.store.files import TIMESTAMP_FILE
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.schema.term import extensions
 from gradekit.store.totals.nbgrader_columns import record_penalties
 from gradekit.store.totals.schedule import (
     Schedule,
-    deadline,
     extension_of,
     set_nbgrader_extension,
     spend_free_days,
 )
-from gradekit.store.totals.timestamps import submitted_at, time_in_folder
-
-__all__ = [
-    "TIMESTAMP_FILE",
-    "Balance",
-    "Lateness",
-    "deadline",
-    "extensions",
-    "late_day_balance",
-    "lateness_of_class",
-    "record_penalties",
-    "set_deadline",
-    "set_extension",
-    "submitted_at",
-    "time_in_folder",
-]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from gradekit.model.assignment import Assignment, Files
 from gradekit.store.course import Course
 from gradekit.store.files import Submission, digest, read_submission
-from gradekit.store.libraries import Libraries, imported_by
+from gradekit.store.libraries import Libraries, code_in, imported_by
 from gradekit.student.notebook_text import draws_variants
 from gradekit.student.refresh import SIGNATURE
 
@@ -33,7 +33,7 @@ class Fingerprints:
         ]
         code = [c.source.encode() for nb in assignment.notebooks for c in nb.cells if c.is_code]
         files = without_our_checks(assignment.files)
-        code += _code_in(files)
+        code += code_in(files)
         self._modules = imported_by(code)
         self._personal = draws_variants(text.decode(errors="replace") for text in code)
         self._libraries = Libraries.installed()
@@ -54,7 +54,7 @@ class Fingerprints:
         course = self._course
         folder = course.submitted(self._name, student)
         submission = read_submission(folder, course.ignore, course.settings.submission_mb)
-        used = self._libraries.used_by(self._modules | imported_by(_code_in(submission.files)))
+        used = self._libraries.used_by(self._modules | imported_by(code_in(submission.files)))
         drawn_for = student if self._personal else ""
         rest = self._shared + repr((used, drawn_for, submission.skipped, submission.error)).encode()
         return submission, digest({**submission.files, "": rest})
@@ -64,10 +64,6 @@ def without_our_checks(files: Files) -> Files:
     """Grading uses the installed checks.py, so refreshing an assignment's copy changes no mark."""
     is_ours = files.get("checks.py", b"").startswith(SIGNATURE)
     return files | {"checks.py": b"import numpy"} if is_ours else files  # all that it needs
-
-
-def _code_in(files: Files) -> list[bytes]:
-    return [text for name, text in files.items() if name.endswith(".py") or ".ipynb" in name]
 
 
 def _summary(path: Path) -> list[tuple[str, int, int]]:

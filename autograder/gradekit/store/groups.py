@@ -7,10 +7,7 @@ import sqlalchemy as sa
 from gradekit.errors import GradekitError
 from gradekit.store.course import Course
 from gradekit.store.schema.term import group_members
-from gradekit.store.totals.group_work import Group, read_groups, superseded
 from gradekit.store.totals.nbgrader_columns import record_penalties, remove_rows_of_members
-
-__all__ = ["Group", "read_groups", "set_groups", "superseded"]
 
 
 def set_groups(

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from gradekit.model.assignment import Files
+
 _METADATA = (".dist-info", ".egg-info")
 # Each starts with a literal, which makes it quick on a notebook that is full of pictures.
 _IMPORT = re.compile(rb"import +(\w[\w.]*(?: +as +\w+)?(?: *, *\w[\w.]*(?: +as +\w+)?){0,50})")
@@ -22,6 +24,11 @@ def imported_by(code: Iterable[bytes]) -> frozenset[str]:
         for names in _IMPORT.findall(_FROM.sub(b"", text)):
             found.update(name.split()[0].partition(b".")[0] for name in names.split(b","))
     return frozenset(name.decode() for name in found) - sys.stdlib_module_names
+
+
+def code_in(files: Files) -> list[bytes]:
+    """The Python files and the notebooks."""
+    return [text for name, text in files.items() if name.endswith(".py") or ".ipynb" in name]
 
 
 class Libraries:

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gradekit.authoring.building import texts
-from gradekit.authoring.building.draft import Draft, draft_release, try_solution
-from gradekit.authoring.building.draft import own_engine as own_engine
+from gradekit.authoring.building.draft import Draft, draft_release, own_engine, try_solution
 from gradekit.authoring.building.handout import zipped
 from gradekit.authoring.building.single_file import single_file
 from gradekit.errors import GradekitError

@@ -9,11 +9,10 @@ from typing import Any
 from nbgrader.nbgraderformat import MetadataValidator
 
 from gradekit.authoring.building.markers import Markers
-from gradekit.model.assignment import Notebook
+from gradekit.model.assignment import FENCED_CODE, Notebook
 from gradekit.store.source import cell_label
 
 _HEADING = re.compile(r"^ {0,3}(#{1,6}[ \t]|\*\*).*", re.MULTILINE)
-_FENCED = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
 _POINTS = re.compile(r"[(\[]\s*(\d+(?:\.\d+)?) ?(?:marks?|points?|pts?)\.?\s*[)\]]", re.IGNORECASE)
 _BELOW_HEADINGS = 7  # the level of a bold line such as **Question 1 (2 marks)**
 
@@ -62,7 +61,7 @@ def stale_headings(path: Path, notebook: Notebook) -> Iterator[str]:
         (position, match[1].count("#") or _BELOW_HEADINGS, match[0])
         for position, cell in enumerate(notebook.cells)
         if cell.cell_type == "markdown"
-        for match in _HEADING.finditer(_FENCED.sub("", cell.released))
+        for match in _HEADING.finditer(FENCED_CODE.sub("", cell.released))
     ]
     for index, (start, level, text) in enumerate(headings):
         if not (stated := _POINTS.search(text)):

@@ -10,11 +10,11 @@ from gradekit.errors import GradekitError
 from gradekit.model.settings import GradeKit
 from gradekit.model.times import utc_now
 from gradekit.store.course import Course
-from gradekit.store.deadlines import time_in_folder
 from gradekit.store.files import read_source, read_submission, write_folder
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.site.attempts import Attempt, Attempts, attempts_of_class
 from gradekit.store.site.offers import Offer, PersonalOffer, personal_offer
+from gradekit.store.totals.timestamps import time_in_folder
 
 
 def counted_attempt(

@@ -20,8 +20,6 @@ from gradekit.grading.repair.submitted_cell import SubmittedCell, rejoined
 from gradekit.model.assignment import Notebook, Role
 from gradekit.model.ipynb import Json
 
-__all__ = ["Alignment", "does_something", "untouched"]
-
 _NEARBY = 50  # unmatched cells on each side of its place, among which an edited cell is sought
 
 

@@ -10,7 +10,7 @@ from gradekit.grading.repair.script import divided, script_paths
 from gradekit.model.assignment import Assignment, Files, Notebook
 from gradekit.model.ipynb import Json, read_notebook
 from gradekit.model.script import read_script
-from gradekit.store.deadlines import TIMESTAMP_FILE
+from gradekit.store.files import TIMESTAMP_FILE
 
 MAX_CANDIDATES = 30
 

@@ -12,10 +12,10 @@ from gradekit.lms.intake.filing import kept_attempts
 from gradekit.store import gradebook as tables
 from gradekit.store import receipts
 from gradekit.store.course import Course
-from gradekit.store.deadlines import record_penalties
-from gradekit.store.hand_marks import hand_marks
 from gradekit.store.schema.lms import listed_groups
+from gradekit.store.schema.marking import hand_marks
 from gradekit.store.schema.term import adjustments, excusals, extensions, group_members
+from gradekit.store.totals.nbgrader_columns import record_penalties
 
 Moves = dict[tuple[str, str], str]  # (assignment, who has it) -> whose it is
 

@@ -19,9 +19,16 @@ from gradekit.lms.system import System
 from gradekit.model.assignment import Files
 from gradekit.model.times import spell_date
 from gradekit.store.course import Course
-from gradekit.store.deadlines import TIMESTAMP_FILE, time_in_folder
-from gradekit.store.files import digest, read_submission, work_of, write_file, write_folder
+from gradekit.store.files import (
+    TIMESTAMP_FILE,
+    digest,
+    read_submission,
+    work_of,
+    write_file,
+    write_folder,
+)
 from gradekit.store.receipts import Receipt
+from gradekit.store.totals.timestamps import time_in_folder
 
 DIGEST_SHOWN = 12
 

@@ -9,8 +9,7 @@ from pathlib import PurePosixPath
 from gradekit.lms.identity.people import fold
 from gradekit.lms.intake.download import PATH_BYTES, READ_ERRORS, Entry, leaves_folder, zip_entries
 from gradekit.model.assignment import Files
-from gradekit.store.deadlines import TIMESTAMP_FILE
-from gradekit.store.files import MAX_DEPTH, MAX_FILES, MB
+from gradekit.store.files import MAX_DEPTH, MAX_FILES, MB, TIMESTAMP_FILE
 
 SECRET_FILE = "submission_secret.txt"
 MAX_NESTING = 3

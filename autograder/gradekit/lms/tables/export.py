@@ -12,11 +12,12 @@ from gradekit.lms.tables.fill_in import ColumnFiller, ExportReport
 from gradekit.lms.tables.grade_file import Activity, GradeFile
 from gradekit.lms.vendors.recognise import read_grade_file
 from gradekit.model.assignment import Assignment
+from gradekit.model.lateness import Lateness
 from gradekit.store.course import Course
-from gradekit.store.deadlines import Lateness, record_penalties
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.receipts import Receipt, read_receipts
 from gradekit.store.standing import Standing, State, standings
+from gradekit.store.totals.nbgrader_columns import record_penalties
 
 _HELD = {
     State.UNGRADED: "not graded yet: run `gradekit grade`",

@@ -8,7 +8,8 @@ from gradekit.lms.identity.people import Key, Person
 from gradekit.lms.intake.download import LINK, Attempt, Download, Entry, folder_entries
 from gradekit.lms.system import System
 from gradekit.store.course import Course
-from gradekit.store.deadlines import TIMESTAMP_FILE, submitted_at
+from gradekit.store.files import TIMESTAMP_FILE
+from gradekit.store.totals.timestamps import submitted_at
 
 
 def find_inbound(course: Course, path: Path | None) -> Path | None:

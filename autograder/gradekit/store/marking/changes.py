@@ -11,10 +11,9 @@ import sqlalchemy as sa
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment, CellKey
 from gradekit.model.ipynb import Json
-from gradekit.store.adjustments import Scope, read_adjustments, set_adjustment
+from gradekit.store.adjustments import set_adjustment
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.groups import read_groups
 from gradekit.store.marking import history, holds
 from gradekit.store.marking.cell_marks import (
     Conflict,
@@ -28,6 +27,8 @@ from gradekit.store.marking.cell_marks import (
 from gradekit.store.marking.flags import read_flag, set_flag
 from gradekit.store.marking.queues import read_queues
 from gradekit.store.marking.rubric import RubricItem, full_marks
+from gradekit.store.totals.granted import Scope, read_adjustments
+from gradekit.store.totals.group_work import read_groups
 from gradekit.store.totals.nbgrader_columns import record_penalties
 
 _NEEDS_REASON = "Give a reason for the override. The student will read it."

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import gradekit
-from gradekit.authoring.building.build import own_engine
+from gradekit.authoring.building.draft import own_engine
 from gradekit.engine.job import Ending
 from gradekit.errors import GradekitError
 from gradekit.grading.plan import Plan

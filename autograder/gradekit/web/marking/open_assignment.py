@@ -11,7 +11,6 @@ from gradekit.model.ipynb import Json
 from gradekit.store import gradebook as tables
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.groups import read_groups
 from gradekit.store.marking.cell_marks import (
     MarkedCell,
     MarkRows,
@@ -22,6 +21,7 @@ from gradekit.store.marking.cell_marks import (
 from gradekit.store.marking.queues import Queues, read_queues
 from gradekit.store.source import load_assignment
 from gradekit.store.standing import Student
+from gradekit.store.totals.group_work import read_groups
 from gradekit.web.marking.rendering import WorkRenderer
 
 

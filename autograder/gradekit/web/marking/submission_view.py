@@ -10,13 +10,13 @@ from markupsafe import Markup
 
 from gradekit.errors import GradekitError
 from gradekit.model.ipynb import Json
-from gradekit.store.adjustments import Scope
 from gradekit.store.marking import regrades
 from gradekit.store.marking.cell_marks import MarkedCell
 from gradekit.store.marking.flags import read_flag
 from gradekit.store.marking.history import mark_history
 from gradekit.store.marking.regrades import RegradeRequest
 from gradekit.store.standing import State, standings
+from gradekit.store.totals.granted import Scope
 from gradekit.web.marking.open_assignment import OpenAssignment, shared_mark
 
 MOST_FILES = 50

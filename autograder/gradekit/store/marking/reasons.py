@@ -1,7 +1,7 @@
-"""What nbgrader has no column for: rubrics, how each hand mark was reached, and by whom.
+"""The reasons that markers gave for scores outside the rubric.
 
-The mark itself lives in nbgrader's tables. These rows are keyed by names, so they outlast a
-regrade, and a row counts only while its score and comment are still the ones in the gradebook.
+Their rows are keyed by names, so they outlast a regrade. A reason counts only while its score is
+still the one in the gradebook.
 """
 
 from collections.abc import Collection
@@ -11,9 +11,7 @@ import sqlalchemy as sa
 from gradekit.model.assignment import CellKey
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.schema.marking import changes, hand_marks, rubrics
-
-__all__ = ["changes", "hand_marks", "reasons", "rubrics"]
+from gradekit.store.schema.marking import hand_marks
 
 Reasons = dict[tuple[CellKey, float], str]
 
