@@ -4,6 +4,8 @@ import pytest
 from graders import RIGHT, grader_for, hidden, outcomes, plain_cells, solution
 from support import answer, autotest, code, locked, markdown
 
+from gradekit.grading.judge import follow_through
+
 ON = "c.GradeKit.follow_through = True\nc.Execute.timeout = 1"
 WRONG = "def square(x):\n    return 2 * x"
 CARRIED = "passed on follow-through"
@@ -114,6 +116,17 @@ def test_an_earlier_answer_that_passes_in_another_type_costs_nothing(arrays, kin
     result = arrays.answers({"grid": grid, "scale": "scale = lambda: 1 + 1", "squares": SQUARES})
     assert outcomes(result) == ["passed", "passed", CARRIED]
     assert "your answer to Grid." in result.cells[2].message
+
+
+def test_one_retrial_serves_every_question_that_an_answer_spoilt(tmp_path, monkeypatch):
+    cells = [answer("a", "a = 1"), autotest("a-test", "assert a == 1")]
+    for name in "bcd":
+        cells += [answer(name, f"{name} = a"), autotest(f"{name}-test", f"assert {name} == 1")]
+    retrials, examine = [], follow_through.examine
+    monkeypatch.setattr(follow_through, "examine", lambda *a: retrials.append(a) or examine(*a))
+    with grader_for(tmp_path, cells, ON) as grader:
+        result = grader.answers({"a": "a = 2", "b": "b = +a", "c": "c = -a", "d": "d = +a"})
+    assert (outcomes(result), len(retrials)) == (["failed", CARRIED, "failed", CARRIED], 1)
 
 
 def test_only_the_earlier_answers_that_mattered_are_named(arrays):

@@ -22,24 +22,67 @@ from gradekit.model.result import CellResult, Outcome
 
 def follow_through(workspace: Workspace, run: NotebookRun, results: dict[int, CellResult]) -> None:
     """Update `results`, which holds the tests' results by position."""
-    wrong: list[Question] = []
-    for question in run.plan.notebook.questions:
-        failed = [p for p in question.span if p in results and not results[p].outcome.passed]
-        answers = run.cells_of(question, Role.ANSWER)
-        if not failed or not answers:
-            continue
-        attempted = not any(run.cells[index].blank for index in answers)
-        if not (attempted and _SecondChance(workspace, run, question).take(wrong, results)):
-            wrong.append(question)
+    lost = [
+        question
+        for question in run.plan.notebook.questions
+        if any(p in results and not results[p].outcome.passed for p in question.span)
+        and run.cells_of(question, Role.ANSWER)
+    ]
+    retrials = _Retrials(workspace, run, lost)
+    for question in lost:
+        if not _SecondChance(retrials, question).take(results):
+            retrials.wrong.append(question)
+
+
+class _Retrials:
+    """Runs with the instructor's answers. Each serves all the questions that would ask for it."""
+
+    def __init__(self, workspace: Workspace, run: NotebookRun, lost: list[Question]) -> None:
+        self._workspace, self.run = workspace, run
+        self.wrong: list[Question] = []  # so far, and not by an error carried forward
+        self._attempted = [
+            (question, suspects(workspace, run, question))
+            for question in lost
+            if not any(run.cells[index].blank for index in run.cells_of(question, Role.ANSWER))
+        ]
+        self._done: list[tuple[Question, list[Question], NotebookRun]] = []
+
+    def suspects_of(self, question: Question) -> list[Question]:
+        return next((earlier for asked, earlier in self._attempted if asked is question), [])
+
+    def with_solutions(self, causes: list[Question], question: Question) -> NotebookRun:
+        for asked, swapped, again in self._done:
+            if asked is question and swapped == causes:
+                return again
+        unrelated = [other for other in self.wrong if other not in self.suspects_of(question)]
+        swapped, served = [*causes, *unrelated], [(question, causes)]
+        for later, earlier in self._attempted:
+            its_causes = [other for other in earlier if other in swapped]
+            would_ask = its_causes == earlier or all(other in self.wrong for other in its_causes)
+            if later.span.start > question.span.start and its_causes and would_ask:
+                served.append((later, its_causes))
+        questions = [asked for asked, _ in served]
+        again = self.judged(with_solutions(self.run, swapped, *questions), questions)
+        self._done += [(asked, its_causes, again) for asked, its_causes in served]
+        return again
+
+    def judged(self, cells: Sequence[Placed], questions: list[Question]) -> NotebookRun:
+        """The questions' tests, after only the cells that they may need."""
+        run = NotebookRun(self.run.plan, self.run.limits, cells, quotable=self.run.cells)
+        work = [index for question in questions for index in _work(run, question)]
+        own = [i for i, cell in enumerate(cells[: max(work)]) if cell.own and cell.is_code]
+        needed = supporting(self._workspace.sources(cells), [*work, *own])
+        run.judged = examine(self._workspace, cells, needed)
+        return run
 
 
 class _SecondChance:
-    def __init__(self, workspace: Workspace, run: NotebookRun, question: Question) -> None:
-        self._workspace, self._run, self._question = workspace, run, question
+    def __init__(self, retrials: _Retrials, question: Question) -> None:
+        self._retrials, self._run, self._question = retrials, retrials.run, question
 
-    def take(self, wrong: list[Question], results: dict[int, CellResult]) -> bool:
-        """Whether the question got its marks. `wrong` holds the earlier ones that did not."""
-        candidates = suspects(self._workspace, self._run, self._question)
+    def take(self, results: dict[int, CellResult]) -> bool:
+        """Whether the question got its marks."""
+        candidates, wrong = self._retrials.suspects_of(self._question), self._retrials.wrong
         if not candidates:
             return False
         known = [earlier for earlier in candidates if earlier in wrong]
@@ -64,16 +107,7 @@ class _SecondChance:
         return causes
 
     def _with_solutions(self, earlier: list[Question]) -> NotebookRun:
-        return self._judged(with_solutions(self._run, earlier, self._question))
-
-    def _judged(self, cells: Sequence[Placed]) -> NotebookRun:
-        """The question's tests, after only the cells that they may need."""
-        run = NotebookRun(self._run.plan, self._run.limits, cells, quotable=self._run.cells)
-        work = _work(run, self._question)
-        own = [i for i, cell in enumerate(cells[: max(work)]) if cell.own and cell.is_code]
-        needed = supporting(self._workspace.sources(cells), [*work, *own])
-        run.judged = examine(self._workspace, cells, needed)
-        return run
+        return self._retrials.with_solutions(earlier, self._question)
 
     def _passes_unanswered(self) -> bool:
         """Whether the instructor's earlier answers alone would pass it."""
@@ -88,7 +122,7 @@ class _SecondChance:
             else cell
             for cell in as_written(notebook, solved=True)
         ]
-        return _passes(self._judged(cells), question)
+        return _passes(self._retrials.judged(cells, [question]), question)
 
     def _award(self, causes: list[Question], results: dict[int, CellResult]) -> None:
         message = (
@@ -156,13 +190,13 @@ def _titles(questions: list[Question]) -> str:
     return " and ".join(question.title for question in questions)
 
 
-def with_solutions(run: NotebookRun, earlier: list[Question], asked: Question) -> list[Placed]:
+def with_solutions(run: NotebookRun, earlier: list[Question], *asked: Question) -> list[Placed]:
     """The student's cells, with the instructor's answers to the earlier questions."""
     ours = run.plan.notebook.cells
     instructors = {name for c in ours if c.is_code for name in names_in(c.source).defines}
     swapped = {index for question in earlier for index in run.cells_of(question, Role.ANSWER)}
     solved = {name for q in earlier for c in q.answers for name in names_in(c.source).defines}
-    first_answer = run.cells_of(asked, Role.ANSWER)[0]
+    to_set = {run.cells_of(q, Role.ANSWER)[0]: solved & _set_afresh(q) for q in asked}
     cells: list[Placed] = []
     for index, cell in enumerate(run.cells):
         added, kept = [], [cell]
@@ -171,8 +205,8 @@ def with_solutions(run: NotebookRun, earlier: list[Question], asked: Question) -
             kept = [Placed(cell.position, "code", ours[cell.position].source)]
         elif cell.own and any(_overrides(cell, question) for question in earlier):
             added, kept = _helpers(cell.source, instructors), []
-        elif index == first_answer:  # what it must work out itself is not handed to it
-            added = [f"globals().pop({n!r}, None);" for n in sorted(solved & _set_afresh(asked))]
+        elif index in to_set:  # what it must work out itself is not handed to it
+            added = [f"globals().pop({n!r}, None);" for n in sorted(to_set[index])]
         cells += [*(Placed(cell.position - 1, "code", line, own=True) for line in added), *kept]
     return cells
 
