@@ -35,7 +35,7 @@ def check_missing_fraction(missing_fraction):
 
 @task("Task 2: missing for whom")
 def check_missing_by_group(missing_by_group):
-    advice = "Mark the gaps in `column`, then average the marks within each group, in rising order."
+    advice = "The result should be a Series with the index 40, 50, in that order. Are your groups sorted? If so, check each group's count of gaps."
     table = pd.DataFrame(
         {"age": [50, 40, 40, 40, 40, 50], "glucose": [np.nan, np.nan, np.nan, 80, np.nan, 90]}
     )
@@ -69,7 +69,7 @@ def check_filled_training_table(impute_mean):
     def filled(fill):
         return pd.DataFrame({"cigs": [0, 0, 30, fill]}, index=[7, 2, 5, 3])
 
-    advice = "Return a pair of DataFrames that keep their labels, with only the gaps changed."
+    advice = "The first result differs. It should be a DataFrame with the index and columns of `train`, in which only the gap has changed."
     chained = (
         "Gaps remain. Did you keep what fillna returns? table[c].fillna(inplace=True) does nothing."
     )
@@ -89,7 +89,7 @@ def check_filled_training_table(impute_mean):
                 7.5
             ),
             "Did you fill with zero, or the median? Use the mean.": filled(0),
-            "Is this a bare array? Make it a DataFrame, with the original labels.": np.array(
+            "Is this a bare array? Make it a DataFrame, with the original index and column names.": np.array(
                 [[0], [0], [30], [10]]
             ),
         },
@@ -113,7 +113,7 @@ def check_filled_test_table(impute_mean):
             ),
             "The test table still has gaps. Fill it too, and keep the result.": NOT_FINITE,
         },
-        hint="The second result is the test table, filled with the training means.",
+        hint="The second result differs. Does it keep the index of `test`, and is its gap filled with the training mean, 10?",
     )
 
 
@@ -152,7 +152,7 @@ def check_filling_plot(plot_filling):
     def heights(ax):
         return [heights for _, heights in drawn(ax)]
 
-    advice = "Draw two histograms of counts as bars, and pass `edges` as the bins of both."
+    advice = "The heights differ. If the two histograms are the same, did you keep the result of `fillna`? If the bins differ, pass `edges` to both."
     ax = draw([1, 1, 1, 13, 24, 26, np.nan, np.nan], [0, 10, 20, 30])
     check(
         heights(ax),
@@ -192,14 +192,16 @@ def check_impute_mode(impute_mode):
         train = pd.DataFrame({"education": [1, 1, 2, 3, 4, train_fill]})
         return train, pd.DataFrame({"education": [4, 4, test_fill]})
 
-    advice = "Return a pair of DataFrames, both filled with each column's mode in `train`."
+    advice = "The result should be two DataFrames, each with its own index, and with the gap filled with 1. Which part differs?"
     check(
         impute_mode(*filled(np.nan, np.nan)),
         filled(1, 1),
         "fills both tables with the training mode",
         mistakes={
             "Did you use the mean? It need not be a category at all.": filled(2.2, 2.2),
-            "Did you use the median, or a rounded mean? Use the most common value.": filled(2, 2),
+            "You filled with 2, but the most common value is 1. Did you take the median, a rounded mean, or the number of times that the mode occurs?": filled(
+                2, 2
+            ),
             "Did you fill the test rows with their own mode? Use the training mode.": filled(1, 4),
             "Did you take the mode of both tables together? Use the training rows only.": filled(
                 4, 4
@@ -212,20 +214,21 @@ def check_impute_mode(impute_mode):
 
 @task("Task 6: the five codes")
 def check_health_codes(dichotomise):
-    advice = (
-        "Codes 1 to 3 become 1, and codes 4 and 5 become 0. Return a Series with the same labels."
-    )
+    advice = "The result should be a Series of 1, 1, 1, 0, 0, with the same index as `srh`. Which part differs?"
     check(
         dichotomise(pd.Series([1.0, 2.0, 3.0, 4.0, 5.0])),
         pd.Series([1, 1, 1, 0, 0]),
         "the five codes",
         mistakes={
             "Where did fair (3) go? Here it counts as good health.": pd.Series([1, 1, 0, 0, 0]),
+            "All your results are 1. Does a later step change the zeros that an earlier step made?": pd.Series(
+                [1, 1, 1, 1, 1]
+            ),
             "Where did bad (4) go? It belongs with very bad.": pd.Series([1, 1, 1, 1, 0]),
             "Are the classes swapped? Good health is 1, and the low codes are the good ones.": any_of(
                 pd.Series([0, 0, 0, 1, 1]), pd.Series([0, 0, 1, 1, 1])
             ),
-            "Is this a bare array or list? Make it a Series, with the original labels.": [
+            "Is this a bare array or list? Make it a Series, with the original index.": [
                 1,
                 1,
                 1,
@@ -243,7 +246,7 @@ def check_health_gaps(dichotomise):
     check(
         dichotomise(pd.Series({7: 2, 3: np.nan, 8: 5})),
         pd.Series({7: 1, 3: np.nan, 8: 0}),
-        "a missing answer stays missing, and each row keeps its label",
+        "a missing answer stays missing, and each row keeps its index",
         mistakes={
             "Did a missing answer become bad health? A comparison with NaN is False.": pd.Series(
                 {7: 1, 3: 0, 8: 0}
@@ -252,7 +255,9 @@ def check_health_gaps(dichotomise):
                 {7: 1, 3: 1, 8: 0}
             ),
             "Did you drop the missing answer? Keep its row, as NaN.": pd.Series({7: 1, 8: 0}),
-            "The rows have lost their labels. Keep the index of `srh`.": pd.Series([1, np.nan, 0]),
+            "The rows have been numbered again. Keep the index of `srh`.": pd.Series(
+                [1, np.nan, 0]
+            ),
         },
         hint=advice,
     )
@@ -405,7 +410,7 @@ def check_both_ways(predict_both_ways):
 
 @task("Task 10: grid search")
 def check_grid_search(grid_search):
-    advice = "Search over `Cs` with the folds given, and return the best C and the positive errors."
+    advice = "The result differs. Each error should be the mean over exactly two folds. If you wrote the loops, do you start a new list for each C?"
     X = np.array([[0, 1, np.nan, 5, 4, 0, 2, np.nan, 1, 9, 12, np.nan]]).T
     y = np.array([1, 1, 1, 0, 0, 1, 1, 0, 1, 0, 0, 0])
     either = any_of(0.01, 10.0)
@@ -443,9 +448,10 @@ def check_grid_search(grid_search):
 
 @task("Task 11: a better guess")
 def check_own_imputer(guess_cigarettes, framingham):
-    people = framingham.drop(columns="TenYearCHD")
+    people = framingham.drop(columns="TenYearCHD").astype(float)
     train, new = people[:2000].copy(), people[2000:3000].dropna(subset="cigsPerDay")
     truth = new.pop("cigsPerDay").to_numpy()
+    new.iloc[100::400] = np.nan  # three people about whom nothing is known
     error_of_mean = np.sqrt(np.mean((train["cigsPerDay"].mean() - truth) ** 2))
     guesses = np.asarray(guess_cigarettes(train, new), float)
     check(
@@ -458,7 +464,7 @@ def check_own_imputer(guess_cigarettes, framingham):
         int(np.sum(~(guesses >= 0))),
         0,
         "the number of guesses that are missing or negative",
-        hint="Nobody smokes a negative number of cigarettes, and people with gaps need a guess too.",
+        hint="Some guesses are NaN or negative. A few people have a gap in every column, and they need a guess too.",
     )
     check(
         np.maximum(np.sqrt(np.mean((guesses - truth) ** 2)) / error_of_mean, 0.75),
