@@ -16,7 +16,6 @@ Change = tuple[str, ast.expr]
 
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow)
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq)
-_MISSING_TERM = "this calculation: a factor or term is missing"
 _NEIGHBOURS = (
     "log log10 log2 log1p exp", "sum mean prod cumsum", "mean median", "std var", "min max",
     "argmin argmax", "max argmax", "min argmin", "minimum maximum", "sin cos tan", "any all",
@@ -31,6 +30,7 @@ _OPTIONS = (  # that are often forgotten
     ("nanmean nanmedian nanstd drop dropna diff cumsum", "axis", (0, 1)),
     ("sum mean std max", "keepdims", (True,)),
     ("std var nanstd", "ddof", (0, 1)),
+    ("zeros_like ones_like empty_like full array", "dtype", ("float",)),
     ("sort sorted", "reverse", (True,)),
     ("sort_values", "ascending", (False,)),
     ("cut digitize", "right", (False, True)),
@@ -71,33 +71,26 @@ def small_changes(node: ast.expr, words: Vocabulary) -> Iterator[Change]:
 
 def missing_steps(node: ast.expr, words: Vocabulary) -> Iterator[Change]:
     """The expression with something more done to it."""
-    what = "this calculation: a step is missing"
-    yield from ((what, ast.Call(function, [node], [])) for function in words.functions)
-    yield "the shape of the array", ast.Attribute(node, "T")
-    for method in words.methods if not isinstance(node, ast.Constant) else ():
-        yield what, altered(method, func=altered(method.func, value=node))
-    if isinstance(node, (ast.Name, ast.Call, ast.Compare, ast.Subscript)):
-        yield "the condition", ast.UnaryOp(ast.Invert(), node)
-    for name in sorted(words.parameters):
-        for factor in (ast.Mult(), ast.Div()):
-            yield _MISSING_TERM, ast.BinOp(node, factor, ast.Name(name))
-    if isinstance(node, ast.Name):
-        yield (
-            f"`{node.id}`: is the original changed?",
-            ast.Call(ast.Attribute(node, "copy"), [], []),
-        )
-    for operator, number in ((ast.Mult, 2), (ast.Div, 2), (ast.Pow, 2)):
-        yield _MISSING_TERM, _with(node, operator, number)
     subject = f"`{text}`" if len(text := ast.unparse(node)) < 30 else "this calculation"
     yield from ((f"{subject}: is it out by one?", other) for other in _off_by_one(node))
-    yield what, ast.BinOp(ast.Constant(1), ast.Sub(), node)
+    yield from ((f"{subject}: is a step missing?", other) for other in _extended(node, words))
+
+
+def _extended(node: ast.expr, words: Vocabulary) -> Iterator[ast.expr]:
+    yield from (ast.Call(function, [node], []) for function in words.functions)
+    for operator in (ast.Mult, ast.Div, ast.Pow):
+        yield _with(node, operator, 2)
+    yield ast.BinOp(ast.Constant(1), ast.Sub(), node)
+    for name in map(ast.Name, sorted(words.parameters)):
+        yield from (ast.BinOp(node, operator, name) for operator in (ast.Mult(), ast.Div()))
+        yield ast.Subscript(name, node)
     for piece in words.expressions:
         if isinstance(piece, ast.BinOp):
-            for side in ("left", "right"):
-                yield (
-                    _MISSING_TERM,
-                    altered(piece, **{side: node}),
-                )
+            yield from (altered(piece, left=node), altered(piece, right=node))
+    if not isinstance(node, ast.Constant):
+        yield from (ast.Attribute(node, "T"), ast.UnaryOp(ast.Invert(), node))
+        yield ast.Subscript(node, ast.Slice(step=ast.Constant(-1)))
+        yield from (altered(m, func=altered(m.func, value=node)) for m in words.methods)
 
 
 def _name_of_slip(node: ast.expr, changed: ast.expr) -> str:
@@ -126,6 +119,11 @@ def _of_name(node: ast.Name, words: Vocabulary) -> Iterator[Change]:
         is_global = node.id in words.globals and name in words.parameters
         why = ": it comes from outside the function, and not from its arguments" * is_global
         yield f"the name `{node.id}`{why}", ast.Name(name)
+    if node.id in words.parameters:
+        copied = ast.Call(ast.Attribute(node, "copy"), [], [])
+        yield f"`{node.id}`: is the original changed?", copied
+    for name in sorted(words.globals) if node.id in words.globals else ():
+        yield f"the name `{node.id}`", ast.Name(name)
     if node.id not in (known := words.globals.union(words.names, BUILTIN)):
         for name in difflib.get_close_matches(node.id, sorted(known), n=2):
             yield f"the spelling of `{node.id}`", ast.Name(name)
@@ -168,6 +166,8 @@ def _of_constant(node: ast.Constant, words: Vocabulary) -> Iterator[Change]:
     if isinstance(value, (int, float)) and not isinstance(value, bool):
         others += [ast.Constant(number) for number in (value - 1, 0, 1, value * 2, value / 2)]
         yield "the sign", ast.UnaryOp(ast.USub(), node)
+    if value in words.names:
+        yield f"the quotes round `{value}`", ast.Name(str(value))
     yield from ((_the_constant(node), other) for other in others)
 
 
@@ -179,6 +179,8 @@ def _of_call(node: ast.Call, words: Vocabulary) -> Iterator[Change]:
     for function in (*others, *words.functions):
         yield f"the function `{name}`", altered(node, func=function)
     yield from _of_keywords(node, name, words)
+    for extra in words.names if name in words.globals else ():
+        yield f"the arguments of `{name}`", altered(node, args=[*node.args, ast.Name(extra)])
     for number, argument in enumerate(node.args if name in ("range", "arange", "linspace") else ()):
         for other in _off_by_one(argument):
             arguments = [*node.args[:number], other, *node.args[number + 1 :]]

@@ -16,10 +16,8 @@ from gradekit.analysis.edits.vocabulary import (
     Vocabulary,
     is_module,
     is_text,
-    name_of,
     names_read,
     names_set,
-    parameters_of,
     vocabulary,
     with_same_parameters,
 )
@@ -92,9 +90,9 @@ class Repairs:
             if one.stop <= other.start or other.stop <= one.start
         ]
         pairs.sort(key=lambda pair: -self._nearness(self.code(pair)))
-        pieces = sorted(pieces[: most // 4], key=lambda edit: edit.stop - edit.start)
+        pieces = sorted(pieces[: most // 6], key=lambda edit: edit.stop - edit.start)
         singles = [(edit,) for edit in (*slips[: most // 2], *steps[: most // 4])]
-        return [*singles, *((edit,) for edit in pieces), *pairs[: most // 4]]
+        return [*singles, *((edit,) for edit in pieces), *pairs[: most // 6]]
 
     def _nearness(self, code: str) -> float:
         """To the nearest right answer: as text, and as a bag of symbols in any order."""
@@ -125,8 +123,6 @@ class Repairs:
         in_a_slice = {inner for node in slices for inner in ast.walk(node)}
         callees = {node.func for node in ast.walk(scope) if isinstance(node, ast.Call)}
         idle = {node.value for node in ast.walk(scope) if isinstance(node, ast.Expr)}
-        counters = [node.target for node in ast.walk(scope) if isinstance(node, ast.For)]
-        local = names_set(scope).difference(parameters_of(scope), *map(names_set, counters))
         for node in expressions(scope):
             is_target = isinstance(getattr(node, "ctx", None), (ast.Store, ast.Del))
             if not isinstance(node, ast.expr) or is_target or node in unplaced:
@@ -139,7 +135,7 @@ class Repairs:
                 what = f"`{text}`" if len(text := ast.unparse(node)) < 30 else "this calculation"
                 changes += [(Size.PIECE, (what, piece)) for piece in words.expressions]
             # An edit that throws the lines above away would pass, and point at the wrong line.
-            kept = names_read(node) & local
+            kept = names_read(node) & words.locals
             for size, (what, changed) in changes:
                 if size is not Size.PIECE or not kept or kept <= names_read(changed):
                     said = "the slice" if node in in_a_slice else what
@@ -149,7 +145,10 @@ class Repairs:
         for statement in block:
             if isinstance(statement, IMPORTS) or is_text(getattr(statement, "value", None)):
                 continue
-            for what, changed in _of_statement(statement, words):
+            rest = block[block.index(statement) + 1 :]
+            ends = all(ast.unparse(later) in ("pass", "return") for later in rest)
+            returning = _with_a_return(statement, words) if ends else ()
+            for what, changed in (*returning, *_of_statement(statement, words)):
                 yield self._replace(statement, changed, what, Size.SLIP)
             if isinstance(statement, (ast.For, ast.While, ast.If)):
                 yield from self._of_indentation(statement)
@@ -160,14 +159,16 @@ class Repairs:
         self, statement: ast.stmt, is_last: bool, words: Vocabulary
     ) -> Iterator[Edit]:
         for piece in words.statements:
-            if not isinstance(piece, ast.Return):
+            if piece in words.missing:
                 what = "what should happen before it: a step is missing"
                 yield self._replace(statement, [piece, statement], what, Size.PIECE)
-            if is_last and not isinstance(statement, ast.Return):
+            may_follow = piece in words.missing or isinstance(piece, ast.Return)
+            if is_last and may_follow and not isinstance(statement, ast.Return):
                 what = "what should follow it: a step is missing"
                 edit = self._replace(statement, [statement, piece], what, Size.PIECE)
                 yield _at(edit, self._lines[_last_in(statement)])
-            if isinstance(piece, ast.Expr) and isinstance(statement, ast.Expr):
+            keeps = names_read(statement) & words.locals <= names_read(piece)
+            if keeps and isinstance(piece, ast.Expr) and isinstance(statement, ast.Expr):
                 yield self._replace(statement, [piece], "this call", Size.PIECE)
 
     def _of_indentation(self, block: ast.For | ast.While | ast.If) -> Iterator[Edit]:
@@ -194,20 +195,31 @@ class Repairs:
         return Edit(start, stop, text.encode(), self._lines.get(node, 1), what, size)
 
 
+def _with_a_return(statement: ast.stmt, words: Vocabulary) -> Iterator[tuple[str, list[ast.stmt]]]:
+    what = "what the function gives back: is a `return` missing?"
+    match statement:
+        case ast.Expr(value=ast.Call(func=ast.Name(id="print"), args=[*_, value])):
+            yield "`print`: it shows a value, but does not return it", [ast.Return(value)]
+        case ast.Expr(value=value):
+            yield what, [ast.Return(value)]
+        case ast.Assign(targets=[target]):
+            yield what, [statement, ast.Return(target)]
+        case ast.For() | ast.While():
+            for name in words.names:
+                yield what, [statement, ast.Return(ast.Name(name))]
+
+
 def _of_statement(statement: ast.stmt, words: Vocabulary) -> Iterator[tuple[str, list[ast.stmt]]]:
-    no_return = "what the function gives back: is a `return` missing?"
     if isinstance(statement, ast.Expr):
         value = statement.value
-        if isinstance(value, ast.Call) and name_of(value.func) == "print" and value.args:
-            yield "`print`: it shows a value, but does not return it", [ast.Return(value.args[-1])]
-            return
-        yield no_return, [ast.Return(value)]
         for name in sorted(names_read(value) & set(words.names)):
             kept = ast.Assign([ast.Name(name, ast.Store())], value)
             yield "the result of this line, which is not kept", [kept]
     if isinstance(statement, ast.Assign) and len(statement.targets) == 1:
         target, value = statement.targets[0], statement.value
-        yield no_return, [statement, ast.Return(target)]
+        if isinstance(target, ast.Tuple):
+            swapped = altered(target, elts=target.elts[::-1])
+            yield "the order of the names on the left", [altered(statement, targets=[swapped])]
         if isinstance(target, (ast.Name, ast.Subscript)):
             yield "the assignment", [ast.AugAssign(target, ast.Add(), value)]
         yield "the assignment: what does the call on its right give back?", [ast.Expr(value)]
@@ -216,9 +228,6 @@ def _of_statement(statement: ast.stmt, words: Vocabulary) -> Iterator[tuple[str,
             yield "the operator", [altered(statement, op=operator())]
         anew = ast.BinOp(statement.target, statement.op, statement.value)
         yield "this line, which changes a value in place", [ast.Assign([statement.target], anew)]
-    if isinstance(statement, (ast.For, ast.While)):
-        for name in words.names:
-            yield no_return, [statement, ast.Return(ast.Name(name))]
     if isinstance(statement, (ast.Break, ast.Continue)):
         yield (
             "how the loop goes on",

@@ -1,6 +1,7 @@
 """What an edit may bring into an answer: the names in scope, and parts of right answers."""
 
 import ast
+from collections import Counter
 from dataclasses import dataclass, field
 
 from gradekit.analysis.names import BUILTIN
@@ -14,6 +15,7 @@ class Vocabulary:
     names: list[str] = field(default_factory=list)
     parameters: set[str] = field(default_factory=set)
     globals: set[str] = field(default_factory=set)  # of the notebook, and not set in this scope
+    locals: set[str] = field(default_factory=set)  # that hold the work of earlier lines
     constants: list[ast.Constant] = field(default_factory=list)
     functions: list[ast.expr] = field(default_factory=list)
     methods: list[ast.Call] = field(default_factory=list)  # with only constants as arguments
@@ -21,12 +23,15 @@ class Vocabulary:
     keywords: list[tuple[str, ast.keyword]] = field(default_factory=list)  # by function
     expressions: list[ast.expr] = field(default_factory=list)
     statements: list[ast.stmt] = field(default_factory=list)
+    missing: list[ast.stmt] = field(default_factory=list)  # those that may be added
 
 
 def vocabulary(scope: Scope, outside: set[str], right: list[ast.Module]) -> Vocabulary:
     """`outside` holds the names that the notebook and Python give to the scope."""
     own = names_set(scope) | parameters_of(scope)
     words = Vocabulary(sorted(own), parameters_of(scope), outside - own - BUILTIN)
+    counters = (names_set(node.target) for node in ast.walk(scope) if isinstance(node, ast.For))
+    words.locals = own.difference(words.parameters, *counters)
     known, seen = own | outside, set[str]()
     for donor in filter(None, (_counterpart(tree, scope) for tree in right)):
         for node in ast.walk(donor):
@@ -36,7 +41,29 @@ def vocabulary(scope: Scope, outside: set[str], right: list[ast.Module]) -> Voca
             if fits and node is not donor and (text := ast.unparse(node)) not in seen:
                 seen.add(text)
                 _take(node, words)
+        # A statement that the answer has already, in some form, is not what it lacks.
+        lacking = _effects(donor) - _effects(scope)
+        words.missing += [
+            s
+            for s in words.statements
+            if _effect(s) and lacking[_effect(s)] and s not in words.missing
+        ]
     return words
+
+
+def _effects(scope: ast.AST) -> Counter[str]:
+    return Counter(_effect(node) for node in ast.walk(scope) if isinstance(node, ast.stmt))
+
+
+def _effect(statement: ast.stmt) -> str:
+    match statement:
+        case ast.Expr(value=ast.Call(func=function)):
+            return name_of(function)
+        case ast.Assign(targets=[target]) | ast.AugAssign(target=target):
+            return ast.unparse(target)
+        case ast.If(test=test, orelse=[], body=[_]):
+            return ast.unparse(test)
+    return ""
 
 
 def _take_call(call: ast.Call, words: Vocabulary, known: set[str]) -> None:
@@ -48,7 +75,8 @@ def _take_call(call: ast.Call, words: Vocabulary, known: set[str]) -> None:
     if _is_plain_method(call):
         words.methods.append(call)
     is_new = ast.unparse(call.func) not in map(ast.unparse, words.functions)
-    if call.args and is_new and names_read(call.func) <= known:
+    is_named = all(part.isidentifier() for part in ast.unparse(call.func).split("."))
+    if call.args and is_new and is_named and names_read(call.func) <= known:
         words.functions.append(call.func)
 
 

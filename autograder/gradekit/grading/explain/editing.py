@@ -11,10 +11,10 @@ from gradekit.grading.repair.placed import Placed
 
 # The most edits that are tried for one answer, by the words that show what one trial costs.
 _TRIALS = (
-    (re.compile(r"\b(plt|ax|axes|GridSearchCV|cross_val\w*)\b"), 32),
-    (re.compile(r"\.fit\w*\(|\bminimize\("), 64),
-    (re.compile(r"\b(pd|df|data|i?loc)\b"), 200),
-    (re.compile(""), 800),
+    (re.compile(r"\b(plt|ax|axes|GridSearchCV|cross_val\w*)\b"), 64),
+    (re.compile(r"\.fit\w*\(|\bminimize\("), 96),
+    (re.compile(r"\b(pd|df|data|i?loc)\b"), 400),
+    (re.compile(""), 1600),
 )
 _CONFIRMATIONS = 2
 

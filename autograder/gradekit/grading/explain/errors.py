@@ -4,6 +4,8 @@ import difflib
 import re
 from collections.abc import Collection
 
+from gradekit.analysis.names import BUILTIN
+
 _MEANINGS = (
     (r"TooManySteps", "Your code does not finish. Look for a loop that never ends."),
     (r"(Syntax|Indentation|Tab)Error: (?P<x>.*)", "Python could not read this line: {x}."),
@@ -94,6 +96,8 @@ def likely_spelling(message: str, known: Collection[str]) -> str:
     unknown = _UNKNOWN.search(message)
     if not unknown or not (word := unknown[1]):
         return ""
-    others = {other.lower(): other for other in sorted(known) if other != word}
-    close = difflib.get_close_matches(word.lower(), others, n=1, cutoff=0.8)
-    return others[close[0]] if close else ""
+    for names in (set(known) - BUILTIN, known):  # the notebook's own names come first
+        others = {other.lower(): other for other in sorted(names) if other != word}
+        if close := difflib.get_close_matches(word.lower(), others, n=1, cutoff=0.8):
+            return others[close[0]]
+    return ""

@@ -36,7 +36,7 @@ def relations(wrong: list[Row], right: list[Row]) -> Iterator[Relation]:
     if any(row.error for row in rows):
         return
     if rows[0].inputs is not None and all(row.got is None for row in rows):
-        yield f"{name} gives back `None`, as a function does that has no `return`.", "no return"
+        yield f"{name} gives back `None`. Does it reach a `return` with a value?", "no return"
     if any(as_array(row.got) is None or as_array(row.result) is None for row in rows):
         return
     overflows = not any(np.isfinite(as_array(row.got)).all() for row in wrong)
@@ -83,9 +83,10 @@ class _Numbers:
         return usable >= min(3, len(self._pairs))
 
     def _forms(self) -> Iterator[Relation]:
-        for label in self._pairs[0][2].misread:
-            if self._holds(lambda _, row, key: row.misread.get(key), label):
-                yield f"{self._subject} are what one gets with a slip in this: {label}.", label
+        misread = self._pairs[0][2].misread
+        fitting = [m for m in misread if self._holds(lambda _, row, key: row.misread.get(key), m)]
+        if len(fitting) == 1:
+            yield f"{self._subject} are what one gets with a slip in: {fitting[0]}.", fitting[0]
         for label, (said, form) in _FORMS.items():
             if self._holds(lambda want, _, change: change(want), form):
                 yield f"{self._subject} {said}.", label

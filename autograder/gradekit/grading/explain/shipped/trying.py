@@ -5,7 +5,7 @@ import copy
 import io
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from typing import Any
 
 from gradekit.grading.explain.shipped.values import Row, call, is_plain
@@ -13,7 +13,7 @@ from gradekit.grading.explain.shipped.values import Row, call, is_plain
 MOST_STEPS = 100_000  # lines of the notebook's own code, after which a call counts as endless
 _FEWEST_STEPS, _ALL_STEPS = (
     1_500,
-    1_200_000,
+    2_000_000,
 )  # allowed to one call of an edit, and to a whole search
 _MOST_ENDLESS = 2
 _EXACTLY = 1e-6
@@ -116,9 +116,14 @@ class Sieve:
         self._strict_types, rows = strict_types, [Row(**fields) for fields in table]
         with _quietly():
             run_cells(original)
-            self._most_steps = _FEWEST_STEPS + 5 * (Steps.taken % MOST_STEPS)
+            # An edit may let a loop run over every item, where the original left it early.
+            given = (value for row in rows for value in (row.inputs or {}).values())
+            items = [len(x) for x in given if isinstance(x, Sized) and getattr(x, "ndim", True)]
+            self._most_steps = _FEWEST_STEPS + 5 * (
+                Steps.taken % MOST_STEPS + max(items, default=0)
+            )
             right = self._learn_from_the_original(rows)
-        self._last_step = Steps.work() + _ALL_STEPS
+        self._steps_left = _ALL_STEPS
         self._wrong = [row for row in rows if id(row) not in right]
         tested = [row for row in self._wrong if row.is_tested]
         self._required = tested + [row for row in rows if id(row) in right]
@@ -136,9 +141,11 @@ class Sieve:
 
     def next_promising(self, trials: list[list[str]], start: int) -> tuple[int, bool] | None:
         """A trial that breaks nothing and mends something, and whether it mends everything."""
+        last_step = Steps.work() + self._steps_left
         with _quietly():
             for number in range(start, len(trials)):
-                if Steps.work() > self._last_step:
+                self._steps_left = last_step - Steps.work()
+                if self._steps_left < 0:
                     break
                 if run_cells(trials[number], self._most_steps) and self._breaks_nothing():
                     mended = [self._agrees(row, self._most_steps) for row in self._wrong]
