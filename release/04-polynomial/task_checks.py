@@ -13,7 +13,7 @@ def check_design_matrix(design_matrix):
     short = "Is the highest power missing? Order M needs M + 1 columns."
     ones = "Is the column of ones missing? The powers start at 0."
     turned = "Is your matrix transposed? Each point has a row, and each power a column."
-    advice = "Row n holds the powers of the nth point, from the 0th to the Mth."
+    advice = "The rows should be 1, 2, 4 and 1, 3, 9. Which column differs? If it is the last, does your loop reach M?"
     check(
         design_matrix(np.array([2.0, 3.0]), 2),
         np.array([[1, 2, 4], [1, 3, 9]]),
@@ -36,7 +36,9 @@ def check_design_matrix(design_matrix):
 
 @task("Task 2: predictions")
 def check_predict(predict):
-    advice = "Each prediction is a row of the design matrix times the weights."
+    advice = (
+        "At x = 2 the three terms are 1, 0 and 8. Print yours. Does your result add up all of them?"
+    )
     check(
         predict(np.array([1.0, 0.0, 2.0]), np.array([0.0, 1.0, 2.0, 3.0])),
         np.array([1, 3, 9, 19]),
@@ -51,7 +53,7 @@ def check_predict(predict):
 
 @task("Task 3: the size of the error")
 def check_rms_error(rms_error):
-    advice = "Square each miss, average the squares over the points, then take the root."
+    advice = "The squared misses here are 1, 25 and 49. Print yours, and check that N is the number of points."
     check(
         rms_error(np.array([1.0, 2.0]), np.array([0.0, 1.0, 2.0]), np.array([2.0, -2.0, 12.0])),
         5.0,
@@ -60,7 +62,9 @@ def check_rms_error(rms_error):
             "Did you lose the 2 in 2E/N? It cancels the ½ in E.": 3.53553,
             "Did you lose the ½ in E? It cancels the 2 in 2E/N.": 7.07107,
             "Did you forget the square root?": any_of(25.0, 12.5, 37.5),
-            "Did you divide by N, inside the root?": any_of(8.66025, 2.88675),
+            "Check what you divide by. It is N, the number of points, and it belongs inside the root.": any_of(
+                8.66025, 2.88675
+            ),
             "Did you divide by N − 1? The formula has N.": 6.12372,
             "Did you square each miss before averaging?": any_of(4.33333, 1.0, 1.73205),
             "Did you use np.std? It subtracts the mean miss, which is part of the error.": 4.89898,
@@ -183,7 +187,7 @@ def check_fit_labels(plot_fit):
 
 @task("Task 6: error against order")
 def check_errors_by_order(errors_by_order):
-    advice = "Fit once for each order, on the training points, and return a pair of lists."
+    advice = "There should be two results, with three errors in each. If so, check which points each fit and each error uses."
     train = np.array([0.0, 1.0, 2.0]), np.array([1.0, 3.0, 2.0])
     test = np.array([0.5, 1.5, 3.0]), np.array([2.0, 4.0, 1.0])
     check(
@@ -194,6 +198,9 @@ def check_errors_by_order(errors_by_order):
             "Did you fit again on the test points? Judge the training fit on them.": (
                 [0.8165, 0.70711, 0.0],
                 [1.24722, 1.1239, 0.0],
+            ),
+            "Your two results are identical. Are they one array under two names, or measured on the same points?": any_of(
+                ([0.8165, 0.70711, 0.0],) * 2, ([1.29099, 1.5411, 1.86246],) * 2
             ),
             "Are the two results swapped? The training errors come first.": (
                 [1.29099, 1.5411, 1.86246],
@@ -280,7 +287,7 @@ def check_diagnosis_choice(choice):
 
 @task("Task 8: error against the penalty")
 def check_errors_by_penalty(errors_by_penalty):
-    advice = "Turn each ln λ into λ, fit the training points, and return a pair of lists."
+    advice = "There should be two results, with two errors in each. If so, print each λ, and check which points each fit and each error uses."
     train = np.array([0.0, 1.0, 2.0]), np.array([1.0, 3.0, 2.0])
     test = np.array([0.5, 1.5, 3.0]), np.array([2.0, 4.0, 1.0])
     on_train, on_test = [0.79349, 1.3059], [1.67774, 1.88461]
@@ -318,7 +325,7 @@ def check_errors_by_penalty(errors_by_penalty):
 
 @task("Task 9: cross-validation")
 def check_cross_validation(cross_validate):
-    advice = "For each fold, fit the points outside it and measure the error inside it."
+    advice = "The mean differs. Print the error of each fold: there should be exactly three, each from a fit to the other four points."
     check(
         cross_validate(
             np.arange(6.0),
@@ -349,7 +356,7 @@ def check_uneven_folds(cross_validate):
         cross_validate(np.arange(4.0), t, 0, folds),
         1.08012,
         "a constant, with folds of one point and three points",
-        hint="Find the number of folds from `folds`, and let every fold count equally in the mean.",
+        hint="There should be two errors here, which count equally. Is the number of folds fixed in your code? `for k in folds` counts a fold once for each of its points.",
         atol=1e-4,
     )
 
@@ -454,4 +461,14 @@ def check_own_curve(my_curve, systolic, diastolic):
         8.5,
         "has a mean test error of at most 8.5 mmHg",
         hint="Does your model underfit or overfit? Compare its training error with its test error.",
+    )
+    x_new = systolic[others]
+    highest = x_new >= np.quantile(x_new, 0.75)
+    alone = np.asarray(my_curve(x.copy(), t.copy(), x_new[highest]), float)
+    check(
+        alone.mean(),
+        predicted[highest].mean(),
+        "predicts the same for a group of people when the others are left out of `x_new`",
+        atol=2,
+        hint="Your predictions depend on who else is in `x_new`. If you rescale `x_new`, use the numbers that you found from `x`. If you use random numbers, fix the seed.",
     )
