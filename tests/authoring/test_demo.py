@@ -115,7 +115,9 @@ def test_demo_works_with_no_sandbox(tmp_path, monkeypatch):
     assert (standing.state, standing.result.score) == ("final", automatic)
 
 
-def test_demo_works_from_a_wheel_and_replaces_an_earlier_one(wheel, started, tmp_path):
+def test_demo_works_from_a_wheel_and_replaces_an_earlier_one(wheel, started, tmp_path, monkeypatch):
+    save(tmp_path / "jupyter/nbgrader_config.py", "c.GradeKit.explanations = 'off'")
+    monkeypatch.setenv("JUPYTER_CONFIG_DIR", str(tmp_path / "jupyter"))
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
     assert sum(name.endswith("/framingham.csv") for name in names) == 1

@@ -30,6 +30,7 @@ c.NbGrader.autograded_directory = "done"  # as it was once spelt
 c.IncludeHeaderFooter.header = "masters/header.ipynb"
 c.Autograde.exclude_overwriting = {{{NAME!r}: ["mine.py"]}}
 c.ClearSolutions.code_stub = {{"python": "raise NotImplementedError  # yours"}}
+c.GradeKit.explanations = "off"
 c.Execute.timeout = 3
 
 # nbgrader counts the time that a busy machine takes, so only the test that hangs is hurried.

@@ -37,7 +37,11 @@ def run_all(folder):
 
     def run(*cells, allow_stdin=True):
         shown = {client.execute(cell, allow_stdin=allow_stdin): "" for cell in cells}
-        statuses = [client.get_shell_msg(timeout=300)["content"]["status"] for _ in cells]
+        statuses = []
+        while len(statuses) < len(cells):
+            reply = client.get_shell_msg(timeout=300)
+            if reply["parent_header"]["msg_id"] in shown:  # a slow start leaves other replies
+                statuses.append(reply["content"]["status"])
         while True:
             message = client.get_iopub_msg(timeout=300)
             content, request = message["content"], message["parent_header"].get("msg_id")

@@ -70,10 +70,13 @@ class Trials:
         return self._focused(key, code) if self._can_focus[key] else []
 
     def surely_passes(self, key: CellKey, code: str) -> bool:
-        """Whether the judge passes every test. It spares the run that draws a student's page."""
+        """Whether the judge passes every test below it. No student's page is drawn."""
         if len(self._workspaces) > 1:  # the next notebook would need the files that this leaves
             return False
-        run = _judged(self._workspaces[key[0]], self._cells_with(key, code))
+        workspace, cells = self._workspaces[key[0]], self._cells_with(key, code)
+        above = {p for p in workspace.plan.tests if p < self.question(key).span.start}
+        wanted = [position for position in range(len(cells)) if position not in above]
+        run = _judged(workspace, cells, supporting(workspace.sources(cells), wanted))
         return all(map(run.passed, run.tests))
 
     def _cells_with(self, key: CellKey, code: str) -> list[Placed]:
