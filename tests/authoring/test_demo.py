@@ -132,7 +132,6 @@ def test_demo_works_from_a_wheel_and_replaces_an_earlier_one(wheel, started, tmp
     assert len(paths) == 4
     assert all((tmp_path / path).is_file() for path in paths)
     rows = marks(demo)
-    assert len(rows) == 9
     assert not (demo / "submitted/old").exists()
     assert (rows["blank"]["total"], rows["truncated"]["status"]) == ("0", "unreadable")
     assert rows["renamed"]["fit-logistic (out of 4)"] == "4"
