@@ -5,6 +5,7 @@ holds solutions, so no text from it reaches the student.
 """
 
 import ast
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -168,10 +169,16 @@ def suspects(workspace: Workspace, run: NotebookRun, question: Question) -> list
         if earlier.span.start < question.span.start
         and needed.intersection(answers := run.cells_of(earlier, Role.ANSWER))
         and (
-            any(statements(theirs[index]) != statements(solved[index]) for index in answers)
+            any(_differ(theirs[index], solved[index]) for index in answers)
             or any(cell.own and _overrides(cell, earlier) for cell in run.cells)
         )
     ]
+
+
+@functools.lru_cache(maxsize=1024)
+def _differ(theirs: str, ours: str) -> bool:
+    """By more than comments and layout. Equal code has equal names, which are quicker to get."""
+    return names_in(theirs) != names_in(ours) or statements(theirs) != statements(ours)
 
 
 def _passes(run: NotebookRun, question: Question) -> bool:
