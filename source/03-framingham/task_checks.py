@@ -29,7 +29,7 @@ def check_complete_cases(complete_cases):
         "drops the one person who has no BMI",
         mistakes={
             "Did you drop rows for a gap in a column that was not named?": rows(0, 3),
-            "No row has gone. One gap in the named columns is enough to drop a row.": table,
+            "No row has gone. `dropna` returns a new table: did you keep it? If so, check that one gap is enough to drop a row.": table,
             "Did you drop columns rather than rows?": any_of(
                 table[["age"]], table[["age", "glucose"]]
             ),
@@ -54,12 +54,16 @@ def check_share_by_bin(share_by_bin):
                 [3, 3, 1],
                 [1 / 3, 0.0, 1.0],
             ),
+            "Someone aged exactly 40 is counted in two bins. Leave out the right edge: use `<` there.": (
+                [3, 4, 1],
+                [1 / 3, 0.25, 1.0],
+            ),
             "Return the counts first and the shares second.": ([0.0, 0.25, 1.0], [2, 4, 1]),
             "Give each share as a fraction, not a percentage.": ([2, 4, 1], [0, 25, 100]),
             "Divide by the number in the bin, not by everyone.": ([2, 4, 1], [0, 1 / 7, 1 / 7]),
             "Count everyone in the bin, not only those with y = 1.": ([0, 1, 1], [0.0, 0.25, 1.0]),
         },
-        hint="For each pair of neighbouring edges, pick out the y of the people between them.",
+        hint="The counts or the shares differ. Print who is in each bin: it includes its left edge, but not its right edge.",
     )
 
 
@@ -97,9 +101,13 @@ def check_fit_of_six_points(fit_logistic):
             "X has its column of ones already. Did you fit a second intercept?": any_of(
                 [-2.1245, 1.214], [-2.1245, -2.1245, 1.214]
             ),
+            "The weights have not moved from zero. If you pass `jac`, it needs the same minus sign as your function.": [
+                0.0,
+                0.0,
+            ],
             "Both signs are flipped. Have you swapped y and 1 − y, or z and −z?": [4.2491, -1.214],
         },
-        hint="Minimise minus the log-likelihood, let the optimiser converge, and return the weights.",
+        hint="These weights are not at the peak. Print the optimiser's `.message`. The function and its `jac` must both be for minus ℓ.",
     )
 
 
@@ -133,7 +141,7 @@ def check_standard_errors(standard_errors):
             ),
             "The information is a sum over people. Did you take a mean?": [3.2065, 1.3118],
         },
-        hint="Build the k × k information matrix, invert it, and take the roots of its diagonal.",
+        hint="The errors differ. For these people, the top left entry of the information matrix is 0.8308. If yours agrees, check the inverse and the square root.",
     )
 
 
@@ -150,14 +158,19 @@ def check_sklearn_fit(fit_with_sklearn):
         [-4.2491, 1.214],
         "agrees with maximum likelihood on the six points",
         rtol=1e-2,
+        atol=1e-3,
         mistakes={
             "Is the default penalty still on? A very large C turns it off.": [-2.6847, 0.76705],
             "Where is the intercept? It is kept apart from `coef_`.": any_of(
                 [1.214], [[1.214]], [0.0, 0.16208]
             ),
+            "The weights are almost zero. A small C is a strong penalty, so C must be very large.": [
+                0.0,
+                0.0,
+            ],
             "Put the intercept first.": [1.214, -4.2491],
         },
-        hint="Join the intercept and the other weights into one flat array.",
+        hint="If the shape is wrong, join the intercept and the weights with `np.append`. If the values are wrong, is C very large? A small C is a strong penalty.",
     )
 
 
@@ -274,13 +287,18 @@ def check_variance_inflation(variance_inflation):
         mistakes={
             "Use the correlation matrix, not the covariance matrix.": [0.71817, 0.84875, 4.0588],
             "Did you invert the matrix as a whole, before taking its diagonal?": [1, 1, 1],
+            "Did you square R² again? The method `score` gives R² already.": [
+                1.5689,
+                1.6109,
+                1.033,
+            ],
             "Those are the values of R². One step remains.": [0.60216, 0.6158, 0.17873],
             "Does each least-squares fit include a constant?": any_of(
-                [10.906, 13.601, 2.1227], [2.0973, 2.5433, 1.0614]
+                [10.906, 13.601, 2.1227], [2.0973, 2.5433, 1.0614], [2.1603, 2.5521, 1.0848]
             ),
             "Are you correlating people (rows) rather than features?": np.linalg.LinAlgError,
         },
-        hint="Give one factor for each column, measured against all the other columns together.",
+        hint="The factors differ. Fitting the first column to all the other columns and a constant should give R² = 0.602. Does yours?",
     )
 
 
@@ -335,7 +353,7 @@ def check_own_model(my_risks):
         y.mean(),
         "has a mean risk within 0.04 of the share of cases",
         atol=0.04,
-        hint="Return the probability of a 1, with no threshold or class weights. Has your fit converged?",
+        hint="Your mean risk is far from the share of cases. The probability of a 1 is column 1 of `predict_proba`, not column 0. If you took that column, has your fit converged, with `class_weight` left unset?",
     )
     check(
         np.minimum(roc_auc_score(y, risks), 0.71),
