@@ -31,7 +31,8 @@ def vocabulary(scope: Scope, outside: set[str], right: list[ast.Module]) -> Voca
     own = names_set(scope) | parameters_of(scope)
     words = Vocabulary(sorted(own), parameters_of(scope), outside - own - BUILTIN)
     counters = (names_set(node.target) for node in ast.walk(scope) if isinstance(node, ast.For))
-    words.locals = own.difference(words.parameters, *counters)
+    helpers = {node.name for node in scope.body if isinstance(node, ast.FunctionDef)}
+    words.locals = own.difference(words.parameters, *counters) | helpers
     known, seen = own | outside, set[str]()
     for donor in filter(None, (_counterpart(tree, scope) for tree in right)):
         for node in ast.walk(donor):

@@ -35,6 +35,8 @@ def passing_edits(
     code = "\n".join(on.cells[index].source for index in work)
     most = next(count for words, count in _TRIALS if words.search(code)) // max(1, len(theirs))
     tries = [(index, edits) for index in theirs for edits in repairs[index].likeliest(most)]
+    if not table:  # with only the tests to go by, two edits too often pass by chance
+        tries = [(index, edits) for index, edits in tries if len(edits) == 1]
     if not tries:
         return None
     trials = [

@@ -28,7 +28,7 @@ from gradekit.grading.explain.shipped.values import (
 from gradekit.grading.explain.shipped.varying import Variations
 
 _FRESH, _MOST_CALLS = 40, 30  # for each function
-_ITERATIVE = 3_000  # steps in a call. Such a function may be a fit, which tiny inputs leave open.
+_ITERATIVE = 500  # steps in a call. Such a function may be a fit, which tiny inputs leave open.
 
 
 class Recorder:
