@@ -16,6 +16,7 @@ from gradekit.authoring.verifying.trials import Trials, lost
 from gradekit.engine.job import Engine
 from gradekit.grading.batch import cores
 from gradekit.grading.plan import Plan
+from gradekit.grading.prepare.shortcuts import WORTH_IT_FROM, add_shortcuts
 from gradekit.model.assignment import Assignment, CellKey, Role
 from gradekit.model.result import CellResult, Outcome
 from gradekit.store.course import Course
@@ -81,6 +82,8 @@ def _try_answers(
     mutants: list[tuple[CellKey, Mutant]] | None,
     report_left: Callable[[int], None],
 ) -> None:
+    if len(verdict.answers.right) + len(verdict.answers.wrong) >= WORTH_IT_FROM:
+        add_shortcuts(engine, plan)
     trials = Trials(engine, plan, solutions(markers, plan.assignment))
     pool = ThreadPoolExecutor(cores())
     try:
