@@ -29,6 +29,7 @@ def costly():
     calls += 1
 """
 VECTOR = "class V:\n    def __init__(s, x): s.x = x\n    def __add__(s, o): return V(s.x + %s)\n    def __eq__(s, o): return s.x == o.x"
+BOX = "class Box:\n    def __init__(s, v): s.v = %s\n    def get(s): return %s"
 STACK = "class Stack(list):\n    def push(s, x): s.%s"
 TABLE = "table = pd.DataFrame({'a': [1, %s], 'b': pd.Categorical(['x', 'y']), 'c': pd.to_datetime(['2020', '2021']), 'd': ['p', None]}).set_index('d', drop=False)"
 # The solution, a wrong answer, and the test.
@@ -85,6 +86,7 @@ OUTSIDE = {
     "sets a global": ("def f(): return gravity", "def f(): return 9.8", "gravity = 1.6\nassert f() == 1.6"),
     "class set-up": ("f = abs", "f = None", "class U(unittest.TestCase):\n    setUpClass = classmethod(lambda _: f(1))\n    def test(self): pass\nunittest.main(argv=['', 'U'], exit=False);"),
     "silent runner": ("f = abs", "f = int", "unittest.TextTestRunner(io.StringIO()).run(unittest.FunctionTestCase(lambda: 1 / (f(-1) + 1)))"),
+    "changes values in passing": (BOX % ("v", "s.v") + "\nf = lambda n: [n, 0]", BOX % ("v", "s.v") + "\nf = lambda n: [0]", "_v = f(2)\n_v.sort()\nassert f(3) and Box(_v).get()\n_v[0] = 1\nassert Box(_v).v == [1, 2]"),
     "own module": ("%%writefile mine.py\nx = 1", "%%writefile mine.py\nx = 2", "import mine\nassert mine.x == 1"),
 }  # fmt: skip
 INSIDE = {
@@ -94,6 +96,10 @@ INSIDE = {
     "types": ("f = lambda: input()", "f = lambda: 'b'", "with mock.patch('builtins.input', return_value='a'):\n    assert f() == 'a'"),
     "forbids a helper": ("f = lambda: 1", "f = lambda: costly() or 1", "_c, costly = costly, None\ntry:\n    assert f() == 1\nfinally:\n    costly = _c"),
     "resets a counter": ("f = costly", "f = lambda: [costly(), costly()]", "calls = 0\nf()\nassert calls < 2"),
+    "keeps a copy": (BOX % ("list(v)", "s.v"), BOX % ("v", "s.v"), "_v = [1]\n_b = Box(_v)\n_v.append(2)\nassert _b.get() == [1]"),
+    "returns a copy": (BOX % ("v", "s.v[:]"), BOX % ("v", "s.v"), "_b = Box([1])\n_b.get().append(2)\nassert _b.v == [1]"),
+    "closes over a copy": ("f = lambda v: v.copy().sum", "f = lambda v: v.sum", "_v = np.ones(2)\n_g = f(_v)\n_v[0] = 5\nassert _g() == 2"),
+    "a new list each time": ("f = lambda n: [n]", "f = lambda n, kept=[1]: kept", "f(1).append(2)\nassert f(1) == [1]"),
     "evaluates": ("text = '1 + 1'", "text = '1'", "assert eval(text) == 2"),
 }  # fmt: skip
 KINDS = OUTSIDE | INSIDE

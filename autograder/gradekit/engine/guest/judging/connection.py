@@ -13,6 +13,7 @@ from typing import Any
 import cloudpickle
 
 from gradekit.engine.guest.judging import answerer, lending
+from gradekit.engine.guest.judging.copies import Copies
 from gradekit.engine.guest.judging.forms import form_of, join_quantity
 from gradekit.engine.guest.judging.handles import (
     Reference,
@@ -26,6 +27,7 @@ from gradekit.engine.guest.judging.values import Decoder
 from gradekit.engine.job import Observed
 
 _RUN_STUDENTS_CODE = ("call", "apply", "import", "nothing", "take")
+_MAY_SHARE_VALUES = ("call", "apply", "attribute", "value")
 
 
 class LineClosed(BaseException):
@@ -49,6 +51,7 @@ class Connection:
         """For one test. With None it is the solution that answers, and everything is permitted."""
         self.is_open, self.learning = True, permitted is None
         self.observed, self._permitted = Observed(), set(permitted or ())
+        self._copies = Copies()
 
     def permits(self, use: str) -> bool:
         if self.learning and use not in self.observed.uses:
@@ -64,6 +67,9 @@ class Connection:
         is_call = action in _RUN_STUDENTS_CODE
         setting = self._around.before_call() if is_call else None
         lent = lending.mutables([*arguments[1:], (setting or {}).get("names")]) if is_call else []
+        watched = self.learning and action in _MAY_SHARE_VALUES
+        if watched and self._copies.were_changed(arguments, lent):
+            self.observed.inside_because = "it changes a value that the answer may have kept"
         reply = self._exchange(True, (action, arguments, lent, setting))
         while "callback" in reply:
             reply = self._exchange(False, self._call_back(reply["callback"]))
@@ -86,6 +92,8 @@ class Connection:
             warnings.warn(text, category, stacklevel=1)
         if error is not None:
             raise error
+        if watched:
+            self._copies.watch(arguments, lent, result)
         return result
 
     def dumps(self, value: Any) -> bytes:
