@@ -1,22 +1,23 @@
-"""Time whole gradekit commands beside the stock tools. Run it on an idle Linux machine.
+"""Time whole gradekit commands beside nbgrader's. Run it on an idle Linux machine.
 
-    python benchmarks/run.py [SECTION ...]    sections: fit, course, scale
+    python benchmarks/run.py [fit] [course] [scale] [COURSE/source/ASSIGNMENT ...]
 
-It prints the tables of docs/performance.md, and with every section it redraws that page's plot.
+It prints the tables of docs/performance.md. With `fit` and `course` it redraws that page's plot.
+A path is an assignment of any nbgrader course, which is only read.
 """
 
 import compileall
 import json
+import random
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import workload
 from matplotlib.figure import Figure
+from stock import Stock
 from timing import best_of_three, timed
 
 import gradekit
@@ -26,7 +27,7 @@ from gradekit.store.source import load_assignment
 
 REPO = Path(__file__).parents[1]
 CLASS, LARGE_CLASS = 200, 2000
-SAMPLE, OTTER_SAMPLE = 12, 3  # the stock tools are timed on these, and scaled to the class
+WITH_FEEDBACK = ("pandas and scikit-learn, two plots", "03-framingham")
 
 tables = {}
 ratios = {}
@@ -37,35 +38,14 @@ def row(table, **columns):
     print(table, columns, file=sys.stderr)
 
 
-def stock_copy(course, name, students, suffix):
-    """The same assignment and some of the submissions, with nbgrader's default settings."""
-    copy = course.with_name(f"{course.name}-{name}-{suffix}")
-    shutil.copytree(course / "source" / name, copy / "source" / name)
-    for student in students:
-        shutil.copytree(student / name, copy / "submitted" / student.name / name)
-    # Only so that generate_solution accepts the mark schemes inside model answers.
-    setting = "c.GenerateSolution.NotebookExporter.ClearMarkScheme.enforce_metadata = False"
-    (copy / "nbgrader_config.py").write_text(setting)
-    timed(copy, "nbgrader", "generate_assignment", name)
-    return copy
-
-
-def scaled(seconds, start_up, sample):
-    return start_up + (seconds - start_up) * CLASS / sample
+def against(seconds, stock_seconds):
+    return f"{seconds:.1f} s ({stock_seconds / seconds:.1f}x)"
 
 
 def compare_grading(label, course, name):
     """Returns the stock course, graded, and our timing."""
-    students = sorted(path.parent for path in course.glob(f"submitted/*/{name}"))
-    sample = students[:: len(students) // SAMPLE][:SAMPLE]
-    stock = stock_copy(course, name, sample, "stock")
-    one = timed(stock, "nbgrader", "autograde", name).seconds
-    start_up = timed(stock, "nbgrader", "autograde", name).seconds  # it has nothing left to do
-    halves = [stock_copy(course, name, sample[n::2], n) for n in (0, 1)]
-    began = time.perf_counter()
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda half: timed(half, "nbgrader", "autograde", name), halves))
-    one, two = (scaled(s, start_up, SAMPLE) for s in (one, time.perf_counter() - began))
+    stock = Stock(course, name)
+    one, two = stock.autograde(), stock.autograde_in_two_processes()
     ours = timed(course, "gradekit", "grade", name)
     ratios[label] = one / ours.seconds, two / ours.seconds
     row(
@@ -76,7 +56,19 @@ def compare_grading(label, course, name):
         Ratio=f"{ratios[label][0]:.1f}x",
         **{"Two nbgraders": f"{two:.0f} s", "Ratio to two": f"{ratios[label][1]:.1f}x"},
     )
+    if label in WITH_FEEDBACK:
+        compare_with_feedback(label, course, name, ours.seconds, one + stock.feedback())
     return stock, ours
+
+
+def compare_with_feedback(label, course, name, grading, both):
+    columns = {}
+    for level, head in (("off", "Explanations off"), ("full", "Explanations on")):
+        with (course / "nbgrader_config.py").open("a") as settings:
+            print(f"\nc.GradeKit.explanations = {level!r}", file=settings)
+        pages = timed(course, "gradekit", "feedback", name)
+        columns[head] = against(grading + pages.seconds, both)
+    row("Grading and feedback", Assignment=label, nbgrader=f"{both:.0f} s", **columns)
 
 
 def compare(label, ours, stock):
@@ -92,37 +84,23 @@ def fit_course(folder, plots, size):
 
 
 def section_fit(scratch):
-    name, first = workload.NAME, ("--student", "student-0000")
+    name = workload.NAME
     for label, plots in (("no plots", False), ("two plots", True)):
         course = fit_course(scratch / f"fit-{plots}", plots, CLASS)
         stock, ours = compare_grading(f"pandas and scikit-learn, {label}", course, name)
-        alone = timed(course, "gradekit", "grade", name, "--force", *first)
+        one_student = ("--force", *stock.first_student())
+        alone = timed(course, "gradekit", "grade", name, *one_student)
         each = 1000 * (ours.cpu - alone.cpu) / (CLASS - 1)
         bare = [sys.executable, REPO / "benchmarks/bare.py", course / f"source/{name}/{name}.ipynb"]
-        cells = 1000 * float(subprocess.check_output(bare))
-        figures = {"gradekit": each, "Bare cells": cells, "1.15x + 40 ms": 1.15 * cells + 40}
+        figures = {"gradekit": each, "Bare cells": 1000 * float(subprocess.check_output(bare))}
         row("CPU for each", Assignment=label, **{k: f"{v:.0f} ms" for k, v in figures.items()})
 
-    for label, extra in (
-        ("`grade`, nothing changed", ()),
-        ("`grade --student`", ("--force", *first)),
-    ):
+    for label, extra in (("`grade`, nothing changed", ()), ("`grade --student`", one_student)):
         ours = best_of_three(course, "gradekit", "grade", name, *extra)
-        compare(label, ours, best_of_three(stock, "nbgrader", "autograde", name, *extra))
-    start_up = timed(stock, "nbgrader", "autograde", name).seconds
-    pages = scaled(timed(stock, "nbgrader", "generate_feedback", name).seconds, start_up, SAMPLE)
-    compare("`feedback`, 200", timed(course, "gradekit", "feedback", name).seconds, pages)
+        compare(label, ours, best_of_three(stock.folder, "nbgrader", "autograde", name, *extra))
     compare(
         "`--help`", *(best_of_three(course, tool, "--help") for tool in ("gradekit", "nbgrader"))
     )
-
-
-def fill_in(release, submitted):
-    typed = {cell["id"]: cell["source"] for cell in json.loads(submitted.read_text())["cells"]}
-    notebook = json.loads(release.read_text())
-    for cell in notebook["cells"]:
-        cell["source"] = typed.get(cell["id"], cell["source"])
-    release.write_text(json.dumps(notebook))
 
 
 def section_course(scratch):
@@ -130,30 +108,57 @@ def section_course(scratch):
     timed(scratch, "gradekit", "init", root)
     course = Course.open(root)
     for name in course.assignments():
-        for made in (course.release(name), course.solution(name)):
-            shutil.rmtree(made, ignore_errors=True)
-        build = timed(root, "gradekit", "build", name).seconds
         assignment = load_assignment(course, name)
         hand_in(course, assignment, simulate(course, assignment, CLASS, seed=7))
-        stock, ours = compare_grading(name, root, name)
+        stock, _ = compare_grading(name, root, name)
+        if name == "03-framingham":
+            compare_authoring(course, name, stock)
 
-        timed(root, "gradekit", "bundle", name, "-o", "bundle.zip")
-        notebooks = sorted(root.glob(f"submitted/*/{name}/{name}.ipynb"))
-        runs = [
-            timed(root, "otter", "run", "-a", "bundle.zip", n) for n in notebooks[:OTTER_SAMPLE]
-        ]
-        otter = sum(run.seconds for run in runs) * CLASS / OTTER_SAMPLE
-        tables["Grading 200"][-1]["`otter run`"] = f"{otter:.0f} s ({otter / ours.seconds:.0f}x)"
 
-        steps = (("generate_assignment", name, "--force"), ("generate_solution", name))
-        compare(f"`build {name}`", build, sum(timed(stock, "nbgrader", *s).seconds for s in steps))
-        fill_in((folder := course.release(name)) / f"{name}.ipynb", notebooks[0])  # a right one
-        commands = (("gradekit", "check"), ("nbgrader", "validate"))
-        checks = [
-            timed(f, *c, folder / f"{name}.ipynb")
-            for f, c in zip((folder, stock), commands, strict=True)
-        ]
-        compare(f"`check`, {name}", *(check.seconds for check in checks))
+def compare_authoring(course, name, stock):
+    for made in (course.release(name), course.solution(name)):
+        shutil.rmtree(made, ignore_errors=True)
+    steps = (("generate_assignment", name, "--force"), ("generate_solution", name))
+    theirs = sum(timed(stock.folder, "nbgrader", *step).seconds for step in steps)
+    compare(f"`build {name}`", timed(course.root, "gradekit", "build", name).seconds, theirs)
+
+    notebook = course.release(name) / f"{name}.ipynb"
+    notebook.write_text(answered(notebook, course.root / "source" / name / notebook.name))
+    ours = timed(notebook.parent, "gradekit", "check", notebook).seconds
+    compare(f"`check`, {name}", ours, timed(stock.folder, "nbgrader", "validate", notebook).seconds)
+
+
+def answered(release, source, signature="", blank=lambda: False):
+    """The release, with the source's answers typed into it."""
+
+    def answer_id(cell):
+        details = cell["metadata"].get("nbgrader", {})
+        return details.get("solution") and cell["cell_type"] == "code" and details["grade_id"]
+
+    notebook = json.loads(release.read_text())
+    solved = {answer_id(c): "".join(c["source"]) for c in json.loads(source.read_text())["cells"]}
+    for cell in filter(answer_id, notebook["cells"]):
+        if not blank():
+            cell["source"] = solved[answer_id(cell)] + signature
+    return json.dumps(notebook)
+
+
+def section_public(scratch, source):
+    """Every answer has a line of its own, and one in ten is left blank."""
+    name, seeded = source.name, random.Random(1)
+    course = Path(tempfile.mkdtemp(dir=scratch))
+    shutil.copytree(source, course / "source" / name)
+    (course / "nbgrader_config.py").touch()
+    stock = Stock(course, name)
+    for number in range(CLASS):
+        folder = shutil.copytree(stock.release, course / f"submitted/student-{number:04}" / name)
+        for notebook in folder.glob("*.ipynb"):
+            own = f"\n_student = {number}"
+            text = answered(notebook, source / notebook.name, own, lambda: seeded.random() < 0.1)
+            notebook.write_text(text)
+    theirs, ours = stock.autograde(), timed(course, "gradekit", "grade", name).seconds
+    label = f"{source.parents[1].name}, {name}"
+    row("Public", Assignment=label, nbgrader=f"{theirs:.0f} s", gradekit=against(ours, theirs))
 
 
 def section_scale(scratch):
@@ -190,16 +195,20 @@ def draw(path):
 
 def main():
     sections = {"fit": section_fit, "course": section_course, "scale": section_scale}
+    asked = sys.argv[1:] or list(sections)
     for folder in (Path(gradekit.__file__).parent, Path(sys.prefix, "lib")):
         compileall.compile_dir(folder, quiet=2, workers=0)
     with tempfile.TemporaryDirectory() as scratch:
-        for name in sys.argv[1:] or sections:
-            sections[name](Path(scratch))
+        for name in asked:
+            if name in sections:
+                sections[name](Path(scratch))
+            else:
+                section_public(Path(scratch), Path(name).resolve())
     for title, rows in tables.items():
-        heads = list(dict.fromkeys(head for each in rows for head in each))
-        lines = [heads, ["---"] * len(heads), *([each.get(h, "") for h in heads] for each in rows)]
+        heads = list(rows[0])
+        lines = [heads, ["---"] * len(heads), *(each.values() for each in rows)]
         print(f"\n{title}\n", *(f"| {' | '.join(line)} |" for line in lines), sep="\n")
-    if not sys.argv[1:]:
+    if {"fit", "course"} <= set(asked):
         draw(REPO / "docs" / "images" / "performance.png")
 
 
