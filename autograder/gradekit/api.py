@@ -288,7 +288,8 @@ def feedback_pages(course: Course, loaded: Assignment, student: str) -> dict[str
     from gradekit.reports import feedback as pages
     from gradekit.store.explanations import explanations_of
 
-    return pages.feedback_pages(course, loaded, student, explanations_of(course, loaded))
+    known = explanations_of(course, loaded, [student])
+    return pages.feedback_pages(course, loaded, student, known)
 
 
 def report(course: Course, name: str, path: Path, progress: Progress = _quietly) -> Counter[State]:

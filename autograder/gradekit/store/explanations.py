@@ -13,23 +13,25 @@ from gradekit.store.course import Course
 from gradekit.store.files import write_file
 from gradekit.store.standing import standings
 
-_MAY_BE_EXPLAINED = (Outcome.FAILED, Outcome.TIMED_OUT)
+MAY_BE_EXPLAINED = (Outcome.FAILED, Outcome.TIMED_OUT)
 
 
 class StoredExplanations:
     """Each counts only while the result and the setting that it was made for are unchanged."""
 
-    def __init__(self, course: Course, assignment: Assignment) -> None:
+    def __init__(
+        self, course: Course, assignment: Assignment, students: Collection[str] | None = None
+    ) -> None:
         self._path = course.state / "explanations" / f"{assignment.name}.json"
         self._level, self._stored = course.settings.explanations, dict[str, Any]()
         with contextlib.suppress(OSError, ValueError):
             self._stored = json.loads(self._path.read_bytes())
-        current = (s for s in standings(course, assignment) if s.total is not None)
+        current = (s for s in standings(course, assignment, students) if s.total is not None)
         self.results: dict[str, Result] = {s.submitter: s.result for s in current if s.result}
         self._wanted = {
             student: self._basis(result)
             for student, result in self.results.items()
-            if self._level != "off" and any(c.outcome in _MAY_BE_EXPLAINED for c in result.cells)
+            if self._level != "off" and any(c.outcome in MAY_BE_EXPLAINED for c in result.cells)
         }
 
     def missing(self, only: Collection[str] | None) -> list[str]:
@@ -57,6 +59,8 @@ class StoredExplanations:
         return hashlib.sha256(ascii((self._level, result)).encode()).hexdigest()[:24]
 
 
-def explanations_of(course: Course, assignment: Assignment) -> Explanations:
+def explanations_of(
+    course: Course, assignment: Assignment, students: Collection[str] | None = None
+) -> Explanations:
     """Those that have been worked out. It runs nothing."""
-    return StoredExplanations(course, assignment).current()
+    return StoredExplanations(course, assignment, students).current()

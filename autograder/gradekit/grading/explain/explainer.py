@@ -27,9 +27,9 @@ from gradekit.grading.workspace import Workspace
 from gradekit.model.assignment import CellKey, Files, Question, Role
 from gradekit.model.explanation import Explanation, Kind
 from gradekit.model.result import CellResult, Outcome, Result
+from gradekit.store.explanations import MAY_BE_EXPLAINED
 
 LEVELS = {"off": (), "errors": (Kind.ERROR,), "values": (Kind.ERROR, Kind.EXAMPLE, Kind.VALUES)}
-_EXPLAINED = (Outcome.FAILED, Outcome.TIMED_OUT)
 Made = TypeVar("Made")
 RightAnswers = Mapping[CellKey, Sequence[Sequence[Placed]]]  # classmates' notebooks, by question
 
@@ -48,7 +48,7 @@ class Explainer:
 
     def explain(self, files: Files, result: Result, student: str) -> dict[CellKey, Explanation]:
         """By failed test. One that cannot be worked out is left out. It may raise EngineDown."""
-        failed = {c.key: c for c in result.cells if c.outcome in _EXPLAINED and self._kinds}
+        failed = {c.key: c for c in result.cells if c.outcome in MAY_BE_EXPLAINED and self._kinds}
         if not failed:
             return {}
         found = locate(self._plan.assignment, files)
