@@ -184,7 +184,7 @@ def test_what_only_resembles_a_leak_is_built(tmp_path):
     ("solution", "kernel", "cause"),
     [
         ("import a_missing_library\nx = 1", KERNEL, "No module named"),
-        ("x = open('../shared/x.txt').read()", KERNEL, "../shared"),
+        ("x = open('../outside/x.txt').read()", KERNEL, "../outside"),
         ("x = 1", {"name": "absent", "display_name": "R", "language": "R"}, "absent kernel"),
     ],
 )

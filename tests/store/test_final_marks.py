@@ -19,7 +19,7 @@ from support import (
 )
 
 from gradekit.errors import GradekitError
-from gradekit.grading.repair.rebuild import as_written
+from gradekit.grading.repair.placed import as_written
 from gradekit.model.result import CellResult, Outcome, Result
 from gradekit.store.answer_digest import work_digest
 from gradekit.store.course import Course

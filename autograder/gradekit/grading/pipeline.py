@@ -18,7 +18,8 @@ from gradekit.grading.judge.surroundings import doubts
 from gradekit.grading.notebook_run import NotebookRun
 from gradekit.grading.plan import NotebookPlan, Plan
 from gradekit.grading.repair.locate import Located, locate
-from gradekit.grading.repair.rebuild import Repaired, as_written
+from gradekit.grading.repair.placed import as_written
+from gradekit.grading.repair.rebuild import Repaired
 from gradekit.grading.shown import known_outputs, run_to_show
 from gradekit.grading.submitted_files import students_files, working_files
 from gradekit.grading.workspace import Workspace

@@ -10,8 +10,7 @@ from gradekit.analysis.names import names_in
 from gradekit.analysis.syntax import without_leading_blanks
 from gradekit.errors import GradekitError
 from gradekit.grading.repair.locate import locate
-from gradekit.grading.repair.placed import Placed
-from gradekit.grading.repair.rebuild import as_written
+from gradekit.grading.repair.placed import Placed, as_written
 from gradekit.model.assignment import Assignment, CellKey, Files, Notebook
 from gradekit.model.ipynb import mapping, read_notebook
 from gradekit.model.result import Result

@@ -16,7 +16,7 @@ from gradekit.engine.job import Ending, Engine, Limits, StepResult
 from gradekit.grading.explain.messages import stopped_because
 from gradekit.grading.plan import Plan
 from gradekit.grading.prepare.draft import solved_notebooks
-from gradekit.grading.repair.rebuild import as_written
+from gradekit.grading.repair.placed import as_written
 from gradekit.grading.workspace import Workspace
 from gradekit.model.assignment import Assignment, Files, Notebook
 from gradekit.store.course import Course

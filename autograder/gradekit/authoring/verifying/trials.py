@@ -12,8 +12,7 @@ from gradekit.grading.judge.examination import examine
 from gradekit.grading.notebook_run import NotebookRun
 from gradekit.grading.pipeline import grade_submission
 from gradekit.grading.plan import Plan
-from gradekit.grading.repair.placed import Placed
-from gradekit.grading.repair.rebuild import as_written
+from gradekit.grading.repair.placed import Placed, as_written
 from gradekit.grading.workspace import Workspace
 from gradekit.model.assignment import CellKey, Question, Role
 from gradekit.model.ipynb import write_notebook

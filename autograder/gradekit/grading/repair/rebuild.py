@@ -13,8 +13,6 @@ from gradekit.grading.repair.source_order import SourceOrder
 from gradekit.model.assignment import Notebook
 from gradekit.model.ipynb import Json
 
-__all__ = ["Repaired", "as_written", "repair"]
-
 _PLAINLY_OURS = 3  # cells alike, after which answers need not be parsed for more evidence
 _RELATED = 50  # per cent alike: an edit or an older version, rather than another cell
 
