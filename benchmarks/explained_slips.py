@@ -20,9 +20,9 @@ from gradekit.grading.explain.explainer import Explainer
 from gradekit.grading.pipeline import grade_submission
 from gradekit.grading.prepare import prepare
 from gradekit.model.ipynb import write_notebook
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 from gradekit.store.files import Submission
-from gradekit.store.source import load_assignment
 
 
 def files_with(notebook, slip):

@@ -21,9 +21,9 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from gradekit.grading.batch import Options, grade_class
 from gradekit.grading.explain.whole_class import explain_class
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
-from gradekit.store.explanations import StoredExplanations
-from gradekit.store.source import load_assignment
+from gradekit.store.results.explanations import StoredExplanations
 
 CLASSMATES = 3  # with a right answer, in each class
 KERNEL = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}

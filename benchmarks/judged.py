@@ -14,8 +14,8 @@ from pathlib import Path
 from gradekit.engine.host.choose import start_engine
 from gradekit.errors import GradekitError
 from gradekit.grading.prepare import prepare
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
-from gradekit.store.source import load_assignment
 
 
 def tests_of(course, name):

@@ -22,8 +22,8 @@ from timing import best_of_three, timed
 
 import gradekit
 from gradekit.authoring.simulate import hand_in, simulate
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
-from gradekit.store.source import load_assignment
 
 REPO = Path(__file__).parents[1]
 CLASS, LARGE_CLASS = 200, 2000

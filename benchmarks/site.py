@@ -21,9 +21,9 @@ import requests
 from timing import BIN, ENV, timed
 
 from gradekit.authoring.simulate import simulate
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 from gradekit.store.site.attempts import attempts_of_class
-from gradekit.store.source import load_assignment
 
 FEEDBACK_SECONDS, TIMES_OTTER, RECEIPT_SECONDS = 1, 10, 2  # the targets
 PATIENCE_SECONDS = 1_200

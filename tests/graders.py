@@ -21,9 +21,9 @@ from support import (
 from gradekit.engine.host.choose import start_engine
 from gradekit.grading.pipeline import grade_submission
 from gradekit.grading.prepare import prepare
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 from gradekit.store.files import Submission
-from gradekit.store.source import load_assignment
 from gradekit.student import shipped_files
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the sandbox needs Linux")

@@ -21,7 +21,7 @@ from werkzeug.serving import make_server
 
 from gradekit.grading.batch import Options, grade_class
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.groups import set_groups
+from gradekit.store.totals.groups import set_groups
 from gradekit.web.marking.app import create_app
 
 TEST, QUADRUPLE, WHY, LIMITS, POSTER = range(5)  # cells, as the page numbers them

@@ -20,8 +20,8 @@ from support import (
     written,
 )
 
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
-from gradekit.store.source import load_assignment
 from gradekit.student import shipped_files
 
 SECRETS = ["hidden_input", "31337", "62674", "hidden_total", "model wording", "names the slope"]

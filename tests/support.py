@@ -115,8 +115,8 @@ def make_course(root, cells, config="", name="ps1"):
 
 def filled_in(root, answers, name="ps1"):
     """The release of a course's notebook, with {grade_id: text} typed into it."""
+    from gradekit.store.assignments.source import load_assignment
     from gradekit.store.course import Course
-    from gradekit.store.source import load_assignment
 
     cells = []
     for cell in load_assignment(Course.open(root), name).notebooks[0].cells:
@@ -133,8 +133,8 @@ def submit(root, student, content, name="ps1", filename=None):
 
 def standings_of(root, name="ps1"):
     """{student: Standing}, as every report reads it."""
+    from gradekit.store.assignments.source import load_assignment
     from gradekit.store.course import Course
-    from gradekit.store.source import load_assignment
     from gradekit.store.standing import standings
 
     course = Course.open(root)

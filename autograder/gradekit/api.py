@@ -50,7 +50,7 @@ def open_course(folder: Path | str = ".") -> Course:
 
 def assignment(course: Course, name: str) -> Assignment:
     """Its notebooks, questions and points, as the source now has them."""
-    from gradekit.store.source import load_assignment
+    from gradekit.store.assignments.source import load_assignment
 
     return load_assignment(course, name)
 
@@ -286,7 +286,7 @@ def feedback(
 def feedback_pages(course: Course, loaded: Assignment, student: str) -> dict[str, str]:
     """One student's pages, by notebook. It runs no code, so it has the explanations made so far."""
     from gradekit.reports import feedback as pages
-    from gradekit.store.explanations import explanations_of
+    from gradekit.store.results.explanations import explanations_of
 
     known = explanations_of(course, loaded, [student])
     return pages.feedback_pages(course, loaded, student, known)

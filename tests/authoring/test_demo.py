@@ -16,9 +16,9 @@ from gradekit.authoring.scaffold import init_course, new_assignment
 from gradekit.authoring.simulate import AWKWARD, simulate
 from gradekit.demo import ASSIGNMENT, run_demo
 from gradekit.errors import GradekitError
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 from gradekit.store.files import read_source
-from gradekit.store.source import load_assignment
 
 
 def call(*command, cwd):

@@ -16,8 +16,8 @@ from support import REPO, make_course, save
 from gradekit.authoring.building.draft import draft_release
 from gradekit.authoring.building.markers import Markers
 from gradekit.authoring.scaffold import new_assignment
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
-from gradekit.store.source import load_assignment
 
 PROJECT = tomllib.loads((REPO / "autograder/pyproject.toml").read_text())["project"]
 

@@ -14,8 +14,8 @@ from gradekit.authoring.verifying.answers import solutions, typed_in
 from gradekit.grading.repair.rebuild import repair
 from gradekit.grading.repair.script import divided
 from gradekit.model.script import read_script
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
-from gradekit.store.source import load_assignment
 
 JUPYTER = PythonExporter()
 

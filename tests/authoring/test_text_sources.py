@@ -13,9 +13,9 @@ from gradekit.authoring.building.texts import convert_to_text, move_out_texts, u
 from gradekit.errors import GradekitError
 from gradekit.model.ipynb import read_notebook
 from gradekit.model.text_notebook import cells_digest, from_text, marker_of, to_text
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 from gradekit.store.files import read_source
-from gradekit.store.source import load_assignment
 
 PY = """\
 # %% [markdown] locked

@@ -6,8 +6,8 @@ from gradekit.authoring.verifying.answers import read_answers
 from gradekit.authoring.verifying.mutants import mutants_of
 from gradekit.authoring.verifying.verify import verify
 from gradekit.errors import GradekitError
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
-from gradekit.store.source import load_assignment
 from gradekit.student import shipped_files
 
 SIZE = answer("size", "def size(x):\n    return x if x > 0 else -x")

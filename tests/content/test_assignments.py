@@ -19,9 +19,9 @@ from gradekit.engine.host.choose import start_engine
 from gradekit.grading.pipeline import grade_submission
 from gradekit.grading.prepare import prepare
 from gradekit.model.result import Outcome
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 from gradekit.store.files import Submission
-from gradekit.store.source import load_assignment
 
 # The marks that tests gave in 0.1.0.
 OLD_MARKS = {

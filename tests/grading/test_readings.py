@@ -13,8 +13,8 @@ from support import answer, autotest, code, filled_in, locked, make_course, mark
 from gradekit.analysis.names import names_in
 from gradekit.grading.repair.rebuild import repair
 from gradekit.model.ipynb import read_notebook
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
-from gradekit.store.source import load_assignment
 
 CELLS = [
     code("k = 7"),

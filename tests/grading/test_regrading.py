@@ -10,8 +10,8 @@ from support import autotest, filled_in, gradekit, make_course, notebook, save, 
 
 from gradekit.grading.batch import Options, grade_class
 from gradekit.reports.feedback import write_feedback
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
-from gradekit.store.source import load_assignment
 
 WRONG = {**RIGHT, "total": "total = 0"}
 

@@ -13,12 +13,12 @@ from gradekit.lms.identity.roster import import_roster
 from gradekit.lms.tables.export import export_into
 from gradekit.model.assignment import Role
 from gradekit.model.result import CellResult, Outcome, Result
+from gradekit.store.assignments.register import register
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
-from gradekit.store.fingerprint import Fingerprints
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.record import Entry, record
-from gradekit.store.register import register
-from gradekit.store.source import load_assignment
+from gradekit.store.results.fingerprint import Fingerprints
+from gradekit.store.results.record import Entry, record
 from gradekit.store.totals.nbgrader_columns import record_penalties
 from gradekit.store.totals.timestamps import submitted_at
 

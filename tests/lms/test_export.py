@@ -17,7 +17,7 @@ from gradekit.lms.schedule import change_deadline
 from gradekit.lms.tables.export import export_marks
 from gradekit.lms.tables.table_file import TextTable
 from gradekit.reports.table import write_table
-from gradekit.store.source import load_assignment
+from gradekit.store.assignments.source import load_assignment
 
 
 def graded(course, shares, files=made.canvas_files):

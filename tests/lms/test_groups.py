@@ -14,7 +14,7 @@ from gradekit.lms.feedback_zip import upload_advice, write_feedback_zip
 from gradekit.lms.identity.group_file import import_groups
 from gradekit.lms.intake.collect import collect
 from gradekit.reports.feedback import write_feedback
-from gradekit.store.source import load_assignment
+from gradekit.store.assignments.source import load_assignment
 
 CLASS = dict.fromkeys((ADA, BO, ZOE, MING), "")
 CANVAS_GROUPS = """name,canvas_user_id,user_id,login_id,sections,group_name,canvas_group_id,group_id

@@ -14,9 +14,9 @@ from gradekit.lms.identity.roster import import_roster
 from gradekit.lms.intake.collect import collect
 from gradekit.lms.vendors.recognise import read_grade_file
 from gradekit.reports.feedback import write_feedback
-from gradekit.store.adjustments import set_adjustment
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.source import load_assignment
+from gradekit.store.totals.adjustments import set_adjustment
 from gradekit.store.totals.granted import Scope
 
 FILES = Path(__file__).with_name("moodle")

@@ -14,7 +14,7 @@ from gradekit.lms.feedback_zip import write_feedback_zip
 from gradekit.lms.intake.collect import collect
 from gradekit.lms.schedule import change_deadline
 from gradekit.reports.feedback import write_feedback
-from gradekit.store.source import load_assignment
+from gradekit.store.assignments.source import load_assignment
 
 LATE = ON_TIME + timedelta(days=1, hours=2)
 

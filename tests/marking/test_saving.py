@@ -12,13 +12,13 @@ from small_class import CELLS, RIGHT, SQUARES, mark_as_formgrader, nbgrader_grad
 from support import feedback_page, filled_in, markdown, save, standings_of, submit, written
 
 from gradekit.errors import GradekitError
-from gradekit.store.deadlines import set_deadline
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.marking import holds, regrades
 from gradekit.store.marking.cell_marks import version
 from gradekit.store.marking.history import mark_history
 from gradekit.store.schema.marking import changes
 from gradekit.store.standing import State
+from gradekit.store.totals.deadlines import set_deadline
 from gradekit.web.marking.blueprint import marking_blueprint
 
 STUDENTS = ("ada", "ben", "cai", "dee", "eve", "fay", "gil", "gus", "hal", "ida", "jon")

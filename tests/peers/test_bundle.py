@@ -39,8 +39,8 @@ from gradekit.engine.host.runner import Runner
 from gradekit.engine.job import Job, Limits, Step
 from gradekit.errors import GradekitError
 from gradekit.grading.batch import Options, grade_class
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
-from gradekit.store.source import load_assignment
 from gradekit.targets.gradescope import pace
 from gradekit.targets.gradescope.bundle import write_bundle
 from gradekit.targets.gradescope.launch import run_grader

@@ -6,8 +6,8 @@ from peers.stock import nbgrader_marks
 from support import REPO, filled_in, nbgrader, save, submit
 
 from gradekit.model.assignment import Role
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
-from gradekit.store.source import load_assignment
 
 CONFIG = """
 c.Execute.timeout = 300  # the machine may be busy

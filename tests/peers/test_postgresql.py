@@ -27,11 +27,11 @@ from support import (
 )
 
 from gradekit.grading.batch import Options, grade_class
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
-from gradekit.store.deadlines import set_deadline, set_extension
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.marking.changes import give_mark
-from gradekit.store.source import load_assignment
+from gradekit.store.totals.deadlines import set_deadline, set_extension
 
 CELLS = [answer("x", "x = 2"), autotest("even", "assert x % 2 == 0", 2), written("why", "Because.")]
 

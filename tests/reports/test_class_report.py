@@ -13,8 +13,8 @@ from support import filled_in, gradekit, standings_of, submit
 from gradekit.errors import GradekitError
 from gradekit.reports import statistics
 from gradekit.reports.class_report import write_report
-from gradekit.store.deadlines import set_deadline
 from gradekit.store.standing import Mark, Standing, State, Student
+from gradekit.store.totals.deadlines import set_deadline
 
 
 def graded(root, *students):

@@ -30,12 +30,12 @@ from gradekit.grading.repair.locate import locate
 from gradekit.reports.feedback import group_pages, write_feedback
 from gradekit.reports.student_page import PageMaker
 from gradekit.reports.wording import why_ungraded
-from gradekit.store.adjustments import set_adjustment
-from gradekit.store.deadlines import set_deadline
 from gradekit.store.files import read_submission
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.groups import set_groups
+from gradekit.store.totals.adjustments import set_adjustment
+from gradekit.store.totals.deadlines import set_deadline
 from gradekit.store.totals.granted import Scope
+from gradekit.store.totals.groups import set_groups
 
 
 def read(root, student, name="ps1"):

@@ -18,7 +18,7 @@ from gradekit.similarity.page import similarity_page, write_similarity
 from gradekit.similarity.search import find_similar
 from gradekit.similarity.traces import Trace
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.groups import set_groups
+from gradekit.store.totals.groups import set_groups
 
 PROMPT = (
     "Explain in your own words why the fitted line does not pass through the origin, what that "

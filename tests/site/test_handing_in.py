@@ -16,9 +16,9 @@ from gradekit.grading.live.counting import counted_attempt, settle_now
 from gradekit.grading.live.fair_queue import FairQueue, Work
 from gradekit.model.settings import GradeKit
 from gradekit.model.times import utc_now
-from gradekit.store.deadlines import set_deadline
 from gradekit.store.site.attempts import Score, Upload
 from gradekit.store.site.offers import Offer, PersonalOffer, change_offer
+from gradekit.store.totals.deadlines import set_deadline
 from gradekit.store.totals.timestamps import time_in_folder
 from gradekit.web.site.students.routes import ARRIVED
 

@@ -25,7 +25,7 @@ from gradekit.grading.live import service
 from gradekit.grading.live.lifecycle import Terms
 from gradekit.lms.schedule import change_extension
 from gradekit.model.times import utc_now
-from gradekit.store.deadlines import set_deadline
+from gradekit.store.totals.deadlines import set_deadline
 from gradekit.student import shipped_files
 from gradekit.web.site import actions
 

@@ -9,12 +9,12 @@ from support import answer, autotest, make_course, save, standings_of, submit
 
 from gradekit.model.assignment import Role
 from gradekit.model.result import CellResult, Outcome, Result
+from gradekit.store.assignments.register import register
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.pending import find_pending
-from gradekit.store.record import Entry, record
-from gradekit.store.register import register
-from gradekit.store.source import load_assignment
+from gradekit.store.results.pending import find_pending
+from gradekit.store.results.record import Entry, record
 from gradekit.store.totals.nbgrader_columns import record_penalties
 from gradekit.store.totals.timestamps import submitted_at
 

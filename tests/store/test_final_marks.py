@@ -21,14 +21,14 @@ from support import (
 from gradekit.errors import GradekitError
 from gradekit.grading.repair.placed import as_written
 from gradekit.model.result import CellResult, Outcome, Result
-from gradekit.store.answer_digest import work_digest
+from gradekit.store.assignments.register import register
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 from gradekit.store.files import work_of
-from gradekit.store.fingerprint import Fingerprints
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.register import register
-from gradekit.store.source import load_assignment
-from gradekit.store.stored_result import VERSION, dump_result, load_result
+from gradekit.store.marking.answer_digest import work_digest
+from gradekit.store.results.fingerprint import Fingerprints
+from gradekit.store.results.stored_result import VERSION, dump_result, load_result
 
 CHECKS = REPO / "release/01-sigmoid/checks.py"
 

@@ -20,13 +20,13 @@ from store.test_schema import differences
 from support import save, standings_of
 
 from gradekit.grading.batch import Options, grade_class
-from gradekit.store.adjustments import set_adjustment
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.groups import set_groups
-from gradekit.store.pending import find_pending
+from gradekit.store.results.pending import find_pending
 from gradekit.store.schema.versions import r0001_first_release
-from gradekit.store.source import load_assignment
+from gradekit.store.totals.adjustments import set_adjustment
+from gradekit.store.totals.groups import set_groups
 
 SUBMITTED = {"ada", "bö", "cy", "di", "pdf"}
 

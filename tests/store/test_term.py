@@ -12,11 +12,11 @@ from support import gradekit, save, standings_of, written
 from gradekit.errors import GradekitError
 from gradekit.model.lateness import Lateness
 from gradekit.model.settings import GradeKit
-from gradekit.store.adjustments import set_adjustment, set_excused
-from gradekit.store.deadlines import late_day_balance, set_deadline, set_extension
-from gradekit.store.groups import set_groups
 from gradekit.store.term import term_marks
+from gradekit.store.totals.adjustments import set_adjustment, set_excused
+from gradekit.store.totals.deadlines import late_day_balance, set_deadline, set_extension
 from gradekit.store.totals.granted import Scope
+from gradekit.store.totals.groups import set_groups
 
 PERCENT = "c.GradeKit.late_policy = 'percent'\n"
 DUE = datetime(2026, 3, 2, 12)

@@ -12,9 +12,9 @@ from gradekit.authoring.verifying.answers import answers_path
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Files
 from gradekit.model.text_notebook import FORMATS, to_text
+from gradekit.store.assignments.text_source import assignment_names, text_path
 from gradekit.store.course import CONFIG_FILE, Course
 from gradekit.store.files import read_source, write_file
-from gradekit.store.text_source import assignment_names, text_path
 from gradekit.student import shipped_files
 
 _PACKAGE = Path(__file__).resolve().parents[1]

@@ -158,8 +158,8 @@ def _for_each(
 ) -> None:
     """One that fails does not hold up the rest."""
     from gradekit.authoring.building.texts import move_out_texts
-    from gradekit.store.source import require_source
-    from gradekit.store.text_source import assignment_names
+    from gradekit.store.assignments.source import require_source
+    from gradekit.store.assignments.text_source import assignment_names
 
     course = api.open_course()
     for line in move_out_texts(course, assignment) if tidy else ():

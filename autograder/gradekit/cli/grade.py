@@ -36,7 +36,7 @@ def grade(
     ] = "",
 ) -> None:
     """Grade the submissions that are new or changed."""
-    from gradekit.store.recent import probably_changed
+    from gradekit.store.results.recent import probably_changed
 
     if not no_sandbox and (force or probably_changed(Path(), Path(assignment).name)):
         from gradekit.engine.host.choose import start_early

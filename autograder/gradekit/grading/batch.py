@@ -21,14 +21,14 @@ from gradekit.grading.prepare.shortcuts import WORTH_IT_FROM, add_shortcuts
 from gradekit.grading.submitted_files import kept_files
 from gradekit.model.assignment import Assignment
 from gradekit.model.result import Outcome, Result
+from gradekit.store.assignments.register import Rows, register, set_aside
+from gradekit.store.assignments.source import load_assignment, with_autotests
 from gradekit.store.course import Course
 from gradekit.store.files import TIMESTAMP_FILE, Submission, write_folder
-from gradekit.store.fingerprint import Fingerprints
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.pending import find_pending
-from gradekit.store.record import Entry, record
-from gradekit.store.register import Rows, register, set_aside
-from gradekit.store.source import load_assignment, with_autotests
+from gradekit.store.results.fingerprint import Fingerprints
+from gradekit.store.results.pending import find_pending
+from gradekit.store.results.record import Entry, record
 from gradekit.store.totals.nbgrader_columns import record_penalties
 from gradekit.store.totals.timestamps import submitted_at
 

@@ -20,7 +20,7 @@ from gradekit.grading.plan import Plan
 from gradekit.model.assignment import Files
 from gradekit.store.course import Course
 from gradekit.store.files import Submission, digest
-from gradekit.store.libraries import Libraries, code_in, imported_by
+from gradekit.store.results.libraries import Libraries, code_in, imported_by
 
 try:
     import distributed

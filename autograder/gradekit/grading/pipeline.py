@@ -25,8 +25,8 @@ from gradekit.grading.submitted_files import students_files, working_files
 from gradekit.grading.workspace import Workspace
 from gradekit.model.assignment import Cell, CellKey, Files, Notebook
 from gradekit.model.result import CellResult, Outcome, Result
-from gradekit.store.answer_digest import unreadable_digest, work_digest
 from gradekit.store.files import Submission
+from gradekit.store.marking.answer_digest import unreadable_digest, work_digest
 from gradekit.student.notebook_text import claimed_id, same_student
 
 _MACHINES_TROUBLE = {

@@ -11,10 +11,10 @@ from gradekit.lms.system import System
 from gradekit.lms.vendors import canvas_reply, moodle
 from gradekit.model.explanation import Explanations
 from gradekit.reports.feedback import group_pages
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.receipts import Receipt, read_receipts
-from gradekit.store.source import load_assignment
 from gradekit.store.totals.group_work import read_groups
 
 

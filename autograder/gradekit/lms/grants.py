@@ -2,12 +2,12 @@
 
 from gradekit.errors import GradekitError
 from gradekit.lms.identity.directory import Directory
-from gradekit.store.adjustments import set_adjustment, set_excused
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.groups import set_groups
+from gradekit.store.totals.adjustments import set_adjustment, set_excused
 from gradekit.store.totals.granted import Scope
 from gradekit.store.totals.group_work import Group, read_groups
+from gradekit.store.totals.groups import set_groups
 
 
 def excuse(course: Course, assignment: str, who: str, reason: str | None) -> str:

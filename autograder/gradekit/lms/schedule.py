@@ -10,8 +10,8 @@ from gradekit.model.lateness import late_rule
 from gradekit.model.time_zones import split_zone
 from gradekit.model.times import UnclearTime, add_length, read_date, spell_date
 from gradekit.store.course import Course
-from gradekit.store.deadlines import lateness_of_class, set_deadline, set_extension
 from gradekit.store.gradebook import Gradebook
+from gradekit.store.totals.deadlines import lateness_of_class, set_deadline, set_extension
 from gradekit.store.totals.schedule import deadline
 
 NONE = "none"

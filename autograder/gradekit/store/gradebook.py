@@ -92,7 +92,9 @@ class Gradebook:
         if revision != migrate.HEAD:
             with self.writing() as db:
                 if migrate.bring_up_to_date(course, db, self._name):
-                    from gradekit.store.old_results import carry_over  # it imports this module
+                    from gradekit.store.results.old_results import (
+                        carry_over,  # it imports this module
+                    )
 
                     carry_over(course, db)
 

@@ -16,9 +16,9 @@ from gradekit.model.result import CellResult, Outcome, Result
 from gradekit.model.settings import GradeKit
 from gradekit.store import gradebook as tables
 from gradekit.store.course import Course
-from gradekit.store.fingerprint import Fingerprints
 from gradekit.store.gradebook import Gradebook, among
-from gradekit.store.stored_result import came_with, load_result
+from gradekit.store.results.fingerprint import Fingerprints
+from gradekit.store.results.stored_result import came_with, load_result
 from gradekit.store.totals.granted import Adjustment, adjusted, read_adjustments, read_excusals
 from gradekit.store.totals.group_work import Group, stand_ins
 from gradekit.store.totals.schedule import Schedule

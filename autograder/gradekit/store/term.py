@@ -9,9 +9,9 @@ from typing import Any
 from gradekit.errors import GradekitError
 from gradekit.model.times import spell_date, utc_now
 from gradekit.store import gradebook as tables
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import CONFIG_FILE, Course
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.source import load_assignment
 from gradekit.store.standing import Standing, State, Student, standings
 from gradekit.store.totals.group_work import stand_ins
 

@@ -12,10 +12,10 @@ from gradekit.authoring.building.single_file import single_file
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment, Files
 from gradekit.model.ipynb import read_notebook
+from gradekit.store.assignments.register import register, set_aside
 from gradekit.store.course import Course
 from gradekit.store.files import read_source, write_file, write_folder
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.register import register, set_aside
 
 
 @dataclass

@@ -25,8 +25,13 @@ from gradekit.errors import GradekitError
 from gradekit.grading.plan import Plan
 from gradekit.grading.prepare import prepare
 from gradekit.model.assignment import Assignment, Files
+from gradekit.store.assignments.source import (
+    assignment_from,
+    notebook_paths,
+    read_master,
+    require_source,
+)
 from gradekit.store.course import Course
-from gradekit.store.source import assignment_from, notebook_paths, read_master, require_source
 
 # A test may fail here and yet be sound. `grade` gives no mark for one that cannot run, and says so.
 _BEYOND_THE_ASSIGNMENT = re.compile(

@@ -8,8 +8,8 @@ from typing import Any
 from nbgrader import preprocessors, utils
 from rapidfuzz.distance import OSA
 
+from gradekit.store.assignments.source import preprocessor
 from gradekit.store.course import Course
-from gradekit.store.source import preprocessor
 
 _VERBS = {"BEGIN": "BEGIN", "START": "BEGIN", "END": "END", "STOP": "END", "FINISH": "END"}
 _LONGEST = 200  # characters of a line that may be a marker

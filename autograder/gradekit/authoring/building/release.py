@@ -14,8 +14,8 @@ from traitlets.utils.importstring import import_item
 from gradekit.authoring.building import outline
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment
+from gradekit.store.assignments.source import preprocessor
 from gradekit.store.course import Course
-from gradekit.store.source import preprocessor
 
 # `read_master` runs the first three, and `register` does the work of the last.
 _DONE_ELSEWHERE = (

@@ -19,8 +19,8 @@ from gradekit.grading.prepare.draft import solved_notebooks
 from gradekit.grading.repair.placed import as_written
 from gradekit.grading.workspace import Workspace
 from gradekit.model.assignment import Assignment, Files, Notebook
+from gradekit.store.assignments.source import cell_label
 from gradekit.store.course import Course
-from gradekit.store.source import cell_label
 
 MEANT_TO_FAIL = "raises-exception"  # Jupyter's tag for such a cell
 

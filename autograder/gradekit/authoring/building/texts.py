@@ -9,15 +9,15 @@ from gradekit.authoring.building.release import as_saved
 from gradekit.errors import GradekitError
 from gradekit.model.ipynb import Json, read_notebook
 from gradekit.model.text_notebook import FORMATS, cells_digest, from_text, has_markers, to_text
-from gradekit.store.course import Course
-from gradekit.store.files import write_file
-from gradekit.store.source import notebook_paths
-from gradekit.store.text_source import (
+from gradekit.store.assignments.source import notebook_paths
+from gradekit.store.assignments.text_source import (
     STAMP,
     current_notebook,
     text_path,
     text_sources,
 )
+from gradekit.store.course import Course
+from gradekit.store.files import write_file
 
 
 def move_out_texts(course: Course, name: str | None) -> list[str]:

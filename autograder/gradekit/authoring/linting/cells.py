@@ -10,7 +10,7 @@ from nbgrader.nbgraderformat import MetadataValidator
 
 from gradekit.authoring.building.markers import Markers
 from gradekit.model.assignment import FENCED_CODE, Notebook
-from gradekit.store.source import cell_label
+from gradekit.store.assignments.source import cell_label
 
 _HEADING = re.compile(r"^ {0,3}(#{1,6}[ \t]|\*\*).*", re.MULTILINE)
 _POINTS = re.compile(r"[(\[]\s*(\d+(?:\.\d+)?) ?(?:marks?|points?|pts?)\.?\s*[)\]]", re.IGNORECASE)

@@ -5,7 +5,7 @@ from pathlib import Path
 from gradekit.model.assignment import Assignment
 from gradekit.store.course import CONFIG_FILE, Course
 from gradekit.store.files import digest, write_file
-from gradekit.store.fingerprint import Fingerprints
+from gradekit.store.results.fingerprint import Fingerprints
 
 _PACKAGE = Path(__file__).parents[2]
 

@@ -27,7 +27,7 @@ from gradekit.grading.workspace import Workspace
 from gradekit.model.assignment import CellKey, Files, Question, Role
 from gradekit.model.explanation import Explanation, Kind
 from gradekit.model.result import CellResult, Outcome, Result
-from gradekit.store.explanations import MAY_BE_EXPLAINED
+from gradekit.store.results.explanations import MAY_BE_EXPLAINED
 
 LEVELS = {"off": (), "errors": (Kind.ERROR,), "values": (Kind.ERROR, Kind.EXAMPLE, Kind.VALUES)}
 Made = TypeVar("Made")

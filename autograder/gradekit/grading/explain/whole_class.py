@@ -18,10 +18,10 @@ from gradekit.grading.repair.placed import Placed
 from gradekit.model.assignment import Assignment, CellKey, Files, Role
 from gradekit.model.explanation import Explanations
 from gradekit.model.result import Outcome, Result
+from gradekit.store.assignments.source import with_autotests
 from gradekit.store.course import Course
-from gradekit.store.explanations import StoredExplanations
 from gradekit.store.files import read_submission
-from gradekit.store.source import with_autotests
+from gradekit.store.results.explanations import StoredExplanations
 
 _RIGHT_ANSWERS, _LOOKED_AT = 3, 30  # for each question, and submissions in which to find them
 

@@ -20,11 +20,11 @@ from gradekit.grading.prepare import prepare
 from gradekit.grading.prepare.shortcuts import add_shortcuts
 from gradekit.model.assignment import Assignment, as_released
 from gradekit.model.result import Outcome
+from gradekit.store.assignments.source import with_autotests
 from gradekit.store.course import Course
 from gradekit.store.files import Submission, read_submission
 from gradekit.store.site.attempts import Attempt, Attempts
 from gradekit.store.site.sources import Source
-from gradekit.store.source import with_autotests
 
 KEPT_RUNS = 3  # executed notebooks can be large, so only a student's newest are kept
 

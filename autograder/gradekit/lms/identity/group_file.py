@@ -10,7 +10,7 @@ from gradekit.lms.tables.grade_file import Activity, bad_row
 from gradekit.lms.vendors.recognise import read_grade_file
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.groups import set_groups
+from gradekit.store.totals.groups import set_groups
 
 
 def import_groups(course: Course, assignment: str, path: Path) -> list[str]:

@@ -7,9 +7,9 @@ import sqlalchemy as sa
 
 from gradekit.lms.identity.people import fold, words
 from gradekit.store.course import Course
-from gradekit.store.groups import set_groups
 from gradekit.store.schema.lms import listed_groups
 from gradekit.store.schema.term import group_members
+from gradekit.store.totals.groups import set_groups
 
 
 def save_listed_groups(db: sa.Connection, group_of: Mapping[str, str]) -> None:

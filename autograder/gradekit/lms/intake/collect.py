@@ -24,10 +24,10 @@ from gradekit.lms.vendors.recognise import open_download
 from gradekit.model.times import spell_date, spell_length
 from gradekit.store import gradebook as tables
 from gradekit.store.course import Course
-from gradekit.store.deadlines import lateness_of_class, set_extension
 from gradekit.store.files import MB
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.receipts import Receipt, read_receipts, save_receipts
+from gradekit.store.totals.deadlines import lateness_of_class, set_extension
 from gradekit.store.totals.group_work import read_groups
 from gradekit.store.totals.nbgrader_columns import record_penalties
 from gradekit.store.totals.schedule import deadline

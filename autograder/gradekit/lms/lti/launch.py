@@ -21,10 +21,10 @@ from gradekit.errors import GradekitError
 from gradekit.lms.lti.members import Member, Role, link_learners, note_staff, read_member
 from gradekit.lms.lti.registration import Context, read_contexts, require_platform, save_context
 from gradekit.lms.lti.services import Services, TimedSession, line_item, tool_config
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.schema.lti import columns
-from gradekit.store.source import load_assignment
 
 LOGIN_SECONDS = 300
 MAX_LOGINS = 20_000  # under way at once; anyone can start one

@@ -15,11 +15,11 @@ from gradekit.lms.lti.services import Services, Unavailable
 from gradekit.lms.tables.export import caveats, reason_to_hold
 from gradekit.model.assignment import Assignment
 from gradekit.model.times import utc_now
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.schema.lti import columns, scores
 from gradekit.store.site.offers import personal_offer, read_offer
-from gradekit.store.source import load_assignment
 from gradekit.store.standing import State, standings
 
 AT_ONCE = 4

@@ -14,8 +14,8 @@ from gradekit.model.assignment import Assignment, Cell, CellKey, Role
 from gradekit.model.result import CellResult, Result
 from gradekit.store import gradebook as tables
 from gradekit.store.marking.rubric import RubricItem, comment_of, full_marks, score_of, seed
+from gradekit.store.results.stored_result import load_result
 from gradekit.store.schema.marking import hand_marks, rubrics
-from gradekit.store.stored_result import load_result
 
 ELSEWHERE = "formgrader"  # stands for the marker of what was not set here
 

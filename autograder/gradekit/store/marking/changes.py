@@ -11,7 +11,6 @@ import sqlalchemy as sa
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment, CellKey
 from gradekit.model.ipynb import Json
-from gradekit.store.adjustments import set_adjustment
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.marking import history, holds
@@ -27,6 +26,7 @@ from gradekit.store.marking.cell_marks import (
 from gradekit.store.marking.flags import read_flag, set_flag
 from gradekit.store.marking.queues import read_queues
 from gradekit.store.marking.rubric import RubricItem, full_marks
+from gradekit.store.totals.adjustments import set_adjustment
 from gradekit.store.totals.granted import Scope, read_adjustments
 from gradekit.store.totals.group_work import read_groups
 from gradekit.store.totals.nbgrader_columns import record_penalties

@@ -27,7 +27,7 @@ from gradekit.model.assignment import Files
 from gradekit.model.result import Result
 from gradekit.store.course import Course
 from gradekit.store.files import TIMESTAMP_FILE, work_of, write_file, write_folder
-from gradekit.store.stored_result import dump_result, load_result
+from gradekit.store.results.stored_result import dump_result, load_result
 
 _PREFIX = "site-"
 

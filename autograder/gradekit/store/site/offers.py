@@ -10,9 +10,9 @@ import sqlalchemy as sa
 from gradekit.errors import GradekitError
 from gradekit.model.lateness import Lateness
 from gradekit.store.course import Course
-from gradekit.store.deadlines import lateness_of_class
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.schema.site import offers
+from gradekit.store.totals.deadlines import lateness_of_class
 from gradekit.store.totals.schedule import deadline, spend_free_days
 
 MAX_ATTEMPTS = 1_000

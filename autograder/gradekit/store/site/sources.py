@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gradekit.model.assignment import Assignment
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 from gradekit.store.files import digest
-from gradekit.store.source import load_assignment
 
 
 @dataclass(frozen=True)

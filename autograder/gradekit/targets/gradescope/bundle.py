@@ -18,11 +18,11 @@ from gradekit.errors import GradekitError
 from gradekit.grading.plan import Plan
 from gradekit.grading.prepare import prepare
 from gradekit.model.assignment import Files, Role
+from gradekit.store.assignments.source import load_assignment, with_autotests
 from gradekit.store.course import Course
 from gradekit.store.files import write_file
-from gradekit.store.fingerprint import MARKING_SETTINGS
-from gradekit.store.libraries import imported_by
-from gradekit.store.source import load_assignment, with_autotests
+from gradekit.store.results.fingerprint import MARKING_SETTINGS
+from gradekit.store.results.libraries import imported_by
 from gradekit.targets.gradescope import DATA, MODEL, PLACEHOLDER, launch
 from gradekit.targets.gradescope.grader import Model
 from gradekit.targets.gradescope.pace import PacedEngine

@@ -9,6 +9,7 @@ from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment
 from gradekit.model.ipynb import Json
 from gradekit.store import gradebook as tables
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.marking.cell_marks import (
@@ -19,7 +20,6 @@ from gradekit.store.marking.cell_marks import (
     version_of,
 )
 from gradekit.store.marking.queues import Queues, read_queues
-from gradekit.store.source import load_assignment
 from gradekit.store.standing import Student
 from gradekit.store.totals.group_work import read_groups
 from gradekit.web.marking.rendering import WorkRenderer

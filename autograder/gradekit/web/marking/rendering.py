@@ -15,7 +15,7 @@ from gradekit.reports.notebook_view import Block, NotebookView
 from gradekit.reports.pages import renderer
 from gradekit.store.course import Course
 from gradekit.store.marking.cell_marks import MarkedCell
-from gradekit.store.stored_result import came_with
+from gradekit.store.results.stored_result import came_with
 
 render = renderer("gradekit.web.marking", "gradekit.reports")
 

@@ -12,7 +12,7 @@ from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.record import fingerprints
+from gradekit.store.results.record import fingerprints
 from gradekit.web.marking.app import create_app
 
 

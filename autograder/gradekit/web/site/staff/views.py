@@ -7,7 +7,7 @@ from datetime import datetime
 from gradekit.grading.live.service import grading_problem
 from gradekit.model.assignment import Assignment
 from gradekit.store.marking import regrades
-from gradekit.store.record import fingerprints
+from gradekit.store.results.record import fingerprints
 from gradekit.store.site.attempts import attempts_of_class
 from gradekit.store.site.offers import Offer, read_offers
 from gradekit.store.standing import Standing, State, standings

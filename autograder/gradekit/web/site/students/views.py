@@ -12,13 +12,13 @@ from gradekit.model.ipynb import Json
 from gradekit.model.lateness import late_rule
 from gradekit.model.times import utc_now
 from gradekit.reports.wording import why_ungraded
-from gradekit.store.deadlines import Balance, late_day_balance
 from gradekit.store.marking import regrades
 from gradekit.store.site.attempts import Attempt, Attempts, Feedback, Score
 from gradekit.store.site.offers import Offer, PersonalOffer, personal_offer, read_offers
 from gradekit.store.site.sources import Source
 from gradekit.store.standing import Standing, standings
 from gradekit.store.term import TermMark, term_marks
+from gradekit.store.totals.deadlines import Balance, late_day_balance
 from gradekit.store.totals.group_work import Group, read_groups
 from gradekit.web.site.actions import describe_terms
 from gradekit.web.site.context import Site

@@ -18,13 +18,13 @@ from gradekit.model.assignment import Assignment, Files, Notebook, Role
 from gradekit.model.ipynb import Json, mapping, read_notebook
 from gradekit.model.result import Outcome, Result
 from gradekit.store import gradebook as tables
-from gradekit.store.answer_digest import unreadable_digest, work_digest
+from gradekit.store.assignments.renames import save_outline
+from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 from gradekit.store.files import Submission, read_source
-from gradekit.store.fingerprint import Fingerprints, without_our_checks
-from gradekit.store.renames import save_outline
-from gradekit.store.source import load_assignment
-from gradekit.store.stored_result import VERSION, dump_result, load_result
+from gradekit.store.marking.answer_digest import unreadable_digest, work_digest
+from gradekit.store.results.fingerprint import Fingerprints, without_our_checks
+from gradekit.store.results.stored_result import VERSION, dump_result, load_result
 from gradekit.store.totals.timestamps import submitted_at
 
 _GIVEN = (Role.LOCKED, Role.TEST, Role.TASK)

@@ -17,9 +17,9 @@ from nbgrader.api import new_uuid
 from gradekit.model.assignment import CellKey
 from gradekit.model.result import CellResult, Result
 from gradekit.store import gradebook as tables
+from gradekit.store.assignments.register import HAND_FIELDS, Rows
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.register import HAND_FIELDS, Rows
-from gradekit.store.stored_result import VERSION, dump_result, load_result
+from gradekit.store.results.stored_result import VERSION, dump_result, load_result
 
 NO_RESPONSE = "No response."  # nbgrader's wording
 

@@ -8,10 +8,10 @@ import sqlalchemy as sa
 
 from gradekit.model.assignment import Assignment, CellKey, Role
 from gradekit.store import gradebook as tables
+from gradekit.store.results.stored_result import dump_result, load_result
 from gradekit.store.schema import METADATA
 from gradekit.store.schema.grading import outlines
 from gradekit.store.schema.marking import changes
-from gradekit.store.stored_result import dump_result, load_result
 
 KINDS = {  # the rows that nbgrader has for a cell
     Role.ANSWER: ("SolutionCell",),

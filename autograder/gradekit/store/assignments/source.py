@@ -16,9 +16,9 @@ from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment, Cell, Notebook, Role, find_questions
 from gradekit.model.cell_flags import checksum_of, role_of
 from gradekit.model.ipynb import read_notebook
+from gradekit.store.assignments.text_source import STAMP, current_notebook, text_sources
 from gradekit.store.course import Course
 from gradekit.store.files import read_source
-from gradekit.store.text_source import STAMP, current_notebook, text_sources
 
 _QUIET = logging.getLogger(__name__)  # nbgrader logs whole cells; our errors name them instead
 _QUIET.disabled = True

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from gradekit.model.assignment import Assignment, Cell, CellKey
 from gradekit.store import gradebook as tables
+from gradekit.store.assignments.renames import KINDS, follow_renames
 from gradekit.store.gradebook import Gradebook, insert
-from gradekit.store.renames import KINDS, follow_renames
 
 HAND_FIELDS = {
     tables.grades: ("manual_score", "extra_credit"),

@@ -6,7 +6,7 @@ from pathlib import Path
 from gradekit.model.assignment import Assignment, Files
 from gradekit.store.course import Course
 from gradekit.store.files import Submission, digest, read_submission
-from gradekit.store.libraries import Libraries, code_in, imported_by
+from gradekit.store.results.libraries import Libraries, code_in, imported_by
 from gradekit.student.notebook_text import draws_variants
 from gradekit.student.refresh import SIGNATURE
 

@@ -9,9 +9,9 @@ from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment
 from gradekit.store import gradebook as tables
 from gradekit.store.course import Course
-from gradekit.store.fingerprint import Fingerprints
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.stored_result import came_with, load_result
+from gradekit.store.results.fingerprint import Fingerprints
+from gradekit.store.results.stored_result import came_with, load_result
 from gradekit.store.totals.group_work import read_groups
 
 

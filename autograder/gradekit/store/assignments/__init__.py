@@ -1,0 +1,1 @@
+"""Assignments: reading their source, and keeping the gradebook's picture of them up to date."""
