@@ -69,13 +69,13 @@ def _free_names(body: list[Step]) -> set[str]:
 
 
 def _simplified(body: list[Step], parameters: Set[str], kept: Set[str]) -> list[Step]:
-    body = with_counting_loops(body)
-    if any(step.kind == "return" for step in walk(body)):
-        for _ in range(2):  # each can make more work for the others
-            body = with_plain_branches(padding.without_unused(body, parameters | kept))
-            body = padding.without_temporaries(body, parameters, kept)
+    if not any(step.kind == "return" for step in walk(body)):  # so there is no telling what is used
+        body = padding.without_temporaries(with_counting_loops(body), parameters, kept)
         return with_plain_branches(body)
-    return with_plain_branches(padding.without_temporaries(body, parameters, kept))
+    for _ in range(2):  # each can make more work for the others
+        body = with_counting_loops(padding.without_unused(body, parameters | kept))
+        body = padding.without_temporaries(with_plain_branches(body), parameters, kept)
+    return with_plain_branches(body)
 
 
 def _roles(parameters: list[str], body: list[Step], wanted: Set[str]) -> dict[str, str]:

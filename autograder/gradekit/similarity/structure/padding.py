@@ -24,7 +24,7 @@ def without_unused(block: list[Step], needed: Set[str]) -> list[Step]:
                 made_from[step.target].update(used)
             elif step.kind == "do" and (changed := _changed(step)) in variables:
                 made_from[changed].update(used)
-            elif step.body or step.otherwise:  # a test matters only if something under it does
+            elif step.body or _is_empty(step) or step.otherwise:  # a test serves what is under it
                 gather(step.body + step.otherwise, used)
             else:
                 pending.extend(used)
@@ -47,7 +47,11 @@ def _only(block: list[Step], unused: Set[str]) -> list[Step]:
     for step in kept:
         if step.kind != "def":
             step.body, step.otherwise = _only(step.body, unused), _only(step.otherwise, unused)
-    return kept
+    return [step for step in kept if not _is_empty(step)]
+
+
+def _is_empty(step: Step) -> bool:
+    return step.kind in ("if", "for", "while") and not (step.body or step.otherwise)
 
 
 def without_printing(block: list[Step]) -> list[Step]:
