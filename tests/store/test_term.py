@@ -12,6 +12,9 @@ from support import gradekit, save, standings_of, written
 from gradekit.errors import GradekitError
 from gradekit.model.lateness import Lateness
 from gradekit.model.settings import GradeKit
+from gradekit.model.times import utc_now
+from gradekit.store.gradebook import Gradebook
+from gradekit.store.site.offers import change_offer
 from gradekit.store.term import term_marks
 from gradekit.store.totals.adjustments import set_adjustment, set_excused
 from gradekit.store.totals.deadlines import late_day_balance, set_deadline, set_extension
@@ -171,6 +174,28 @@ def test_work_that_was_never_collected_or_marked_is_no_zero(tmp_path):
     assert term_marks(new_course(tmp_path, cells=cells))[0].mark == 75
 
 
+def test_missing_work_is_a_zero_only_once_the_students_time_is_up(tmp_path):
+    config = PERCENT + "c.GradeKit.free_late_days = 2\nc.GradeKit.term = {'ps2': 1}"
+    course = new_course(tmp_path, config, ["ps1", "ps2"])
+    set_deadline(course, "ps1", DUE)
+    hand_in(course, "spent", 1, str(DUE + timedelta(days=2)))
+    hand_in(course, "saved", 1, ON_TIME)
+    hand_in(course, "ada", 1, ON_TIME, "ps2")
+    grade(course)
+
+    def marks(days_ago):
+        due = None if days_ago is None else utc_now() - timedelta(days=days_ago)
+        set_deadline(course, "ps2", due)
+        return [mark.mark for mark in term_marks(course, ["saved", "spent"])]
+
+    assert marks(None) == marks(-1) == [None, None]
+    assert marks(1) == [None, 0]
+    assert marks(3) == [0, 0]
+    with Gradebook(course) as gradebook:
+        change_offer(gradebook, "ps2", published=DUE)
+    assert marks(None) == [0, 0]
+
+
 @pytest.mark.parametrize(
     ("term", "cause"),
     [
@@ -193,7 +218,8 @@ def test_the_commands(whole_term, tmp_path):
     assert "Pair: ada, extended" in gradekit("groups", "project", "groups.csv", cwd=root).stdout
     gradekit("adjust", "project", "extended", "-1", "--reason", "Absent.", "--member", cwd=root)
     gradekit("excuse", "ps1", "flagged", cwd=root)
-    assert "stale: project: stale" in gradekit("term", cwd=root).stdout
+    said = gradekit("term", cwd=root).stdout
+    assert "stale: project: stale" in said and "collected (1):\n  missing: ps1; ps2" in said
     with (root / "exports/term.csv").open(encoding="utf-8-sig") as file:
         rows = {row["student_id"]: row for row in csv.DictReader(file)}
     marks = {

@@ -1,6 +1,5 @@
 """Commands that bring in the class list, submissions and deadlines, and send marks back."""
 
-import os
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +8,15 @@ import typer
 
 from gradekit import api
 from gradekit.cli.console import AssignmentName, progress, say, say_list
+from gradekit.cli.options import (
+    LmsColumn,
+    LmsFile,
+    LmsMaximum,
+    StudentName,
+    check_lms_options,
+    marks_file,
+    output_option,
+)
 from gradekit.errors import GradekitError
 from gradekit.lms.system import System
 
@@ -16,8 +24,6 @@ if TYPE_CHECKING:
     from gradekit.lms.tables.fill_in import ExportReport
 
 commands = typer.Typer()
-
-TEXT_TABLES = (".csv", ".tsv", ".txt", ".xls")  # Blackboard's .xls is text
 
 When = Annotated[
     list[str] | None,
@@ -145,7 +151,7 @@ def due(assignment: AssignmentName, when: When = None) -> None:
 @commands.command(epilog='Example: gradekit extend 03-framingham alee "+2 days"')
 def extend(
     assignment: AssignmentName,
-    student: Annotated[str, typer.Argument(help="An id, login, number, email address or name.")],
+    student: StudentName,
     when: When = None,
 ) -> None:
     """Give one student a later deadline: a date, or a length of time after the class's."""
@@ -159,34 +165,20 @@ def extend(
 @commands.command(epilog="Example: gradekit export 03-framingham --into grades.csv -o upload.csv")
 def export(
     assignment: AssignmentName,
-    into: Annotated[
-        Path | None, typer.Option(metavar="LMS_FILE", help="The LMS's grade file, to fill in.")
-    ] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", help="A .csv or .json file. Default: in exports/."),
-    ] = None,
-    column: Annotated[
-        str | None, typer.Option(metavar="TITLE", help="Which column of LMS_FILE to fill.")
-    ] = None,
-    out_of: Annotated[
-        float | None, typer.Option(help="That column's maximum, if LMS_FILE does not give it.")
-    ] = None,
+    into: LmsFile = None,
+    output: Annotated[Path | None, output_option("A .csv or .json file.", "in exports/")] = None,
+    column: LmsColumn = None,
+    out_of: LmsMaximum = None,
 ) -> None:
     """Write final marks into the LMS's grade file, as a plain table, or as JSON."""
     from gradekit.store.standing import State
 
     course = api.open_course()
     loaded = api.assignment(course, assignment)
-    name, exports = loaded.name, Path(os.path.relpath(course.root / "exports"))
-    as_json = output is not None and into is None and output.suffix.lower() == ".json"
-    if output and (output.is_dir() or not (as_json or output.suffix.lower() in TEXT_TABLES)):
-        kinds = ".csv" if into else ".csv or .json"
-        raise GradekitError(f"-o {output}: marks cannot be written there. Name a {kinds} file.")
+    name = loaded.name
+    check_lms_options(into, column, out_of)
+    output = marks_file(course.root, name, into, output, *(() if into else (".json",)))
     if into is None:
-        if column or out_of is not None:
-            raise GradekitError("--column and --out-of describe the LMS's file. Add --into FILE.")
-        output = output or exports / f"{name}.csv"
         with progress("Explaining") as advance:
             states = api.export(course, name, output, advance)
         counts = ", ".join(f"{states[state]} {state}" for state in State if states[state])
@@ -195,8 +187,6 @@ def export(
         say(f"Next: gradekit {f'status {name}' if unfinished else f'export {name} --into FILE'}")
         return
 
-    suffix = into.suffix if into.suffix.lower() in TEXT_TABLES else ".csv"
-    output = output or exports / f"{name}-upload{suffix}"
     report = api.export_into(course, name, into, output, column=column, out_of=out_of)
     say_export(report, output, loaded.points)
     say(f"Next: upload {output}" if report.filled else f"Next: gradekit status {name}")

@@ -8,17 +8,13 @@ import typer
 
 from gradekit import api
 from gradekit.cli.console import AssignmentName, progress, say, say_list
+from gradekit.cli.options import OnlyStudents, output_option
 
 commands = typer.Typer()
 
 
 @commands.command(epilog="Example: gradekit feedback 03-framingham")
-def feedback(
-    name: AssignmentName,
-    student: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Only this student. May be repeated.")
-    ] = None,
-) -> None:
+def feedback(name: AssignmentName, student: OnlyStudents = None) -> None:
     """Write each student a page with their marks and hints."""
     from gradekit.reports.pages import counted
     from gradekit.store.standing import State
@@ -54,15 +50,7 @@ def feedback(
 def report(
     name: AssignmentName,
     output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            dir_okay=False,
-            show_default="exports/ASSIGNMENT-report.html",
-            help="The page to write.",
-        ),
+        Path | None, output_option("The page to write.", "exports/ASSIGNMENT-report.html")
     ] = None,
 ) -> None:
     """Write a page on how the class did, with plots."""

@@ -8,6 +8,7 @@ import typer
 
 from gradekit import api
 from gradekit.cli.console import AssignmentName, progress, say, say_list
+from gradekit.cli.options import output_option
 
 commands = typer.Typer()
 
@@ -21,13 +22,9 @@ def similar(
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            dir_okay=False,
-            show_default="exports/ASSIGNMENT-similar.html",
-            help="The page to write, or a .csv file for a table of the pairs as well.",
+        output_option(
+            "The page to write, or a .csv file for a table of the pairs as well.",
+            "exports/ASSIGNMENT-similar.html",
         ),
     ] = None,
     top: Annotated[

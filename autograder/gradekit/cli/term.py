@@ -1,64 +1,73 @@
 """Commands for a whole term's marks, and for groups."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gradekit import api
+from gradekit.cli.class_files import say_export
 from gradekit.cli.console import AssignmentName, say, say_list
+from gradekit.cli.options import (
+    LmsColumn,
+    LmsFile,
+    LmsMaximum,
+    StudentName,
+    check_lms_options,
+    marks_file,
+    output_option,
+)
 from gradekit.errors import GradekitError
 
 if TYPE_CHECKING:
+    from gradekit.store.term import TermMark
     from gradekit.store.totals.group_work import Group
 
 commands = typer.Typer()
 
-StudentName = Annotated[str, typer.Argument(help="An id, login, number, email address or name.")]
-
 
 @commands.command(epilog='Example: gradekit term --into grades.csv --column "Coursework"')
 def term(
-    into: Annotated[
-        Path | None, typer.Option(metavar="LMS_FILE", help="The LMS's grade file, to fill in.")
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Where to write. Default: in exports/.")
-    ] = None,
-    column: Annotated[
-        str | None, typer.Option(metavar="TITLE", help="Which column of LMS_FILE to fill.")
-    ] = None,
-    out_of: Annotated[
-        float | None, typer.Option(help="That column's maximum, if LMS_FILE does not give it.")
-    ] = None,
+    into: LmsFile = None,
+    output: Annotated[Path | None, output_option("A .csv file.", "in exports/")] = None,
+    column: LmsColumn = None,
+    out_of: LmsMaximum = None,
 ) -> None:
     """Add up each student's mark for the course, by the weights in c.GradeKit.term."""
-    from gradekit.cli.class_files import TEXT_TABLES, say_export
-    from gradekit.reports.term_table import why_awaited, write_term_table
+    from gradekit.reports.term_table import write_term_table
 
-    if output and (output.is_dir() or output.suffix.lower() not in TEXT_TABLES):
-        raise GradekitError(f"-o {output}: marks are written as a text table. Name a .csv file.")
-    if into is None and (column or out_of is not None):
-        raise GradekitError("--column and --out-of describe the LMS's file. Add --into FILE.")
+    check_lms_options(into, column, out_of)
     course = api.open_course()
+    output = marks_file(course.root, "term", into, output)
     if not (marks := api.term(course)):
         raise GradekitError("There are no marks to add up. Collect and grade an assignment first.")
     if not course.settings.term:
         say("c.GradeKit.term is not set, so each collected assignment has the same weight.")
-    awaited = [f"{mark.student.id}: {why_awaited(mark)}" for mark in marks if mark.awaited]
-    say_list("No term mark yet", awaited)
-    exports = Path(os.path.relpath(course.root / "exports"))
-    if into is None:
-        write_term_table(marks, output := output or exports / "term.csv")
+    step = _say_what_is_missing(marks)
+    if into:
+        report = api.export_into(course, None, into, output, column=column, out_of=out_of)
+        say_export(report, output)
+    else:
+        write_term_table(marks, output)
         final = sum(mark.mark is not None for mark in marks)
         say(f"Wrote {output}: {final} of {len(marks)} students have a term mark, in per cent.")
-        say(f"Next: gradekit {'status' if awaited else 'term --into FILE'}")
-        return
-    suffix = into.suffix if into.suffix.lower() in TEXT_TABLES else ".csv"
-    output = output or exports / f"term-upload{suffix}"
-    report = api.export_into(course, None, into, output, column=column, out_of=out_of)
-    say_export(report, output)
+    say(f"Next: {step or (f'upload {output}' if into else 'gradekit term --into FILE')}")
+
+
+def _say_what_is_missing(marks: list["TermMark"]) -> str:
+    """Returns the step that would settle the marks that are awaited, if any are."""
+    from gradekit.reports.term_table import missing_work, why_awaited
+    from gradekit.store.term import NO_DEADLINE
+
+    zeros = [f"{mark.student.id}: {work}" for mark in marks if (work := missing_work(mark))]
+    say_list("Counted as zero, as no work was collected", zeros)
+    awaited = [f"{mark.student.id}: {why_awaited(mark)}" for mark in marks if mark.awaited]
+    say_list("No term mark yet", awaited)
+    undated = {e.assignment for mark in marks for e in mark.awaited if e.why == NO_DEADLINE}
+    if not undated:
+        return "gradekit status" if awaited else ""
+    say(f"Missing work is a zero only after a deadline. Set one for {', '.join(sorted(undated))}.")
+    return f"gradekit due {min(undated)} WHEN"
 
 
 @commands.command(epilog="Example: gradekit groups 03-framingham groups.csv")

@@ -29,6 +29,10 @@ def write_term_table(marks: Sequence[TermMark], path: Path) -> None:
     write_file(path, text.getvalue().encode("utf-8-sig", "replace"))  # Excel needs the mark
 
 
+def missing_work(mark: TermMark) -> str:
+    return "; ".join(entry.assignment for entry in mark.entries if entry.status is Status.MISSING)
+
+
 def why_awaited(mark: TermMark) -> str:
     return "; ".join(f"{entry.assignment}: {entry.why}" for entry in mark.awaited)
 
@@ -43,7 +47,7 @@ def _row(mark: TermMark) -> list[str]:
         _percent(mark.so_far),
         str(sum(entry.free_days for entry in entries)),
         as_text("; ".join(entry.assignment for entry in entries if entry.dropped)),
-        as_text("; ".join(entry.assignment for entry in entries if entry.status is Status.MISSING)),
+        as_text(missing_work(mark)),
         as_text(why_awaited(mark)),
     ]
 

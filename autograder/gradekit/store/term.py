@@ -3,17 +3,23 @@
 import fnmatch
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 from enum import StrEnum
 from typing import Any
 
 from gradekit.errors import GradekitError
+from gradekit.model.assignment import Assignment
 from gradekit.model.times import spell_date, utc_now
 from gradekit.store import gradebook as tables
 from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import CONFIG_FILE, Course
 from gradekit.store.gradebook import Gradebook
+from gradekit.store.site.offers import read_offers
 from gradekit.store.standing import Standing, State, Student, standings
+from gradekit.store.totals.deadlines import late_day_balance
 from gradekit.store.totals.group_work import stand_ins
+
+NO_DEADLINE = "nothing is handed in, but there is no deadline"
 
 
 class Status(StrEnum):
@@ -69,6 +75,9 @@ def term_marks(
 ) -> list[TermMark]:
     """Everyone's, or `only` these students'. A `withheld` assignment is treated as awaited."""
     categories = read_categories(course)
+    with Gradebook(course) as gradebook, gradebook.reading() as db:
+        published = {name for name, offer in read_offers(db).items() if offer.published}
+        groups_folders = stand_ins(db)
     students: dict[str, Student] = {}
     entries: dict[str, dict[str, Entry]] = {}
     absent: dict[str, Entry] = {}  # for someone whom only another assignment's folder names
@@ -80,14 +89,13 @@ def term_marks(
         why = "its marks are not published" if name in withheld else _why_not_yet(course, name)
         students |= {standing.student.id: standing.student for standing in found}
         entries[name] = {
-            s.student.id: _entry(course, name, assignment.points, s, why) for s in found
+            s.student.id: _entry(assignment, s, why or _why_awaited(course, s, name in published))
+            for s in found
         }
         absent[name] = Entry(name, Status.AWAITED, assignment.points, why="not on the class list")
-    with Gradebook(course) as gradebook, gradebook.reading() as db:
-        people = sorted(students.keys() - stand_ins(db))
     return [
         _add_up(students[s], categories, {n: entries[n].get(s, absent[n]) for n in entries})
-        for s in people
+        for s in sorted(students.keys() - groups_folders)
     ]
 
 
@@ -132,23 +140,38 @@ def _why_not_yet(course: Course, name: str) -> str:
         return "" if db.execute(graded).first() else "nothing has been collected"
 
 
-def _entry(course: Course, name: str, points: float, standing: Standing, not_yet: str) -> Entry:
+def _entry(assignment: Assignment, standing: Standing, why_awaited: str) -> Entry:
+    name, points, days = assignment.name, assignment.points, standing.lateness.free_days
     if standing.excused:
         return Entry(name, Status.EXCUSED, points)
-    days = standing.lateness.free_days
-    if why := not_yet or _why_awaited(course, standing):
-        return Entry(name, Status.AWAITED, points, why=why, free_days=days)
+    if why_awaited:
+        return Entry(name, Status.AWAITED, points, why=why_awaited, free_days=days)
     status = Status.MISSING if standing.state is State.MISSING else Status.COUNTED
     return Entry(name, status, points, standing.total or 0.0, free_days=days)
 
 
-def _why_awaited(course: Course, standing: Standing) -> str:
+def _why_awaited(course: Course, standing: Standing, published: bool) -> str:
     if standing.state is State.MISSING:
-        due = standing.lateness.due
-        return f"not due until {spell_date(due, course.zone)}" if due and due > utc_now() else ""
+        return _why_it_may_yet_come(course, standing, published)
     if standing.state is not State.FINAL:
         return standing.state.value
     return "flagged" if standing.flags else ""
+
+
+def _why_it_may_yet_come(course: Course, standing: Standing, published: bool) -> str:
+    """Missing work is a zero only once the student's time is known to be up."""
+    due, now, settings = standing.lateness.due, utc_now(), course.settings
+    if due and due > now:
+        return f"not due until {spell_date(due, course.zone)}"
+    if published:  # which ends submission on the course site
+        return ""
+    if due is None:
+        return NO_DEADLINE
+    days = settings.free_late_days
+    if now < due + timedelta(days=days):  # the balance is slow to work out, and seldom matters
+        days = late_day_balance(course, standing.student.id).left
+    end = due + max(timedelta(days=days), timedelta(minutes=settings.grace_minutes))
+    return f"may come with no penalty until {spell_date(end, course.zone)}" if end > now else ""
 
 
 def _add_up(student: Student, categories: list[Category], entries: dict[str, Entry]) -> TermMark:
