@@ -380,8 +380,8 @@ def test_only_the_holder_of_the_address_gets_in(start):
         {"Host": "site.invalid"},
         {"Origin": "http://localhost:1"},
         {"Origin": "null"},
-        {"Sec-Fetch-MarkingServer": "cross-site"},
-        {"Sec-Fetch-MarkingServer": "same-site"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site"},
     ):
         assert client.get("/token/api/progress", headers=headers).status_code == 403
     assert client.post("/token/api/undo", data={"change": 1}).status_code == 415

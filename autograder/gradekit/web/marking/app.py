@@ -32,7 +32,7 @@ def create_app(
         if urlsplit(request.host_url).hostname not in LOOPBACK_NAMES:
             abort(403, "The marking page answers only at 127.0.0.1 or localhost.")
         if request.headers.get("Origin", request.host_url).rstrip("/") != request.host_url[:-1] or (
-            request.headers.get("Sec-Fetch-MarkingServer", "none") not in ("none", "same-origin")
+            request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin")
         ):
             abort(403, "Refused a request from another site. Paste the address into the browser.")
         if tickets and secrets.compare_digest(offered, ticket.encode()):
