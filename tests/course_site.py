@@ -21,16 +21,15 @@ from support import (
 )
 
 from gradekit.engine.host.choose import why_no_sandbox
-from gradekit.grading.live.lifecycle import Terms
 from gradekit.lms.identity.roster import import_roster
+from gradekit.model.site import SiteRole, Terms
+from gradekit.site.state import Site
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.site.attempts import Attempts
-from gradekit.store.site.links import links_of, links_table
-from gradekit.store.site.people import SiteRole, add_staff
 from gradekit.web.site import actions
 from gradekit.web.site.app import create_app
-from gradekit.web.site.context import Site
+from gradekit.web.site.context import Memory
 
 needs_sandbox = pytest.mark.skipif(bool(why_no_sandbox()), reason="the site needs the sandbox")
 
@@ -91,9 +90,10 @@ class Classroom:
         actions.open_assignment(self.course, "ps1", Terms(**terms))
         self.gradebook, self.arrived = Gradebook(self.course), lambda *_: None
         self.site = Site(self.course, self.gradebook, lambda *which: self.arrived(*which))
-        self.app = create_app(self.site)
-        add_staff(self.gradebook, "Tia", SiteRole.TA)
-        add_staff(self.gradebook, "Ines", SiteRole.INSTRUCTOR)
+        self.memory = Memory(self.site)
+        self.app = create_app(self.memory)
+        self.site.people.add_staff("Tia", SiteRole.TA)
+        self.site.people.add_staff("Ines", SiteRole.INSTRUCTOR)
         self.links = {name: urlsplit(link).path for name, link in self._links().items()}
 
     def notebook(self, answers):
@@ -130,9 +130,9 @@ class Classroom:
         return client
 
     def _links(self):
-        table = links_table(self.course, self.gradebook)[0].decode()
+        table = self.site.links.table()[0].decode()
         students = {row["student_id"]: row["link"] for row in csv.DictReader(io.StringIO(table))}
-        return students | links_of(self.course, self.gradebook, ["Tia", "Ines"], is_staff=True)
+        return students | self.site.links.of(["Tia", "Ines"], is_staff=True)
 
 
 @contextlib.contextmanager

@@ -19,6 +19,7 @@ from support import (
 )
 from werkzeug.serving import make_server
 
+from gradekit import api
 from gradekit.grading.batch import Options, grade_class
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.totals.groups import set_groups
@@ -91,8 +92,8 @@ def team_class(tmp_path_factory):
 @contextlib.contextmanager
 def marking_app(root, marker):
     course = opened(root)[0]
-    with Gradebook(course) as gradebook:
-        yield create_app(course, gradebook, "ps1", marker, "token", "ticket")
+    with api.marking(course) as marking:
+        yield create_app(marking, "ps1", marker, "token", "ticket")
 
 
 @contextlib.contextmanager

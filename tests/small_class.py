@@ -20,6 +20,7 @@ from support import (
     written,
 )
 
+from gradekit.reports.class_report import write_report
 from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 from gradekit.student import shipped_files
@@ -118,6 +119,11 @@ def small_class(tmp_path_factory):
 def opened(root, name="ps1"):
     course = Course.open(root)
     return course, load_assignment(course, name)
+
+
+def report_page(course, assignment):
+    write_report(course, assignment, path := course.root / "report.html")
+    return path.read_text()
 
 
 def words(page):

@@ -7,10 +7,13 @@ are imported on use, so that a command loads only what it needs.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+import contextlib
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from gradekit.model.site import Terms
 
 if TYPE_CHECKING:
     from collections import Counter
@@ -19,18 +22,22 @@ if TYPE_CHECKING:
     from gradekit.authoring.otter.convert import Imported
     from gradekit.authoring.verifying.verify import Verdict
     from gradekit.grading.batch import Options, Summary
-    from gradekit.grading.live.lifecycle import Publication, Terms
+    from gradekit.grading.live.lifecycle import Publication
     from gradekit.lms.identity.roster import RosterReport
     from gradekit.lms.intake.report import CollectReport
     from gradekit.lms.schedule import DeadlineReport
     from gradekit.lms.tables.fill_in import ExportReport
     from gradekit.model.assignment import Assignment
     from gradekit.model.explanation import Explanations
+    from gradekit.model.state import State
     from gradekit.reports.feedback import FeedbackRun
     from gradekit.similarity.search import Similarity
+    from gradekit.site.lti import Lti
+    from gradekit.site.marking.requests import Marking
+    from gradekit.site.state import Site
     from gradekit.store.course import Course
     from gradekit.store.site.offers import Offer
-    from gradekit.store.standing import Standing, State
+    from gradekit.store.standing import Standing
     from gradekit.store.term import TermMark
     from gradekit.store.totals.group_work import Group
     from gradekit.targets.gradescope.bundle import Bundled
@@ -82,6 +89,20 @@ def to_text(course: Course, name: str, suffix: str = ".py") -> list[Path]:
     from gradekit.authoring.building.texts import convert_to_text
 
     return convert_to_text(course, name, suffix)
+
+
+def source_names(course: Course, name: str | None = None) -> list[str]:
+    """That assignment, or else all of them. They may be only text so far."""
+    from gradekit.store.assignments import source, text_source
+
+    return [source.require_source(course, name)] if name else text_source.assignment_names(course)
+
+
+def move_out_texts(course: Course, name: str | None = None) -> Iterable[str]:
+    """Move text sources out of the folders that are released, and say which moved."""
+    from gradekit.authoring.building import texts
+
+    return texts.move_out_texts(course, name)
 
 
 def build(course: Course, name: str, *, single_file: Path | None = None) -> Built:
@@ -188,6 +209,10 @@ def groups(
     if clear:
         clear_groups(course, name)
     notes = import_groups(course, name, file) if file else []
+    if file or clear:
+        from gradekit.grading.live.lifecycle import settle_class
+
+        settle_class(course, name)  # a group shares its attempts on the site
     return list(list_groups(course, name)), notes
 
 
@@ -217,6 +242,16 @@ def adjust(
 
 
 # Marks
+
+
+def warm_up(name: str, *, force: bool = False) -> None:
+    """Start the sandbox for a `grade` in the working folder, while the course is being opened."""
+    from gradekit.store.results.recent import probably_changed
+
+    if force or probably_changed(Path(), Path(name).name):
+        from gradekit.engine.host.choose import start_early
+
+        start_early(Path("source", Path(name).name).glob("*.ipynb"))
 
 
 def grade(
@@ -273,7 +308,7 @@ def feedback(
     progress: Progress = _quietly,
 ) -> Feedback:
     """Write each student's page."""
-    from gradekit.lms.feedback_zip import upload_advice, write_feedback_zip
+    from gradekit.lms.feedback_zip import write_feedback_zip
     from gradekit.reports.feedback import write_feedback
 
     loaded = assignment(course, name)
@@ -281,6 +316,13 @@ def feedback(
     pages = write_feedback(course, loaded, students, progress, explanations)
     archive = write_feedback_zip(course, loaded.name, explanations)
     return Feedback(pages, archive, upload_advice(course, loaded.name) if archive else ())
+
+
+def upload_advice(course: Course, name: str) -> Sequence[str]:
+    """On uploading the feedback zip to the LMS that the work came from."""
+    from gradekit.lms import feedback_zip
+
+    return feedback_zip.upload_advice(course, name)
 
 
 def feedback_pages(course: Course, loaded: Assignment, student: str) -> dict[str, str]:
@@ -361,7 +403,9 @@ def open_assignment(course: Course, name: str, terms: Terms | None = None) -> tu
     """Let students download and submit. Returns what was on offer before, and what is now."""
     from gradekit.grading.live import lifecycle
 
-    return lifecycle.open_assignment(course, assignment(course, name), terms or lifecycle.Terms())
+    if not course.has_release(name := course.require_assignment(name)):
+        build(course, name)
+    return lifecycle.open_assignment(course, assignment(course, name), terms or Terms())
 
 
 def close_assignment(course: Course, name: str, progress: Progress = _quietly) -> int:
@@ -372,11 +416,12 @@ def close_assignment(course: Course, name: str, progress: Progress = _quietly) -
 
 
 def publish(course: Course, name: str, progress: Progress = _quietly) -> Publication:
-    """Grade and explain whatever is new, and show students their marks."""
+    """Grade and explain whatever is new, show students their marks, and send them to the LMS."""
     from gradekit.grading.live import lifecycle
 
     published = lifecycle.publish(course, course.require_assignment(name), progress)
     explain(course, published.graded.assignment, None, progress)
+    published.sent_to_lms = lti(course).on_publish(published.graded.assignment.name)
     return published
 
 
@@ -385,3 +430,37 @@ def withdraw(course: Course, name: str) -> None:
     from gradekit.grading.live import lifecycle
 
     lifecycle.withdraw(course, course.require_assignment(name))
+
+
+def answers_left_out(course: Course, name: str) -> list[str]:
+    """Who answers a question in their last attempt that the attempt which counts leaves blank."""
+    from gradekit.grading.live import counting
+
+    return counting.answers_left_out(course, name)
+
+
+@contextlib.contextmanager
+def site(course: Course) -> Iterator[Site]:
+    """The site's people and their links, and all that its pages show and do."""
+    from gradekit.site.state import Site
+    from gradekit.store.gradebook import Gradebook
+
+    with Gradebook(course) as gradebook:
+        yield Site(course, gradebook)
+
+
+@contextlib.contextmanager
+def marking(course: Course) -> Iterator[Marking]:
+    """All that the marking page shows and does."""
+    from gradekit.site.marking.requests import Marking
+    from gradekit.store.gradebook import Gradebook
+
+    with Gradebook(course) as gradebook:
+        yield Marking(course, gradebook)
+
+
+def lti(course: Course) -> Lti:
+    """The connection to an LMS, with a method for each `gradekit lti` command."""
+    from gradekit.site.lti import Lti
+
+    return Lti(course)

@@ -12,12 +12,10 @@ from gradekit.engine.host.choose import why_no_sandbox
 from gradekit.errors import GradekitError
 from gradekit.grading.batch import Options, Summary
 from gradekit.model.assignment import Assignment, Role
+from gradekit.model.site import SiteRole
 from gradekit.store.course import CONFIG_FILE, Course
 from gradekit.store.files import write_file
-from gradekit.store.gradebook import Gradebook
 from gradekit.store.marking.changes import give_mark
-from gradekit.store.site.links import links_of
-from gradekit.store.site.people import SiteRole, add_staff
 from gradekit.store.standing import Standing
 
 ASSIGNMENT = "03-framingham"
@@ -101,10 +99,10 @@ def _fresh_course(folder: Path, seconds: int) -> Course:
 def _open_site(course: Course, folder: Path, assignment: Assignment, student: str) -> list[str]:
     """Returns what to say about it."""
     api.open_assignment(course, assignment.name)
-    with Gradebook(course) as gradebook:
-        staff = add_staff(gradebook, "Demo instructor", SiteRole.INSTRUCTOR).id
-        theirs = links_of(course, gradebook, [student], is_staff=False)[student]
-        ours = links_of(course, gradebook, [staff], is_staff=True)[staff]
+    with api.site(course) as site:
+        staff = site.people.add_staff("Demo instructor", SiteRole.INSTRUCTOR).id
+        theirs = site.links.of([student], is_staff=False)[student]
+        ours = site.links.of([staff], is_staff=True)[staff]
     return [
         "",
         f"To try the course site, run `cd {shlex.quote(str(folder))} && gradekit serve`, and open:",

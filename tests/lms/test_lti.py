@@ -14,6 +14,7 @@ from lms.made import ADA, BO, MING, TWIN, ZOE
 from support import save, standings_of
 from typer.testing import CliRunner
 
+from gradekit import api
 from gradekit.cli import app as commands
 from gradekit.errors import GradekitError
 from gradekit.lms.lti import registration, services
@@ -21,11 +22,12 @@ from gradekit.lms.lti.status import read_status
 from gradekit.lms.lti.sync import send_marks, sync_class
 from gradekit.lms.schedule import change_deadline, change_extension
 from gradekit.model.times import utc_now
+from gradekit.site.state import Site
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.site.offers import change_offer
 from gradekit.web import lti
 from gradekit.web.site.app import create_app
-from gradekit.web.site.context import Site
+from gradekit.web.site.context import Memory
 
 pytestmark = pytest.mark.filterwarnings("ignore:Passing a key")  # both libraries, to PyJWT
 
@@ -76,7 +78,7 @@ def visitor(course, lms, tool_key, monkeypatch):
     registration.register(course, lms.reset(SITE))
     site = flask.Flask(__name__)
     with Gradebook(course) as gradebook:
-        routes = lti.blueprint(course, gradebook, lambda *who: flask.jsonify(who))
+        routes = lti.blueprint(Site(course, gradebook), lambda *who: flask.jsonify(who))
         site.register_blueprint(routes, url_prefix="/lti")
         visitor = Visitor(lms, site)
         lms.registration.set_tool_key_set(visitor.client.get("/lti/keys").json)
@@ -136,7 +138,7 @@ def test_moodles_non_editing_teacher_is_a_ta_and_no_student(course, visitor, lms
 
 def test_the_course_site_admits_whoever_the_lms_launched(course, visitor, lms):
     with Gradebook(course) as gradebook:
-        site = create_app(Site(course, gradebook, lambda *attempt: None))
+        site = create_app(Memory(Site(course, gradebook)))
         student, teacher = Visitor(lms, site), Visitor(lms, site)
         assert student.launch(learner(ADA)).location == "/assignments/ps1"
         assert "Ada Lee" in student.client.get(f"{SITE}/").text
@@ -209,7 +211,7 @@ def test_published_marks_arrive_and_failures_are_listed(course, visitor, lms):
     published(course, {"alee": "0", "alee2": "0.5", "zoe_ob": "1", "bkim": "1", "mli": ""})
 
     lms.locked, lms.outages = {"U3"}, [503, 429, 401]
-    lines = lti.on_publish(course, "ps1")
+    lines = api.lti(course).on_publish("ps1")
     assert received(lms) == {"U1": (3, 0, 4), "U2": (3, 2, 4)}
     assert lines[0].startswith("Marks sent to the LMS: 2.")
     assert "mli: could not be graded" in lines[1]
@@ -255,7 +257,7 @@ def test_the_commands(course, monkeypatch):
 
     monkeypatch.chdir(course.root)
     ids = ["--client-id", "x", "--deployment-id", "1"]
-    assert lti.on_publish(course, "ps1") == []
+    assert api.lti(course).on_publish("ps1") == []
     assert "/lti/keys" in run("status")
     assert "No LMS is registered" in run("sync")
     assert "either --moodle" in run("register", *ids)
@@ -266,4 +268,4 @@ def test_the_commands(course, monkeypatch):
     assert "Nobody has opened" in run("connect", "c9")
     run("remove")
     with Gradebook(course) as gradebook:
-        assert lti.blueprint(course, gradebook, None) is None
+        assert lti.blueprint(Site(course, gradebook), None) is None

@@ -447,7 +447,7 @@ def test_a_regrade_request_joins_the_queue_and_gets_its_reply(open_page, root):
     click(page, ".request button")  # the reply has outlasted the saving of the mark
     assert "No regrade request is waiting" in page.inner_text("#notebooks")
     with Gradebook(opened(root)[0]) as gradebook, gradebook.reading() as db:
-        (request,) = regrades.requests_of(db, "ps1", "hue")
+        (request,) = regrades.requests_of(db, "ps1", ["hue"])
     assert (request.reply, request.replied_by) == ("You have one more mark.", "Tam")
 
 

@@ -12,6 +12,7 @@ from small_class import CELLS, RIGHT, SQUARES, mark_as_formgrader, nbgrader_grad
 from support import feedback_page, filled_in, markdown, save, standings_of, submit, written
 
 from gradekit.errors import GradekitError
+from gradekit.site.marking.requests import Marking
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.marking import holds, regrades
 from gradekit.store.marking.cell_marks import version
@@ -321,7 +322,7 @@ def test_regrade_requests_have_limits_and_no_reply_is_overwritten_unseen(root, g
         regrades.reply(gradebook, "ps1", asked.id, "Uma", "Yes.")
     ask(("ps1", "limits"), "And this.")
     with gradebook.reading() as db:
-        assert regrades.count_open(db, "ps1") == 1 and not regrades.requests_of(db, "ps1", "cai")
+        assert regrades.count_open(db, "ps1") == 1 and not regrades.requests_of(db, "ps1", ["cai"])
 
 
 def test_only_a_submissions_own_files_are_offered_and_only_as_downloads(root, start):
@@ -339,7 +340,7 @@ def test_only_a_submissions_own_files_are_offered_and_only_as_downloads(root, st
 def test_a_host_mounts_the_page_and_says_who_may_mark(root, gradebook):
     app = Flask(__name__)
     routes = marking_blueprint(
-        opened(root)[0], gradebook, lambda: request.args.get("as") or abort(403)
+        Marking(opened(root)[0], gradebook), lambda: request.args.get("as") or abort(403)
     )
     app.register_blueprint(routes, url_prefix="/staff/<assignment>")
     client = app.test_client()

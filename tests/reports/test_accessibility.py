@@ -3,10 +3,9 @@
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from browser import chromium, visit
-from small_class import opened, small_class
+from small_class import opened, report_page, small_class
 
 from gradekit.model.explanation import Explanation, Kind
-from gradekit.reports.class_report import report_page
 from gradekit.reports.feedback import feedback_pages
 from gradekit.reports.markup import Author
 

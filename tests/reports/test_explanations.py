@@ -5,12 +5,11 @@ import re
 from dataclasses import replace
 
 import pytest
-from small_class import mark_as_formgrader, opened, words
+from small_class import mark_as_formgrader, opened, report_page, words
 from support import standings_of
 
 from gradekit.errors import GradekitError
 from gradekit.model.explanation import Explanation, Kind
-from gradekit.reports.class_report import report_page
 from gradekit.reports.feedback import feedback_pages
 from gradekit.reports.json_export import write_json
 from gradekit.reports.wrong_answers import Basis, groups_by_question, groups_for_test

@@ -8,10 +8,10 @@ import pytest
 from course_site import JSON, RIGHT, Classroom
 from flask import url_for
 
+from gradekit.model.site import SiteRole, User
+from gradekit.site import students
 from gradekit.store.site import people
-from gradekit.store.site.links import links_of
 from gradekit.web.site.access import sign_in_from_lms
-from gradekit.web.site.students import routes as student
 
 # Written out here, so that a new blueprint has to be thought about.
 ALLOWED = {
@@ -42,7 +42,7 @@ def every_route(app):
 
 def test_every_route_as_each_role_as_another_student_and_as_nobody(room):
     receipt = room.hand_in("ada", {"why": PRIVATE}, filename=f"{PRIVATE}.ipynb").json
-    room.site.tasks.start = lambda *_: None  # who may start a job is the point, not the job
+    room.memory.tasks.start = lambda *_: None  # who may start a job is the point, not the job
     routes = sorted(every_route(room.app), key=lambda route: route[0].endswith(".leave"))
     assert len(routes) > 40
     for who in (None, "ben", "ada", "Tia", "Ines"):
@@ -99,7 +99,7 @@ def test_a_link_is_in_no_page_and_not_in_the_gradebook(room):
 
 
 def test_a_fault_is_logged_without_the_link_and_not_shown(room, monkeypatch, caplog):
-    monkeypatch.setattr(student, "take_attempt", lambda *_: {}["the inner cause"])
+    monkeypatch.setattr(students, "take_attempt", lambda *_: {}["the inner cause"])
     with caplog.at_level(logging.DEBUG):
         answer = room.hand_in("ada", RIGHT)
     assert answer.status_code == 500 and "inner cause" not in answer.text
@@ -108,9 +108,7 @@ def test_a_fault_is_logged_without_the_link_and_not_shown(room, monkeypatch, cap
 
 def test_revoking_ends_the_link_and_its_sessions_and_nobody_elses(room):
     ada, ben = room.signed_in("ada"), room.signed_in("ben")
-    assert links_of(room.course, room.gradebook, ["ada"], is_staff=False)["ada"].endswith(
-        room.links["ada"]
-    )
+    assert room.site.links.of(["ada"], is_staff=False)["ada"].endswith(room.links["ada"])
     page = room.signed_in("Ines").send("/staff/people/student/new-link", person="ada").text
     assert ada.get("/").status_code == 401 and room.hand_in("ada", RIGHT).status_code == 403
     assert ben.get("/").status_code == 200
@@ -122,13 +120,13 @@ def test_a_change_of_role_or_a_removal_ends_staff_sessions(room):
     assert "would sign you out" in ines.send("/staff/people/staff/remove", person="Ines").text
     ines.send("/staff/people/staff/remove", person="Tia")
     assert tia.get("/staff/").status_code == 401 and tia.get(room.links["Tia"]).status_code == 403
-    people.add_staff(room.gradebook, "Ines", people.SiteRole.TA)
+    room.site.people.add_staff("Ines", SiteRole.TA)
     assert ines.get("/staff/people").status_code == 401
     assert room.signed_in("Ines").get("/staff/people").status_code == 403
 
 
 def test_a_student_and_a_member_of_staff_with_one_name_stay_apart(room):
-    people.add_staff(room.gradebook, "ada", people.SiteRole.INSTRUCTOR)
+    room.site.people.add_staff("ada", SiteRole.INSTRUCTOR)
     assert room.signed_in("ada").get("/staff/").status_code == 401
     room.links["ada"] = room.links["Ines"]
     assert room.hand_in("ada", RIGHT).status_code == 403
@@ -136,9 +134,9 @@ def test_a_student_and_a_member_of_staff_with_one_name_stay_apart(room):
 
 def test_sessions_end_by_signing_out_by_age_and_by_number(room, monkeypatch):
     first = room.signed_in("ada")
-    user = people.User(people.SiteRole.STUDENT, "ada", "Ada")
+    user = User(SiteRole.STUDENT, "ada", "Ada")
     for _ in range(people.MOST_SESSIONS):
-        people.start_session(room.gradebook, user)
+        room.site.sessions.start(user)
     assert first.get("/").status_code == 401
     client = room.signed_in("ada")
     assert "signed out" in client.send("/sign-out").text and client.get("/").status_code == 401
@@ -148,7 +146,7 @@ def test_sessions_end_by_signing_out_by_age_and_by_number(room, monkeypatch):
 
 
 def test_a_ticket_signs_in_once(room):
-    ticket = room.site.new_ticket(people.User(people.SiteRole.INSTRUCTOR, "me", "me"))
+    ticket = room.memory.new_ticket(User(SiteRole.INSTRUCTOR, "me", "me"))
     statuses = [room.app.test_client().get(f"/link/{ticket}").status_code for _ in range(2)]
     assert statuses == [303, 403]
 

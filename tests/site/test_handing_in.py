@@ -20,7 +20,7 @@ from gradekit.store.site.attempts import Score, Upload
 from gradekit.store.site.offers import Offer, PersonalOffer, change_offer
 from gradekit.store.totals.deadlines import set_deadline
 from gradekit.store.totals.timestamps import time_in_folder
-from gradekit.web.site.students.routes import ARRIVED
+from gradekit.web.site.students import ARRIVED
 
 DUE = datetime(2026, 3, 2, 17)
 
@@ -156,7 +156,7 @@ def test_an_attempt_that_was_stored_but_not_placed_is_placed_later(tmp_path):
     room = Classroom(tmp_path)
     room.hand_in("ada", WRONG)
     with room.attempts("ada").locked():
-        room.attempts("ada").add(Upload("ps1.ipynb", b"{}", {"ps1.ipynb": b"{}"}), utc_now())
+        room.attempts("ada").add(Upload("ps1.ipynb", b"{}", {"ps1.ipynb": b"{}"}), utc_now(), 2)
     settle_now(room.gradebook, Offer("ps1"), room.attempts("ada"))
     assert room.counted("ada") == b"{}"
 

@@ -20,11 +20,14 @@ from course_site import (
 )
 from support import code, eventually, locked, make_course, save, standings_of
 
+from gradekit import api
 from gradekit.errors import GradekitError
 from gradekit.grading.live import service
-from gradekit.grading.live.lifecycle import Terms
 from gradekit.lms.schedule import change_extension
+from gradekit.model.site import Terms
 from gradekit.model.times import utc_now
+from gradekit.store.marking import regrades
+from gradekit.store.site.settings import grading_problem
 from gradekit.store.totals.deadlines import set_deadline
 from gradekit.student import shipped_files
 from gradekit.web.site import actions
@@ -139,6 +142,40 @@ def test_the_best_attempt_counts_in_secret_until_marks_are_published(tmp_path):
     assert room.signed_in("ada").get("/assignments/ps1/feedback/ps1").status_code == 403
 
 
+def test_a_group_shares_its_attempts_its_best_its_marks_and_its_requests(tmp_path):
+    room = Classroom(tmp_path, best_counts=True, attempt_limit=2)
+    api.groups(room.course, "ps1", save(tmp_path / "g.csv", "group,student\nRed,ada\nRed,ben\n"))
+    ada, ben, cai = map(room.signed_in, ("ada", "ben", "cai"))
+    adas = "/assignments/ps1/attempts/1{}?by=ada".format
+    with grading(room):
+        room.hand_in("ada", {**RIGHT, "why": ""})
+        assert room.graded("ben")["feedback"]["tests"][0]["passed"]
+        assert room.hand_in("ben", WRONG).json["attempt"] == 2
+        assert room.graded("ada")["student"] == "ben"
+        eventually(lambda: all(room.attempts(who).all()[0].score() for who in ("ada", "ben")))
+    assert "no attempts left" in room.hand_in("ada", RIGHT).json["error"]
+    assert "by <bdi>Ada Lee" in ben.get("/assignments/ps1").text
+    for place in ("", "/file", "/progress", "/run/ps1"):
+        assert [client.get(adas(place)).status_code for client in (ben, cai)] == [200, 404]
+
+    api.publish(room.course, "ps1")
+    assert [room.seen_by(who)["published"]["total"] for who in ("ada", "ben")] == [3, 3]
+    assert not standings_of(tmp_path)["ben"].flags
+    assert "Ben Okafor" in ben.get("/assignments/ps1/feedback/ps1").text
+    asked = {"question": "ps1/double", "text": "Please look again."}
+    assert ben.send("/assignments/ps1/regrade", **asked).status_code == 200
+    assert "already asked" in ada.send("/assignments/ps1/regrade", **asked).text
+    regrades.reply(room.gradebook, "ps1", 1, "Tia", "The mark stands.")
+    shown = ["The mark stands." in c.get("/assignments/ps1").text for c in (ada, ben, cai)]
+    assert shown == [True, True, False]
+
+    room.signed_in("Ines").send("/staff/assignments/ps1/students/ben/attempts/2")
+    assert standings_of(tmp_path)["ada"].submitter == "ben"
+    api.groups(room.course, "ps1", clear=True)
+    assert room.counted("ben") == room.notebook(WRONG) != room.counted("ada")
+    assert ben.get(adas("/file")).status_code == 404
+
+
 def test_hidden_marks_need_a_limit_and_follow_the_source(tmp_path, monkeypatch):
     monkeypatch.setattr(service, "RETRY_SECONDS", 0)
     room = Classroom(tmp_path, show_hidden=True, attempt_limit=2)
@@ -154,7 +191,7 @@ def test_hidden_marks_need_a_limit_and_follow_the_source(tmp_path, monkeypatch):
         source.write_text("{")  # saved badly: attempts are still taken, and staff are told
         receipt = room.hand_in("ben", work).json
         assert receipt["sha256"] in room.signed_in("ben").get("/assignments/ps1").text
-        eventually(lambda: "not a readable" in service.grading_problem(room.course, "ps1"))
+        eventually(lambda: "not a readable" in grading_problem(room.course, "ps1"))
         source.write_text(original.replace("assert double(31337) == 62674", "pass"))
         assert room.graded("ben")["marks"]["total"] == 3
         eventually(lambda: room.graded("ada")["marks"]["total"] == 3)

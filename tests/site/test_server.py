@@ -14,6 +14,7 @@ from support import eventually, filled_in, gradekit, save
 from traitlets.config import Config
 
 from gradekit.errors import GradekitError
+from gradekit.site import state
 from gradekit.store.course import Course
 from gradekit.store.site.settings import site_settings
 from gradekit.web.site import server as site_server
@@ -109,7 +110,7 @@ def test_it_refuses_to_start_without_the_sandbox_or_its_port(tmp_path, monkeypat
     course = Course.open(new_course(tmp_path))
     with socket.create_server(("127.0.0.1", 0)) as taken:
         for lack, cause in (("no Landlock", "cannot be sandboxed"), ("", "cannot listen")):
-            monkeypatch.setattr(site_server, "why_no_sandbox", lambda lack=lack: lack)
+            monkeypatch.setattr(state, "why_no_sandbox", lambda lack=lack: lack)
             site = site_server.running_site(course, "127.0.0.1", taken.getsockname()[1], "me")
             with pytest.raises(GradekitError, match=cause), site:
                 pass

@@ -61,7 +61,6 @@ def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put the course.")],
 ) -> None:
     """Start a course of your own, with the five assignments."""
-
     say(f"Made a course in {folder}, with {', '.join(api.init(folder))}.")
     say(f"Next: cd {shlex.quote(str(folder))}, then gradekit build")
 
@@ -74,7 +73,6 @@ def new(
     ] = None,
 ) -> None:
     """Start an assignment from a working template."""
-
     written = api.new(api.open_course(), name, f".{form or 'ipynb'}")
     say(f"Wrote {' and '.join(map(os.path.relpath, written))}.")
     say(f"Next: edit them, then run gradekit verify {name} and gradekit build {name}")
@@ -89,7 +87,6 @@ def import_master(
     ] = None,
 ) -> None:
     """Make an assignment from an Otter Assign master notebook."""
-
     name = name or master.stem
     imported = api.import_otter(api.open_course(), master, name)
     say(
@@ -106,7 +103,6 @@ def to_text(
     form: Annotated[TextFormat, typer.Option("--format", help="The kind of file.")] = TextFormat.PY,
 ) -> None:
     """Turn an assignment's notebooks into text, to edit from then on."""
-
     written = api.to_text(api.open_course(), assignment, f".{form}")
     say(f"Wrote {' and '.join(map(os.path.relpath, written))}.")
     say(
@@ -131,7 +127,7 @@ def build(
     action = _check_build if check else functools.partial(_build, single=single_file)
     _for_each(assignment, action, tidy=not check)
     if not check:
-        say(f"Next: gradekit verify{_argument(assignment)}, then upload the zip to your LMS.")
+        say("Next: upload the zip to your LMS, or use `gradekit open` for the course site.")
 
 
 @commands.command(epilog="Example: gradekit verify 03-framingham")
@@ -146,7 +142,7 @@ def verify(
 ) -> None:
     """Test the tests, with a blank, known answers and mutants."""
     _for_each(assignment, lambda course, name: _verify(course, name, not no_mutants, force))
-    say(f"Next: gradekit build{_argument(assignment)}, then upload the zip to your LMS.")
+    say(f"Next: gradekit build{_argument(assignment)}")
 
 
 def _argument(assignment: str | None) -> str:
@@ -157,14 +153,10 @@ def _for_each(
     assignment: str | None, action: Callable[["Course", str], bool], *, tidy: bool = True
 ) -> None:
     """One that fails does not hold up the rest."""
-    from gradekit.authoring.building.texts import move_out_texts
-    from gradekit.store.assignments.source import require_source
-    from gradekit.store.assignments.text_source import assignment_names
-
     course = api.open_course()
-    for line in move_out_texts(course, assignment) if tidy else ():
+    for line in api.move_out_texts(course, assignment) if tidy else ():
         say(line)
-    names = [require_source(course, assignment)] if assignment else assignment_names(course)
+    names = api.source_names(course, assignment)
     if not names:
         raise GradekitError("This course has no assignments. Start one with `gradekit new NAME`.")
     failed = False
@@ -179,7 +171,6 @@ def _for_each(
 
 
 def _build(course: "Course", name: str, single: Path | None) -> bool:
-
     built = api.build(course, name, single_file=single)
     written = " and ".join(map(os.path.relpath, built.written))
     state = f"wrote {written}" if written else "the release and the solutions are up to date"
@@ -195,7 +186,6 @@ def _build(course: "Course", name: str, single: Path | None) -> bool:
 
 
 def _check_build(course: "Course", name: str) -> bool:
-
     stale = api.stale_files(course, name)
     say_list(f"{name} is stale", stale)
     say(f"Next: gradekit build{_argument(name)}" if stale else f"{name} is up to date.")
@@ -203,7 +193,6 @@ def _check_build(course: "Course", name: str) -> bool:
 
 
 def _verify(course: "Course", name: str, mutants: bool, force: bool) -> bool:
-
     with progress(f"Verifying {name}") as advance:
         verdict = api.verify(course, name, mutants=mutants, force=force, progress=advance)
     answers = verdict.answers

@@ -19,6 +19,7 @@ from gradekit.cli.options import (
 )
 from gradekit.errors import GradekitError
 from gradekit.lms.system import System
+from gradekit.model.state import State
 
 if TYPE_CHECKING:
     from gradekit.lms.tables.fill_in import ExportReport
@@ -171,7 +172,6 @@ def export(
     out_of: LmsMaximum = None,
 ) -> None:
     """Write final marks into the LMS's grade file, as a plain table, or as JSON."""
-    from gradekit.store.standing import State
 
     course = api.open_course()
     loaded = api.assignment(course, assignment)

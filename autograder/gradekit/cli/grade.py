@@ -1,13 +1,14 @@
 """Commands that grade, and say what needs a person."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gradekit import api
 from gradekit.cli.console import LISTED, AssignmentName, progress, say, say_list
+from gradekit.cli.options import OnlyStudents
+from gradekit.model.state import State
 
 if TYPE_CHECKING:
     from gradekit.grading.batch import Summary
@@ -20,9 +21,7 @@ commands = typer.Typer()
 @commands.command(epilog="Example: gradekit grade 03-framingham")
 def grade(
     assignment: AssignmentName,
-    student: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Only this student. May be repeated.")
-    ] = None,
+    student: OnlyStudents = None,
     force: Annotated[bool, typer.Option("--force", help="Grade unchanged work too.")] = False,
     jobs: Annotated[
         int | None,
@@ -36,13 +35,8 @@ def grade(
     ] = "",
 ) -> None:
     """Grade the submissions that are new or changed."""
-    from gradekit.store.results.recent import probably_changed
-
-    if not no_sandbox and (force or probably_changed(Path(), Path(assignment).name)):
-        from gradekit.engine.host.choose import start_early
-
-        start_early(Path("source", Path(assignment).name).glob("*.ipynb"))
-
+    if not no_sandbox:
+        api.warm_up(assignment, force=force)
     from gradekit.grading.batch import Options
 
     course = api.open_course()
@@ -92,8 +86,6 @@ def say_graded(summary: "Summary") -> None:
 def say_standings(assignment: "Assignment", found: list["Standing"], most: int | None) -> None:
     """With `most`, lists are cut to that length, and the longest are only counted."""
     import shlex
-
-    from gradekit.store.standing import State
 
     def having(*states: State) -> list["Standing"]:
         return [standing for standing in found if standing.state in states]

@@ -40,18 +40,8 @@ def register(
     ] = "",
 ) -> None:
     """Trust an LMS, with the details that it showed when the tool was added."""
-    from gradekit.lms.lti import registration
-
-    urls = (login_url, token_url, keys_url)
-    if moodle and not any((issuer, *urls)):
-        platform = registration.Platform.moodle(moodle, client_id, deployment_id)
-    elif all((issuer, *urls)) and not moodle:
-        platform = registration.Platform(issuer, client_id, deployment_id, *urls, audience)
-    else:
-        raise GradekitError(
-            "Give either --moodle, or all of --issuer, --login-url, --token-url and --keys-url."
-        )
-    registration.register(api.open_course(), platform)
+    urls = issuer, login_url, token_url, keys_url
+    platform = api.lti(api.open_course()).register(client_id, deployment_id, moodle, urls, audience)
     say(f"Registered {platform.issuer}.")
     say("Next: start `gradekit serve` again, and open the tool from the LMS as an instructor.")
 
@@ -61,9 +51,7 @@ def connect(
     context: Annotated[str, typer.Argument(metavar="ID", help="As the first launch showed it.")],
 ) -> None:
     """Say which course in the LMS is this one. Only its people can sign in."""
-    from gradekit.lms.lti import registration
-
-    say(f"Connected to {registration.connect(api.open_course(), context).title}.")
+    say(f"Connected to {api.lti(api.open_course()).connect(context).title}.")
     say("Next: gradekit lti sync")
 
 
@@ -75,12 +63,7 @@ def sync(
     ] = None,
 ) -> None:
     """Read the class list from the LMS. Safe to run again."""
-    from gradekit.lms.lti.registration import require_installed
-
-    require_installed()
-    from gradekit.lms.lti.sync import sync_class
-
-    report = sync_class(api.open_course(), read_matches(match))
+    report = api.lti(api.open_course()).sync(read_matches(match))
     say(f"Students in the LMS's course: {report.learners}.")
     say_list("New students", report.added)
     say_list("Not in the LMS's course, and kept", report.absent)
@@ -97,12 +80,7 @@ def send(
     ] = False,
 ) -> None:
     """Send a published assignment's new and changed marks. `publish` does this too."""
-    from gradekit.lms.lti.registration import require_installed
-
-    require_installed()
-    from gradekit.lms.lti.sync import send_marks
-
-    report = send_marks(api.open_course(), assignment, again=again)
+    report = api.lti(api.open_course()).send(assignment, again=again)
     say(f"Marks sent to the LMS: {report.sent}. It already had {report.unchanged}.")
     say_list("Held back", report.held)
     say_list("Worth a look", report.notes)
@@ -114,11 +92,7 @@ def send(
 @lti.command(epilog="Example: gradekit lti status")
 def status() -> None:
     """Show the addresses to give the LMS, what is connected, and the marks that failed."""
-    from gradekit.lms.lti.status import read_status
-    from gradekit.store.site.settings import site_address
-
-    course = api.open_course()
-    found, site = read_status(course), site_address(course)
+    found, site = api.lti(api.open_course()).status()
     for purpose, page in _ADDRESSES.items():
         say(f"{purpose}: {site}/lti/{page}")
     if found.platform is None:
@@ -136,7 +110,5 @@ def status() -> None:
 @lti.command(epilog="Example: gradekit lti remove")
 def remove() -> None:
     """Stop trusting the LMS. Students, their work and their marks stay."""
-    from gradekit.lms.lti.registration import unregister
-
-    unregister(api.open_course())
+    api.lti(api.open_course()).remove()
     say("No LMS is registered now.")

@@ -6,6 +6,7 @@ import typer
 
 from gradekit import api
 from gradekit.cli.console import AssignmentName, say, say_list
+from gradekit.model.state import State
 
 commands = typer.Typer()
 
@@ -29,13 +30,12 @@ def mark(
     import threading
     import webbrowser
 
-    from gradekit.store.standing import State
     from gradekit.web.marking.server import marking_server
 
     course = api.open_course()
     assignment = api.assignment(course, name)
     marker = marker or getpass.getuser()
-    with marking_server(course, assignment, marker, port) as server:
+    with marking_server(course, assignment.name, marker, port) as server:
         waiting = (State.STALE, State.UNGRADED)
         behind = [s.student.id for s in api.standings(course, assignment) if s.state in waiting]
         say_list(f"New or changed, so run `gradekit grade {assignment.name}` for", behind)

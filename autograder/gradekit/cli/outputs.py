@@ -9,6 +9,7 @@ import typer
 from gradekit import api
 from gradekit.cli.console import AssignmentName, progress, say, say_list
 from gradekit.cli.options import OnlyStudents, output_option
+from gradekit.model.state import State
 
 commands = typer.Typer()
 
@@ -17,7 +18,6 @@ commands = typer.Typer()
 def feedback(name: AssignmentName, student: OnlyStudents = None) -> None:
     """Write each student a page with their marks and hints."""
     from gradekit.reports.pages import counted
-    from gradekit.store.standing import State
 
     course = api.open_course()
     name = course.require_assignment(name)
@@ -55,7 +55,6 @@ def report(
 ) -> None:
     """Write a page on how the class did, with plots."""
     from gradekit.reports.pages import counted
-    from gradekit.store.standing import State
 
     course = api.open_course()
     name = course.require_assignment(name)

@@ -10,6 +10,7 @@ import typer
 from gradekit import api
 from gradekit.cli.console import AssignmentName, progress, say, say_list
 from gradekit.errors import GradekitError
+from gradekit.model.site import SiteRole, Terms
 
 if TYPE_CHECKING:
     from gradekit.web.site.actions import Report
@@ -59,7 +60,6 @@ def open_assignment(
 
     An option that you leave out stays as it was.
     """
-    from gradekit.grading.live.lifecycle import Terms
     from gradekit.web.site import actions
 
     terms = Terms(show_hidden, attempts, None if counts is None else counts is Counts.BEST)
@@ -108,19 +108,13 @@ def links(
     url: Address = "",
 ) -> None:
     """Write each student's personal link to the site. Links stay the same until revoked."""
-    from gradekit.store.gradebook import Gradebook
-    from gradekit.store.site import people
-    from gradekit.store.site.links import write_links
-    from gradekit.store.site.settings import checked_address, site_address
-
-    course = api.open_course()
-    address = checked_address(url) if url else site_address(course)
-    with Gradebook(course) as gradebook:
+    with api.site(api.open_course()) as site:
+        address = site.links.address(url)
         for student in revoke or ():
-            people.revoke(gradebook, student, is_staff=False)
+            site.people.revoke(student, is_staff=False)
             say(f"The old link of {student} no longer works, and they are signed out.")
-        count = write_links(course, gradebook, output, address)
-    say(f"Wrote {output}: the links of {count} students to {address}.")
+        count = site.links.write_table(output, address)
+    say(f"Wrote {output}, with {count} link{'s' * (count != 1)} to {address}.")
     say("A link is as good as a password, so send each student only their own.")
     say("Next: gradekit serve")
 
@@ -139,27 +133,21 @@ def staff(
     url: Address = "",
 ) -> None:
     """Add a member of staff to the site, and print their personal link."""
-    from gradekit.store.gradebook import Gradebook
-    from gradekit.store.site import people
-    from gradekit.store.site.links import links_of
-    from gradekit.store.site.settings import checked_address
-
-    course, address = api.open_course(), url and checked_address(url)
     if name is None and (role or revoke or remove):
         raise GradekitError('Say whom you mean, as in: gradekit staff "Ada Lee" --revoke')
-    with Gradebook(course) as gradebook:
+    with api.site(api.open_course()) as site:
+        address = site.links.address(url)
         if name is None:
-            with gradebook.reading() as db:
-                say_list("Staff", [f"{u.name}: {u.role}" for u in people.staff_list(db)], None)
+            say_list("Staff", [f"{user.name}: {user.role}" for user in site.people.staff()], None)
             say("To add someone: gradekit staff NAME --role instructor (or ta)")
         elif remove:
-            people.remove_staff(gradebook, name)
+            site.people.remove_staff(name)
             say(f"{name} can no longer sign in.")
         else:
             if revoke:
-                people.revoke(gradebook, name, is_staff=True)
-            user = people.add_staff(gradebook, name, people.SiteRole(role) if role else None)
-            link = links_of(course, gradebook, [user.id], is_staff=True, url=address)[user.id]
+                site.people.revoke(name, is_staff=True)
+            user = site.people.add_staff(name, SiteRole(role) if role else None)
+            link = site.links.of([user.id], is_staff=True, url=address)[user.id]
             say(f"{user.name} ({user.role}) signs in with this link. Keep it private:\n\n  {link}")
 
 

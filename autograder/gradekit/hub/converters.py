@@ -14,8 +14,8 @@ from nbgrader.converters import NbGraderException
 from gradekit import api
 from gradekit.errors import GradekitError
 from gradekit.grading.batch import Options
+from gradekit.model.state import State
 from gradekit.store.course import Course
-from gradekit.store.standing import State
 
 
 class _Takeover(Exporter):

@@ -37,12 +37,6 @@ def write_report(
     return Counter(standing.state for standing in everyone)
 
 
-def report_page(
-    course: Course, assignment: Assignment, explanations: Explanations | None = None
-) -> str:
-    return _page(course, assignment, standings(course, assignment), explanations or {})
-
-
 def _page(
     course: Course, assignment: Assignment, everyone: list[Standing], explanations: Explanations
 ) -> str:

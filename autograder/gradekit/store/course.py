@@ -93,6 +93,9 @@ class Course:
     def release(self, assignment: str) -> Path:
         return self._path(self.directories.release_directory, ".", assignment)
 
+    def has_release(self, assignment: str) -> bool:
+        return any(self.release(assignment).glob("*.ipynb"))
+
     def solution(self, assignment: str) -> Path:
         return self._path(self.directories.solution_directory, ".", assignment)
 

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,6 +13,7 @@ from gradekit.model.assignment import Assignment, CellKey
 from gradekit.model.lateness import Lateness
 from gradekit.model.result import CellResult, Outcome, Result
 from gradekit.model.settings import GradeKit
+from gradekit.model.state import State as State
 from gradekit.store import gradebook as tables
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook, among
@@ -22,15 +22,6 @@ from gradekit.store.results.stored_result import came_with, load_result
 from gradekit.store.totals.granted import Adjustment, adjusted, read_adjustments, read_excusals
 from gradekit.store.totals.group_work import Group, stand_ins
 from gradekit.store.totals.schedule import Schedule
-
-
-class State(StrEnum):
-    MISSING = "missing"  # submitted nothing
-    UNGRADED = "not graded"
-    STALE = "stale"  # the submission, tests, data, settings or libraries changed after grading
-    UNREADABLE = "unreadable"  # or not graded through a fault of ours
-    UNMARKED = "needs marking"
-    FINAL = "final"
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from gradekit.errors import GradekitError
 from gradekit.model.settings import GradeKit
 from gradekit.model.times import utc_now
 from gradekit.store.course import Course
 from gradekit.store.files import read_source, read_submission, write_folder
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.site.attempts import Attempt, Attempts, attempts_of_class
-from gradekit.store.site.offers import Offer, PersonalOffer, personal_offer
+from gradekit.store.site.attempts import Attempt, Attempts, TeamAttempts, attempts_of_class
+from gradekit.store.site.offers import (
+    Offer,
+    PersonalOffer,
+    personal_offer,
+    personal_offers,
+    read_offer,
+)
 from gradekit.store.totals.timestamps import time_in_folder
 
 
@@ -40,39 +45,46 @@ def counted_attempt(
     return min(same_work, key=lambda a: (terms.lateness(a.received).late_by, -a.number))
 
 
-def settle(attempts: Attempts, terms: PersonalOffer) -> None:
+def team_attempts(course: Course, terms: PersonalOffer) -> TeamAttempts:
+    return TeamAttempts(course, terms.offer.assignment, terms.team)
+
+
+def teams_of_class(course: Course, gradebook: Gradebook, offer: Offer) -> list[PersonalOffer]:
+    """The terms of each student who has handed in on the site, with one member for a group."""
+    senders = [attempts.student for attempts in attempts_of_class(course, offer.assignment)]
+    with gradebook.reading() as db:
+        everyone = personal_offers(db, course, offer, senders, utc_now())
+    return list({terms.team: terms for terms in everyone.values()}.values())
+
+
+def settle(course: Course, terms: PersonalOffer) -> None:
     """Safe to repeat, and to interrupt. Changes by staff stay until another attempt counts."""
-    with attempts.locked():
-        made = attempts.all()
-        if not made:
+    with (team := team_attempts(course, terms)).locked():
+        if not (made := team.all()):
             return
-        pinned = attempts.numbered(attempts.noted("pinned") or 0)
-        chosen = pinned or counted_attempt(made, terms, attempts.course.settings)
-        if chosen.number == attempts.noted("placed"):
+        pinned = next(iter(team.noted("pinned")), None)
+        chosen = pinned or counted_attempt(made, terms, course.settings)
+        placed = team.noted("placed")
+        if chosen not in placed and not _place(team, chosen, made, by_staff=bool(pinned)):
             return
-        folder = attempts.course.submitted(attempts.assignment, attempts.student)
-        time_there = time_in_folder(folder)
-        if not pinned and time_there and time_there > max(a.received for a in made):
-            return  # later work came by another way, such as an LMS
-        _set_aside_other_work(attempts, made, folder)
-        write_folder(folder, read_source(chosen.files_folder, ()))
-        attempts.note("placed", chosen.number)
+        # Another member's copy of the same work stays, as it may have been marked already.
+        for other in placed:
+            if other.sender != chosen.sender and other.work != chosen.work:
+                _withdraw(team.members[other.sender], made)
 
 
 def settle_now(gradebook: Gradebook, offer: Offer, attempts: Attempts) -> None:
     with gradebook.reading() as db:
         terms = personal_offer(db, attempts.course, offer, attempts.student, utc_now())
-    settle(attempts, terms)
+    settle(attempts.course, terms)
 
 
-def pin(gradebook: Gradebook, offer: Offer, attempts: Attempts, number: int) -> None:
-    """Make one attempt count, until the student hands in another."""
-    if not attempts.numbered(number):
-        raise GradekitError(f"{attempts.student} has no attempt {number}.")
-    with attempts.locked():
-        attempts.note("pinned", number)
-        attempts.note("placed", None)
-    settle_now(gradebook, offer, attempts)
+def pin(course: Course, terms: PersonalOffer, chosen: Attempt) -> None:
+    """Make one attempt count, until another is handed in."""
+    with (team := team_attempts(course, terms)).locked():
+        team.pin(chosen)
+        team.members[chosen.sender].note("placed", None)
+    settle(course, terms)
 
 
 def answers_left_out(course: Course, assignment: str) -> list[str]:
@@ -80,15 +92,43 @@ def answers_left_out(course: Course, assignment: str) -> list[str]:
 
     The best attempt is chosen before any hand marking, so a person should look at these.
     """
+    with Gradebook(course) as gradebook:
+        teams = teams_of_class(course, gradebook, read_offer(gradebook, assignment))
     found = []
-    for attempts in attempts_of_class(course, assignment):
-        counted, last = attempts.numbered(attempts.noted("placed") or 0), attempts.all()[-1]
+    for team in (team_attempts(course, terms) for terms in teams):
+        counted, last = next(iter(team.noted("placed")), None), team.all()[-1]
         before, after = counted and counted.feedback(), last.feedback()
-        if not before or not after or after.error or after.our_fault or attempts.noted("pinned"):
+        if not before or not after or after.error or after.our_fault or team.noted("pinned"):
             continue
         if gained := [title for title in before.unanswered if title not in after.unanswered]:
-            found.append(f"{attempts.student}: {', '.join(gained)}")
+            found.append(f"{last.sender}: {', '.join(gained)}")
     return found
+
+
+def _place(team: TeamAttempts, chosen: Attempt, made: Sequence[Attempt], *, by_staff: bool) -> bool:
+    attempts = team.members[chosen.sender]
+    folder = attempts.course.submitted(attempts.assignment, attempts.student)
+    if not by_staff and _holds_later_work(folder, made):
+        return False
+    _set_aside_other_work(attempts, made, folder)
+    write_folder(folder, read_source(chosen.files_folder, ()))
+    attempts.note("placed", chosen.number)
+    return True
+
+
+def _withdraw(attempts: Attempts, made: Sequence[Attempt]) -> None:
+    """Take a member's work out of submitted/, where it would rival the work that counts."""
+    folder = attempts.course.submitted(attempts.assignment, attempts.student)
+    if folder.exists() and not _holds_later_work(folder, made):
+        _set_aside_other_work(attempts, made, folder)
+        shutil.rmtree(folder)
+    attempts.note("placed", None)
+
+
+def _holds_later_work(folder: Path, made: Sequence[Attempt]) -> bool:
+    """Which came by another way, such as an LMS."""
+    time_there = time_in_folder(folder)
+    return bool(time_there and time_there > max(attempt.received for attempt in made))
 
 
 def _set_aside_other_work(attempts: Attempts, made: Sequence[Attempt], folder: Path) -> None:

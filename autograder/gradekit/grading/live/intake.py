@@ -6,26 +6,14 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 from datetime import datetime
 
-from gradekit.errors import GradekitError
-from gradekit.grading.live.counting import settle
+from gradekit.grading.live.counting import settle, team_attempts
+from gradekit.model.site import NotAllowed, TooOften
+from gradekit.store.course import Course
 from gradekit.store.files import MB
-from gradekit.store.site.attempts import Attempt, Attempts, Upload
+from gradekit.store.site.attempts import Attempt, Upload
 from gradekit.store.site.offers import MAX_ATTEMPTS, Offer, PersonalOffer
 
 MINUTE = 60
-
-
-class NotAllowed(GradekitError):
-    """The terms of the assignment allow no attempt now."""
-
-
-class TooOften(GradekitError):
-    def __init__(self, most: int, wait_seconds: int) -> None:
-        super().__init__(
-            f"You can upload at most {most} times a minute. Wait {wait_seconds} seconds, and "
-            "try again."
-        )
-        self.wait_seconds = wait_seconds
 
 
 class RateLimit:
@@ -65,11 +53,11 @@ def require_open(terms: PersonalOffer) -> None:
 
 
 def take_attempt(
-    attempts: Attempts, terms: PersonalOffer, upload: Upload, arrived: datetime, stored_mb: int
+    course: Course, terms: PersonalOffer, upload: Upload, arrived: datetime, stored_mb: int
 ) -> Attempt:
     """Returns once the attempt is safe, and in submitted/ if it counts. Nothing is run."""
     require_open(terms)
-    with attempts.locked():
+    with (attempts := team_attempts(course, terms)).locked():
         earlier = attempts.all()
         if attempts_left(terms.offer, earlier) == 0:
             raise NotAllowed(
@@ -80,6 +68,6 @@ def take_attempt(
                 f"Your attempts have reached the limit of {MAX_ATTEMPTS:,} uploads or "
                 f"{stored_mb} MB. Ask the course staff what to do."
             )
-        attempt = attempts.add(upload, arrived)
-    settle(attempts, terms)
+        attempt = attempts.add(terms.student, upload, arrived)
+    settle(course, terms)
     return attempt

@@ -1,35 +1,33 @@
 """Open an assignment on the site, close it, and publish its marks."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from gradekit.engine.job import EngineDown
 from gradekit.errors import GradekitError
 from gradekit.grading.batch import Options, Summary, cores, grade_class
-from gradekit.grading.live.counting import settle_now
+from gradekit.grading.live.counting import settle, team_attempts, teams_of_class
 from gradekit.grading.live.service import needs_score
 from gradekit.grading.live.warm import WarmGrader, require_python
 from gradekit.model.assignment import Assignment
+from gradekit.model.site import Terms
 from gradekit.model.times import utc_now
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.site.attempts import Attempts, attempts_of_class
-from gradekit.store.site.offers import Offer, change_offer, personal_offer, read_offer
+from gradekit.store.site.offers import (
+    Offer,
+    PersonalOffer,
+    change_offer,
+    personal_offers,
+    read_offer,
+)
 from gradekit.store.site.sources import Sources
 from gradekit.store.standing import Standing, standings
 
 Progress = Callable[[int, int], None]
-
-
-@dataclass(frozen=True)
-class Terms:
-    """What is None stays as it was. An attempt limit of 0 means no limit."""
-
-    show_hidden: bool | None = None
-    attempt_limit: int | None = None
-    best_counts: bool | None = None
 
 
 @dataclass
@@ -37,6 +35,7 @@ class Publication:
     graded: Summary
     standings: list[Standing]
     still_working: list[str]  # students whose extensions have not ended
+    sent_to_lms: Sequence[str] = ()  # lines for staff
 
 
 def open_assignment(course: Course, assignment: Assignment, terms: Terms) -> tuple[Offer, Offer]:
@@ -64,14 +63,13 @@ def settle_class(course: Course, name: str, progress: Progress = lambda *_: None
 
     Returns how many students handed in on the site.
     """
-    everyone = attempts_of_class(course, name)
-    if everyone:
+    if everyone := attempts_of_class(course, name):
         with Gradebook(course) as gradebook:
             offer = read_offer(gradebook, name)
             if offer.best_counts:
-                _score_all(course, name, everyone, progress)
-            for attempts in everyone:
-                settle_now(gradebook, offer, attempts)
+                _score_all(course, name, teams_of_class(course, gradebook, offer), progress)
+            for terms in teams_of_class(course, gradebook, offer):
+                settle(course, terms)
     return len(everyone)
 
 
@@ -88,8 +86,8 @@ def publish(course: Course, name: str, progress: Progress = lambda *_: None) -> 
         graded.graded += grade_attempts(course, name, progress).graded  # what came meanwhile
         everyone = standings(course, graded.assignment)
         with gradebook.reading() as db:
-            terms = [personal_offer(db, course, offer, s.student.id, utc_now()) for s in everyone]
-    return Publication(graded, everyone, [own.student for own in terms if own.may_submit])
+            terms = personal_offers(db, course, offer, [s.student.id for s in everyone], utc_now())
+    return Publication(graded, everyone, [who for who, own in terms.items() if own.may_submit])
 
 
 def withdraw(course: Course, name: str) -> None:
@@ -99,12 +97,12 @@ def withdraw(course: Course, name: str) -> None:
             change_offer(gradebook, name, published=None, is_open=False)
 
 
-def _score_all(course: Course, name: str, everyone: list[Attempts], progress: Progress) -> None:
+def _score_all(course: Course, name: str, teams: list[PersonalOffer], progress: Progress) -> None:
     source = Sources(course).current(name)
     unscored = [
-        (attempts, attempt)
-        for attempts in everyone
-        if len(made := attempts.all()) > 1
+        (Attempts(course, name, attempt.sender), attempt)
+        for terms in teams
+        if len(made := team_attempts(course, terms).all()) > 1
         for attempt in made
         if needs_score(attempt, source.edition)
     ]

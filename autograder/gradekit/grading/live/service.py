@@ -10,10 +10,9 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 
 from gradekit.grading.batch import cores
-from gradekit.grading.live.counting import settle_now
+from gradekit.grading.live.counting import settle, settle_now, teams_of_class
 from gradekit.grading.live.fair_queue import FairQueue, Work
 from gradekit.grading.live.hurried import TooSlow
 from gradekit.grading.live.warm import WarmSlot
@@ -22,20 +21,12 @@ from gradekit.store.files import write_file
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.site.attempts import Attempt, Attempts, Feedback, attempts_of_class
 from gradekit.store.site.offers import Offer, read_offer, read_offers
-from gradekit.store.site.settings import site_folder, site_settings
+from gradekit.store.site.settings import problem_file, site_settings
 from gradekit.store.site.sources import Sources
 
 WATCH_SECONDS = 1.0
 RETRY_SECONDS = 10.0
 MOST_TRIES = 3  # at one attempt that brings the engine down
-
-
-def grading_problem(course: Course, assignment: str) -> str:
-    """Why attempts at an assignment are getting no feedback, for staff."""
-    try:
-        return _problem_file(course, assignment).read_text()
-    except FileNotFoundError:
-        return ""
 
 
 def needs_score(attempt: Attempt, edition: str) -> bool:
@@ -102,10 +93,11 @@ class LiveGrading:
         state = offer, self._sources.current(name).edition if active else ""
         if self._swept.get(name) != state:
             self._swept[name] = state
-            _problem_file(self._course, name).unlink(missing_ok=True)
+            problem_file(self._course, name).unlink(missing_ok=True)
+            if not offer.published:
+                for terms in teams_of_class(self._course, self._gradebook, offer):
+                    settle(self._course, terms)
             for attempts in attempts_of_class(self._course, name):
-                if not offer.published:
-                    settle_now(self._gradebook, offer, attempts)
                 self._queue(offer, attempts)
             for hidden in sorted({False, offer.needs_scores}) if active else ():
                 with self._slot(name, hidden).using(self._sources.current(name)):
@@ -167,13 +159,9 @@ class LiveGrading:
         self._retry_at[assignment] = time.monotonic() + RETRY_SECONDS
         self._swept.pop(assignment, None)
         try:
-            write_file(_problem_file(self._course, assignment), str(error).encode(errors="replace"))
+            write_file(problem_file(self._course, assignment), str(error).encode(errors="replace"))
         except OSError:
             return  # a full disk is then the problem
 
     def _slot(self, assignment: str, hidden: bool) -> WarmSlot:
         return self._slots.setdefault((assignment, hidden), WarmSlot(self._course, hidden=hidden))
-
-
-def _problem_file(course: Course, assignment: str) -> Path:
-    return site_folder(course) / f"{assignment}.problem"

@@ -9,7 +9,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment, Cell, CellKey, Role
 from gradekit.model.result import CellResult, Result
 from gradekit.store import gradebook as tables
@@ -26,10 +25,6 @@ SUBMITTED = (
 )
 
 parse_result = functools.lru_cache(maxsize=5_000)(load_result)
-
-
-class Conflict(GradekitError):
-    """The gradebook no longer holds what the marker was shown."""
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ import sqlalchemy as sa
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment, CellKey
 from gradekit.model.ipynb import Json
+from gradekit.model.site import Conflict
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.marking import history, holds
 from gradekit.store.marking.cell_marks import (
-    Conflict,
     HandMark,
     MarkedCell,
     MarkRow,

@@ -1,19 +1,19 @@
 """A student's request to have one question marked again, and a marker's reply."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment, CellKey
 from gradekit.model.ipynb import text as well_formed
+from gradekit.model.site import Conflict, Refusal
 from gradekit.store.gradebook import Gradebook, insert
-from gradekit.store.marking.cell_marks import Conflict
 from gradekit.store.schema.marking import regrade_requests as requests
 
 MAX_TEXT = 5_000  # characters
-MAX_REQUESTS = 3  # by one student about one question
+MAX_REQUESTS = 3  # by one student, or one group, about one question
 
 
 @dataclass(frozen=True)
@@ -33,17 +33,23 @@ class RegradeRequest:
 
 
 def ask(
-    gradebook: Gradebook, assignment: Assignment, student: str, key: CellKey, text: str
+    gradebook: Gradebook,
+    assignment: Assignment,
+    student: str,
+    key: CellKey,
+    text: str,
+    team: Collection[str] = (),
 ) -> RegradeRequest:
-    """`key` is any marked cell of the question. Refusals are worded for the student."""
+    """`key` is any marked cell of the question. `team` is the student's group, if any."""
     text = _checked(text, "Say what you think was marked wrongly, and why.")
     question = _cells_of_question(assignment, key)
     with gradebook.writing() as db:
-        earlier = [r for r in requests_of(db, assignment.name, student) if r.key in question]
+        theirs = requests_of(db, assignment.name, [student, *team])
+        earlier = [request for request in theirs if request.key in question]
         if any(request.is_open for request in earlier):
-            raise GradekitError("You have already asked about this question. Wait for the reply.")
+            raise Refusal("You have already asked about this question. Wait for the reply.")
         if len(earlier) >= MAX_REQUESTS:
-            raise GradekitError(
+            raise Refusal(
                 f"You have asked about this question {MAX_REQUESTS} times, which is the limit. "
                 "Please talk to your instructor."
             )
@@ -55,11 +61,11 @@ def ask(
 
 
 def requests_of(
-    db: sa.Connection, assignment: str, student: str | None = None
+    db: sa.Connection, assignment: str, students: Collection[str] | None = None
 ) -> list[RegradeRequest]:
-    """One student's requests or everyone's, the oldest first."""
+    """These students' requests or everyone's, the oldest first."""
     query = requests.select().filter_by(assignment=assignment).order_by(requests.c.id)
-    rows = db.execute(query if student is None else query.filter_by(student=student))
+    rows = db.execute(query if students is None else query.where(requests.c.student.in_(students)))
     return [
         RegradeRequest(
             row.id,
@@ -88,7 +94,7 @@ def reply(
     with gradebook.writing() as db:
         request = next((r for r in requests_of(db, assignment) if r.id == request_id), None)
         if request is None:
-            raise GradekitError("There is no such regrade request. Reload the page.")
+            raise Refusal("There is no such regrade request. Reload the page.")
         if request.reply != seen:
             raise Conflict(f"Not saved: {request.replied_by} has just replied to this request.")
         replied_at = datetime.now(UTC).replace(tzinfo=None)
@@ -102,13 +108,13 @@ def _cells_of_question(assignment: Assignment, key: CellKey) -> list[CellKey]:
             keys = [(notebook.name, cell.grade_id) for cell in question.marked]
             if key in keys:
                 return keys
-    raise GradekitError("This assignment has no such question. Reload the page and try again.")
+    raise Refusal("This assignment has no such question. Reload the page and try again.")
 
 
 def _checked(text: str, if_empty: str) -> str:
     text = well_formed(text).replace("\0", "").replace("\r\n", "\n").strip()
     if not text:
-        raise GradekitError(if_empty)
+        raise Refusal(if_empty)
     if len(text) > MAX_TEXT:
-        raise GradekitError(f"The text can have up to {MAX_TEXT:,} characters. Please shorten it.")
+        raise Refusal(f"The text can have up to {MAX_TEXT:,} characters. Please shorten it.")
     return text

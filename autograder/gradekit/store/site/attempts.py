@@ -15,7 +15,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -72,6 +72,10 @@ class Attempt:
     sha256: str
     work: str  # a digest that is the same for the same work, however it was saved or zipped
     stored: int  # bytes
+
+    @property
+    def sender(self) -> str:
+        return self.folder.parent.name
 
     @property
     def files_folder(self) -> Path:
@@ -147,8 +151,8 @@ class Attempts:
         with FileLock(self.folder / ".lock"):
             yield
 
-    def add(self, upload: Upload, received: datetime) -> Attempt:
-        """When this returns, the attempt is on the disk. Call it while locked."""
+    def add(self, upload: Upload, received: datetime, number: int) -> Attempt:
+        """When this returns, the attempt is on the disk."""
         stamp = f"{received:%Y-%m-%d %H:%M:%S.%f} UTC".encode()
         files = {f"files/{n}": c for n, c in (upload.files | {TIMESTAMP_FILE: stamp}).items()}
         if upload.files != {upload.filename: upload.content}:
@@ -165,11 +169,10 @@ class Attempts:
         write_folder(draft, files | {"receipt.json": json.dumps(receipt).encode()})
         for path in (*draft.rglob("*"), draft):
             _flush(path)
-        last = max((attempt.number for attempt in self.all()), default=0)
-        folder = draft.rename(self._attempt_folder(last + 1))
-        for parent in folder.parents[: 1 if last else 4]:  # a first attempt may have made them
+        is_first = not self.all()
+        folder = draft.rename(self._attempt_folder(number))
+        for parent in folder.parents[: 4 if is_first else 1]:  # a first attempt may have made them
             _flush(parent)
-        self.note("pinned", None)
         return _read_attempt(folder)
 
     def noted(self, what: str) -> int | None:
@@ -183,6 +186,47 @@ class Attempts:
 
     def _attempt_folder(self, number: int) -> Path:
         return self.folder / f"{_PREFIX}{number:04}"
+
+
+class TeamAttempts:
+    """The attempts of those who hand in together: one student, or a group.
+
+    Each attempt stays in its sender's folder, so that groups can be changed at any time.
+    """
+
+    def __init__(self, course: Course, assignment: str, team: Iterable[str]) -> None:
+        self.course = course
+        self.members = {student: Attempts(course, assignment, student) for student in sorted(team)}
+
+    def all(self) -> list[Attempt]:
+        """Oldest first."""
+        made = (attempt for attempts in self.members.values() for attempt in attempts.all())
+        return sorted(made, key=lambda attempt: (attempt.received, attempt.number))
+
+    def find(self, sender: str, number: int) -> Attempt | None:
+        return self.members[sender].numbered(number) if sender in self.members else None
+
+    def noted(self, what: str) -> list[Attempt]:
+        found = (own.numbered(own.noted(what) or 0) for own in self.members.values())
+        return list(filter(None, found))
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        with contextlib.ExitStack() as locks:
+            for attempts in self.members.values():  # in one order, so no two wait for each other
+                locks.enter_context(attempts.locked())
+            yield
+
+    def add(self, sender: str, upload: Upload, received: datetime) -> Attempt:
+        """Call it while locked."""
+        number = max((attempt.number for attempt in self.all()), default=0) + 1
+        made = self.members[sender].add(upload, received, number)
+        self.pin(None)
+        return made
+
+    def pin(self, chosen: Attempt | None) -> None:
+        for student, attempts in self.members.items():
+            attempts.note("pinned", chosen.number if chosen and chosen.sender == student else None)
 
 
 def attempts_of_class(course: Course, assignment: str) -> list[Attempts]:

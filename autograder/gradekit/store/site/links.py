@@ -1,6 +1,7 @@
 """Personal links. Each is made from the course's key and a salt, so it can be shown again."""
 
 import csv
+import functools
 import hmac
 import io
 import os
@@ -10,73 +11,79 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gradekit.errors import GradekitError
+from gradekit.model.site import LINK_PATH, User
 from gradekit.model.spreadsheet import as_text
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.schema.site import links
-from gradekit.store.site.people import User, class_list, find_user, token_digest
-from gradekit.store.site.settings import site_address, site_folder
+from gradekit.store.site.people import People, find_user, token_digest
+from gradekit.store.site.settings import checked_address, site_address, site_folder
 
-LINK_PATH = "/link"
 TOKEN_LENGTH = 40  # hexadecimal digits: 160 bits
 _COLUMNS = ("student_id", "email", "link")
 
 
-def course_key(course: Course) -> bytes:
-    """Call it while writing to the gradebook, so that two commands cannot each make one."""
-    path = site_folder(course) / "key"
-    if not path.exists():
-        _write_private(path, secrets.token_hex(32).encode())
-    return path.read_bytes()
+class Links:
+    """`url` is what links start with, if not the site's own address."""
 
+    def __init__(self, course: Course, gradebook: Gradebook) -> None:
+        self._course, self._gradebook = course, gradebook
 
-def links_of(
-    course: Course, gradebook: Gradebook, people: Sequence[str], *, is_staff: bool, url: str = ""
-) -> dict[str, str]:
-    """Each person's link, the same every time until it is revoked."""
-    with gradebook.writing() as db:
-        key, tokens = course_key(course), defaultdict(str)
-        for row in db.execute(links.select().filter_by(is_staff=is_staff)).all():
-            if token_digest(token := _token(key, row.salt)) == row.digest:
-                tokens[row.person] = token
-        for person in (person for person in people if not tokens[person]):
-            tokens[person] = _token(key, salt := secrets.token_hex(16))
-            digest = token_digest(tokens[person])
-            values = {"digest": digest, "is_staff": is_staff, "person": person, "salt": salt}
-            db.execute(links.insert(), values)
-    address = url or site_address(course)
-    return {person: f"{address}{LINK_PATH}/{tokens[person]}" for person in people}
+    def signature(self, purpose: str) -> str:
+        return hmac.new(self._key, purpose.encode(errors="replace"), "sha256").hexdigest()
 
+    def address(self, url: str = "") -> str:
+        return checked_address(url) if url else site_address(self._course)
 
-def link_user(gradebook: Gradebook, token: str) -> User | None:
-    with gradebook.reading() as db:
-        row = db.execute(links.select().filter_by(digest=token_digest(token))).first()
-        return find_user(db, row.person, is_staff=row.is_staff) if row else None
+    def of(self, people: Sequence[str], *, is_staff: bool, url: str = "") -> dict[str, str]:
+        """Each person's link, the same every time until it is revoked."""
+        key, tokens, address = self._key, defaultdict(str), self.address(url)
+        with self._gradebook.writing() as db:
+            for row in db.execute(links.select().filter_by(is_staff=is_staff)).all():
+                if token_digest(token := _token(key, row.salt)) == row.digest:
+                    tokens[row.person] = token
+            for person in (person for person in people if not tokens[person]):
+                tokens[person] = _token(key, salt := secrets.token_hex(16))
+                digest = token_digest(tokens[person])
+                values = {"digest": digest, "is_staff": is_staff, "person": person, "salt": salt}
+                db.execute(links.insert(), values)
+        return {person: f"{address}{LINK_PATH}/{tokens[person]}" for person in people}
 
+    def owner(self, token: str) -> User | None:
+        with self._gradebook.reading() as db:
+            row = db.execute(links.select().filter_by(digest=token_digest(token))).first()
+            return find_user(db, row.person, is_staff=row.is_staff) if row else None
 
-def links_table(course: Course, gradebook: Gradebook, url: str = "") -> tuple[bytes, int]:
-    """A CSV for a mail merge, and the number of students in it."""
-    with gradebook.reading() as db:
-        students = class_list(db, course)
-    if not students:
-        raise GradekitError(
-            "The course has no students yet. Read in a class list first: gradekit roster FILE"
-        )
-    found = links_of(course, gradebook, [s.id for s in students], is_staff=False, url=url)
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(_COLUMNS)
-    writer.writerows((as_text(s.id), as_text(s.email or ""), found[s.id]) for s in students)
-    return text.getvalue().encode(), len(students)
+    def table(self, url: str = "") -> tuple[bytes, int]:
+        """A CSV for a mail merge, and the number of students in it."""
+        if not (students := People(self._course, self._gradebook).students()):
+            raise GradekitError(
+                "The course has no students yet. Read in a class list first: gradekit roster FILE"
+            )
+        found = self.of([student.id for student in students], is_staff=False, url=url)
+        text = io.StringIO()
+        writer = csv.writer(text)
+        writer.writerow(_COLUMNS)
+        writer.writerows((as_text(s.id), as_text(s.email or ""), found[s.id]) for s in students)
+        return text.getvalue().encode(), len(students)
 
+    def write_table(self, path: Path, url: str = "") -> int:
+        header = ",".join(_COLUMNS).encode()
+        if path.is_file() and (old := path.read_bytes()) and header not in old[:100]:
+            raise GradekitError(
+                f"{path} is not a table of links, and would be lost. Name a new file."
+            )
+        table, count = self.table(url)
+        _write_private(path, table)
+        return count
 
-def write_links(course: Course, gradebook: Gradebook, path: Path, url: str = "") -> int:
-    header = ",".join(_COLUMNS).encode()
-    if path.is_file() and (old := path.read_bytes()) and header not in old[:100]:
-        raise GradekitError(f"{path} is not a table of links, and would be lost. Name a new file.")
-    table, count = links_table(course, gradebook, url)
-    _write_private(path, table)
-    return count
+    @functools.cached_property
+    def _key(self) -> bytes:
+        path = site_folder(self._course) / "key"
+        with self._gradebook.writing():  # so that two commands cannot each make one
+            if not path.exists():
+                _write_private(path, secrets.token_hex(32).encode())
+        return path.read_bytes()
 
 
 def _token(key: bytes, salt: str) -> str:

@@ -1,6 +1,7 @@
 """Which assignments the site offers to students, and on what terms."""
 
 import itertools
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -12,8 +13,8 @@ from gradekit.model.lateness import Lateness
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.schema.site import offers
-from gradekit.store.totals.deadlines import lateness_of_class
-from gradekit.store.totals.schedule import deadline, spend_free_days
+from gradekit.store.totals.group_work import Group
+from gradekit.store.totals.schedule import Schedule, deadline, spend_free_days
 
 MAX_ATTEMPTS = 1_000
 
@@ -42,7 +43,13 @@ class PersonalOffer:
     due: datetime | None
     extended: bool
     may_submit: bool
-    free_days_left: int  # after the assignments that are due before this one
+    free_days_left: int  # after the assignments that are due earlier; in a group, the fewest
+    group: Group | None = None
+
+    @property
+    def team(self) -> tuple[str, ...]:
+        """Who hands in together."""
+        return self.group.members if self.group else (self.student,)
 
     def lateness(self, received: datetime) -> Lateness:
         """Of an attempt, before any free late days."""
@@ -88,12 +95,29 @@ def change_offer(gradebook: Gradebook, assignment: str, **changes: Any) -> Offer
 def personal_offer(
     db: sa.Connection, course: Course, offer: Offer, student: str, at: datetime
 ) -> PersonalOffer:
+    return personal_offers(db, course, offer, [student], at)[student]
+
+
+def personal_offers(
+    db: sa.Connection, course: Course, offer: Offer, students: Collection[str], at: datetime
+) -> dict[str, PersonalOffer]:
     """Publishing ends submission, except for a student whose extension is still running."""
-    due = lateness_of_class(db, course, offer.assignment, [student])[student].due
-    extended = due != deadline(db, offer.assignment)
-    still_extended = extended and due is not None and at <= due
-    may_submit = offer.is_open and (offer.published is None or still_extended)
-    spending = spend_free_days(db, course, [student]) if course.settings.free_late_days else ()
-    earlier = itertools.takewhile(lambda spent: spent[0] != offer.assignment, spending)
-    left = course.settings.free_late_days - sum(days.get(student, 0) for _, days in earlier)
-    return PersonalOffer(offer, student, due, extended, may_submit, left)
+    schedule = Schedule(db, course, offer.assignment, students)
+    usual, found = deadline(db, offer.assignment), {}
+    left = _free_days_left(db, course, offer.assignment, {*students, *schedule.groups})
+    for student in students:
+        due, group = schedule.due(student), schedule.groups.get(student)
+        still_extended = due != usual and due is not None and at <= due
+        may_submit = offer.is_open and (offer.published is None or still_extended)
+        fewest = min(left[member] for member in (group.members if group else [student]))
+        found[student] = PersonalOffer(offer, student, due, due != usual, may_submit, fewest, group)
+    return found
+
+
+def _free_days_left(
+    db: sa.Connection, course: Course, assignment: str, students: Collection[str]
+) -> dict[str, int]:
+    allowed = course.settings.free_late_days
+    spending = spend_free_days(db, course, students) if allowed else ()
+    earlier = list(itertools.takewhile(lambda spent: spent[0] != assignment, spending))
+    return {s: allowed - sum(days.get(s, 0) for _, days in earlier) for s in students}

@@ -72,3 +72,15 @@ def remember_address(course: Course, address: str) -> None:
 def site_address(course: Course) -> str:
     """What personal links start with."""
     return site_settings(course).url or listening_address(course)
+
+
+def grading_problem(course: Course, assignment: str) -> str:
+    """Why attempts at an assignment are getting no feedback, for staff."""
+    try:
+        return problem_file(course, assignment).read_text()
+    except FileNotFoundError:
+        return ""
+
+
+def problem_file(course: Course, assignment: str) -> Path:
+    return site_folder(course) / f"{assignment}.problem"

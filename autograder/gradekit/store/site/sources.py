@@ -1,5 +1,6 @@
 """Assignments for a process that runs for weeks: each is read again only when its files change."""
 
+import glob
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,15 +24,17 @@ class Sources:
 
     def current(self, name: str) -> Source:
         with self._turn:
-            signature = folder_signature(self._course.source(name))
+            signature = _signature(self._course.source(name))
             if name not in self._read or self._read[name][0] != signature:
                 assignment = load_assignment(self._course, name)
                 self._read[name] = signature, Source(assignment, _edition(assignment))
             return self._read[name][1]
 
 
-def folder_signature(folder: Path) -> list[tuple[Path, int, int]]:
-    found = ((path, path.stat()) for path in sorted(folder.rglob("*")) if path.is_file())
+def _signature(folder: Path) -> list[tuple[Path, int, int]]:
+    """A source that is written in text lies beside its folder."""
+    paths = (*folder.rglob("*"), *folder.parent.glob(f"{glob.escape(folder.name)}.*"))
+    found = ((path, path.stat()) for path in sorted(paths) if path.is_file())
     return [(path, status.st_size, status.st_mtime_ns) for path, status in found]
 
 

@@ -82,15 +82,20 @@ class Schedule:
             found |= {s: replace(found[s], free_days=days) for s, days in spent.items()}
         return found
 
+    def due(self, student: str) -> datetime | None:
+        """A group has the longest of its members' extensions."""
+        if self._due is None:
+            return None
+        sharing = self.groups[student].ids if student in self.groups else [student]
+        return self._due + max(self._extension(member) or timedelta(0) for member in sharing)
+
     def lateness(self, student: str) -> Lateness:
-        """Before free late days. A group has the longest of its members' extensions."""
+        """Before free late days."""
         group, submitter = self.groups.get(student), self.submitter(student)
         time = (group and group.submitted_at) or self._time(submitter)
         marked = submitter in self._marked_late
-        if self._due is None:
+        if (due := self.due(student)) is None:
             return Lateness(marked_late=marked, submitted_at=time)
-        sharing = group.ids if group else [student]
-        due = self._due + max(self._extension(member) or timedelta(0) for member in sharing)
         if time is None:
             return Lateness(due, marked_late=marked)
         return Lateness(due, max(time - due, timedelta(0)), student=student, submitted_at=time)

@@ -10,8 +10,6 @@ from werkzeug.wrappers import Response
 
 from gradekit.errors import GradekitError
 from gradekit.lms.lti.launch import LOGIN_SECONDS, Choices, Launches, NotConnected
-from gradekit.store.course import Course
-from gradekit.store.gradebook import Gradebook
 
 if TYPE_CHECKING:
     from gradekit.web.lti import SignIn
@@ -22,8 +20,8 @@ _FOLDERS = [jinja2.PackageLoader(room) for room in ("gradekit.web.lti", "gradeki
 _TEMPLATES = jinja2.Environment(loader=jinja2.ChoiceLoader(_FOLDERS), autoescape=True)
 
 
-def make_routes(course: Course, gradebook: Gradebook, sign_in: "SignIn") -> flask.Blueprint:
-    routes, launches = flask.Blueprint("lti", __name__), Launches(course, gradebook)
+def make_routes(launches: Launches, sign_in: "SignIn") -> flask.Blueprint:
+    routes = flask.Blueprint("lti", __name__)
 
     @routes.get("/keys")
     def keys() -> Response:

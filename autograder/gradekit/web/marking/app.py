@@ -1,26 +1,25 @@
 """The marking page on its own, for whoever holds its address."""
 
 import secrets
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from flask import Flask, Response, abort, redirect, request
 from werkzeug.exceptions import HTTPException
 
-from gradekit.store.course import Course
-from gradekit.store.gradebook import Gradebook
 from gradekit.web.marking.blueprint import marking_blueprint
+
+if TYPE_CHECKING:
+    from gradekit.site.marking.requests import Marking
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 
 
-def create_app(
-    course: Course, gradebook: Gradebook, assignment: str, marker: str, token: str, ticket: str
-) -> Flask:
+def create_app(marking: "Marking", assignment: str, marker: str, token: str, ticket: str) -> Flask:
     """Everything lies under /TOKEN/. /TICKET/ leads there, once."""
     app = Flask(__name__, static_folder=None)
     app.register_blueprint(
-        marking_blueprint(course, gradebook, lambda: marker),
+        marking_blueprint(marking, lambda: marker),
         url_prefix=f"/{token}",
         url_defaults={"assignment": assignment},
     )

@@ -5,15 +5,16 @@ import secrets
 import socket
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import waitress
 
+from gradekit import api
 from gradekit.errors import GradekitError
-from gradekit.model.assignment import Assignment
-from gradekit.store.course import Course
-from gradekit.store.gradebook import Gradebook
-from gradekit.store.results.record import fingerprints
 from gradekit.web.marking.app import create_app
+
+if TYPE_CHECKING:
+    from gradekit.store.course import Course
 
 
 @dataclass(frozen=True)
@@ -24,18 +25,12 @@ class MarkingServer:
 
 
 @contextlib.contextmanager
-def marking_server(
-    course: Course, assignment: Assignment, marker: str, port: int
-) -> Iterator[MarkingServer]:
+def marking_server(course: "Course", name: str, marker: str, port: int) -> Iterator[MarkingServer]:
     """Port 0 is any free port."""
-    with Gradebook(course) as gradebook:
-        if not fingerprints(gradebook, assignment.name):
-            raise GradekitError(
-                f"No submission to {assignment.name} is graded yet. "
-                f"Run `gradekit grade {assignment.name}` first."
-            )
+    with api.marking(course) as marking:
+        marking.require_graded(name)
         token, ticket = secrets.token_hex(20), secrets.token_hex(20)
-        app = create_app(course, gradebook, assignment.name, marker, token, ticket)
+        app = create_app(marking, name, marker, token, ticket)
         try:
             listener = socket.create_server(("127.0.0.1", port))
         except OSError as error:

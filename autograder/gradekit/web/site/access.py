@@ -4,14 +4,7 @@ import secrets
 
 from flask import Response, abort, g, redirect, request, url_for
 
-from gradekit.store.site.people import (
-    SESSION_LENGTH,
-    SiteRole,
-    User,
-    end_session,
-    session_user,
-    start_session,
-)
+from gradekit.model.site import SESSION_LENGTH, SiteRole, User
 from gradekit.web.site.context import form_token, site
 
 STAFF = frozenset({SiteRole.TA, SiteRole.INSTRUCTOR})
@@ -47,7 +40,7 @@ def admit() -> None:
 
 def resume_session(*, is_staff: bool) -> User | None:
     token = request.cookies.get(_cookie_name(is_staff), "")
-    user = session_user(site().gradebook, token, is_staff=is_staff) if token else None
+    user = site().sessions.user(token, is_staff=is_staff) if token else None
     if user:
         g.user, g.session = user, token
     return user
@@ -56,7 +49,7 @@ def resume_session(*, is_staff: bool) -> User | None:
 def sign_in(user: User) -> None:
     """`keep_cookie` puts the session in the response."""
     if resume_session(is_staff=user.is_staff) != user:
-        g.user, g.session = user, start_session(site().gradebook, user)
+        g.user, g.session = user, site().sessions.start(user)
         g.new_session = True
 
 
@@ -72,7 +65,7 @@ def sign_in_from_lms(role: str, person: str, name: str, assignment: str | None) 
 
 
 def sign_out() -> None:
-    end_session(site().gradebook, g.pop("session"))
+    site().sessions.end(g.pop("session"))
 
 
 def keep_cookie(response: Response) -> None:
@@ -90,7 +83,7 @@ def keep_cookie(response: Response) -> None:
 
 def _cookie_name(is_staff: bool) -> str:
     """Courses on one host do not sign each other out, and staff can try a student's link."""
-    return f"gradekit-{'staff' if is_staff else 'student'}-{site().signature('cookie')[:8]}"
+    return f"gradekit-{'staff' if is_staff else 'student'}-{site().links.signature('cookie')[:8]}"
 
 
 def _own_origin() -> str:

@@ -1,19 +1,22 @@
 """What staff do to an assignment on the site, by command or button, and what they are told."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gradekit import api
 from gradekit.api import Progress
-from gradekit.grading.live.counting import answers_left_out
-from gradekit.grading.live.lifecycle import Terms
+from gradekit.model.site import Terms
+from gradekit.model.state import State
 from gradekit.reports.pages import counted
-from gradekit.store.course import Course
-from gradekit.store.site.offers import Offer
-from gradekit.store.standing import Standing, State
-from gradekit.web import lti
+
+if TYPE_CHECKING:
+    from gradekit.store.course import Course
+    from gradekit.store.site.offers import Offer
+    from gradekit.store.standing import Standing
 
 
 @dataclass
@@ -28,9 +31,7 @@ def describe_terms(offer: Offer) -> str:
     limit = offer.attempt_limit
     return " ".join(
         (
-            f"Each student has {counted(limit, 'attempt')}."
-            if limit
-            else "Attempts are unlimited.",
+            f"The limit is {counted(limit, 'attempt')}." if limit else "Attempts are unlimited.",
             f"The {'best' if offer.best_counts else 'last'} attempt counts.",
             "Each attempt shows its marks on the hidden tests too."
             if offer.show_hidden
@@ -41,8 +42,7 @@ def describe_terms(offer: Offer) -> str:
 
 def open_assignment(course: Course, name: str, terms: Terms) -> Report:
     name, said = course.require_assignment(name), []
-    if not any(course.release(name).glob("*.ipynb")):
-        api.build(course, name)
+    if not course.has_release(name):
         said.append(f"{name} had no release, so it was built.")
     before, offer = api.open_assignment(course, name, terms)
     if before.published:
@@ -81,7 +81,7 @@ def publish(course: Course, name: str, progress: Progress) -> Report:
             "Flagged, and not yet looked at": [s.student.id for s in done.standings if _flagged(s)],
             "Can submit until their extension ends, and see marks only then": done.still_working,
             **_doubts(course, name),
-            "The LMS": lti.on_publish(course, name),
+            "The LMS": done.sent_to_lms,
         },
     )
 
@@ -94,7 +94,6 @@ def withdraw(course: Course, name: str) -> Report:
 def collect(
     course: Course, name: str, download: Path, progress: Progress, **options: Any
 ) -> Report:
-
     found = api.collect(course, name, download, progress=progress, **options)
     untimed = f"Submissions with no time, and so with no late penalty: {found.untimed}."
     return Report(
@@ -115,7 +114,6 @@ def collect(
 
 
 def read_class_list(course: Course, file: Path) -> Report:
-
     found = api.roster(course, file)
     return Report(
         f"Read {file.name} ({found.lms}): {len(found.added)} new, {found.known} already known.",
@@ -131,8 +129,6 @@ def read_class_list(course: Course, file: Path) -> Report:
 
 
 def export_into(course: Course, name: str, file: Path, target: Path, column: str) -> Report:
-    from gradekit.lms.feedback_zip import upload_advice
-
     assignment = api.assignment(course, name)
     found = api.export_into(course, name, file, target, column=column or None)
     scale = f"scaled to {found.maximum:g}" if found.maximum else f"out of {assignment.points:g}"
@@ -143,7 +139,7 @@ def export_into(course: Course, name: str, file: Path, target: Path, column: str
             "Cell left as it was: no final mark to give": found.held,
             "Earlier marks replaced": found.replaced,
             "Submitted, but no row in the file is clearly theirs": found.no_row,
-            "If you also upload the feedback zip": upload_advice(course, name),
+            "If you also upload the feedback zip": api.upload_advice(course, name),
             "Worth a look": found.notes,
         },
     )
@@ -155,4 +151,4 @@ def _flagged(standing: Standing) -> bool:
 
 def _doubts(course: Course, name: str) -> dict[str, Sequence[str]]:
     heading = "Their last attempt answers a question that the attempt that counts does not"
-    return {heading: answers_left_out(course, name)}
+    return {heading: api.answers_left_out(course, name)}

@@ -7,15 +7,15 @@ from flask import Blueprint, Flask, Response, g, jsonify, request
 from werkzeug.exceptions import HTTPException
 
 from gradekit.errors import GradekitError
-from gradekit.store.files import MB
+from gradekit.model.site import Refusal, TooLarge
 from gradekit.web import lti
 from gradekit.web.marking.blueprint import marking_blueprint
-from gradekit.web.site import access, links
-from gradekit.web.site.context import Site, fill, page, site, wants_json
-from gradekit.web.site.staff import home, instructor
-from gradekit.web.site.students import routes as student
+from gradekit.web.refusals import status_of
+from gradekit.web.site import access, instructor, links, staff, students
+from gradekit.web.site.context import Memory, fill, memory, page, site, wants_json
 
-LARGE_UPLOAD = 4_000 * MB  # an LMS's zip
+LARGE_UPLOAD = 4_000_000_000  # bytes of an LMS's zip
+STAFF_FORM = 1_000_000
 FORM_ALLOWANCE = 10_000  # bytes of a form around its file
 _POLICY = (
     "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; "
@@ -23,14 +23,14 @@ _POLICY = (
 )
 
 
-def create_app(state: Site) -> Flask:
+def create_app(kept: Memory) -> Flask:
     app = Flask(__name__, static_folder=None)
-    app.extensions["gradekit"] = state
-    for routes in (_assets(), links.routes, student.routes, home.routes, instructor.routes):
+    app.extensions["gradekit"] = kept
+    for routes in (_assets(), links.routes, students.routes, staff.routes, instructor.routes):
         app.register_blueprint(routes)
-    marking = marking_blueprint(state.course, state.gradebook, lambda: g.user.name, home="../../")
+    marking = marking_blueprint(kept.site.marking, lambda: g.user.name, home="../../")
     app.register_blueprint(marking, url_prefix="/staff/mark/<assignment>")
-    if launches := lti.blueprint(state.course, state.gradebook, access.sign_in_from_lms):
+    if launches := lti.blueprint(kept.site, access.sign_in_from_lms):
         app.register_blueprint(launches, url_prefix="/lti")
     app.before_request(_limit_size)
     app.before_request(access.admit)
@@ -39,11 +39,11 @@ def create_app(state: Site) -> Flask:
     return app
 
 
-def body_limit(state: Site, path: str, query: str) -> int:
+def body_limit(kept: Memory, path: str, query: str) -> int:
     """In bytes. It is known from the address, so that the server need not store what is too big."""
     if path.startswith(("/staff/", "/lti/")):
-        return LARGE_UPLOAD if query == f"pass={state.large_upload_pass}" else MB
-    return int(state.settings.upload_mb * MB + FORM_ALLOWANCE)
+        return LARGE_UPLOAD if query == f"pass={kept.large_upload_pass}" else STAFF_FORM
+    return int(kept.site.upload_bytes + FORM_ALLOWANCE)
 
 
 def _assets() -> Blueprint:
@@ -64,7 +64,7 @@ def _assets() -> Blueprint:
 
 def _limit_size() -> None:
     request.max_content_length = body_limit(
-        site(), request.path, request.query_string.decode("latin-1")
+        memory(), request.path, request.query_string.decode("latin-1")
     )
 
 
@@ -87,7 +87,7 @@ def _explain(error: Exception) -> Response:
     else:
         response = Response(page("refusal.html", status=status, message=message))
     response.status_code = status
-    if wait := getattr(error, "retry_after", None):
+    if wait := getattr(error, "wait_seconds", None):
         response.headers["Retry-After"] = str(wait)
     return response
 
@@ -96,11 +96,11 @@ def _refusal(error: Exception) -> tuple[int, str]:
     if isinstance(error, HTTPException):
         status = error.code or 500
         if status == 413 and request.blueprint in ("student", "links"):
-            return status, student.too_large()
+            return status, str(TooLarge(site().settings.upload_mb))
         return status, error.description or ""
     for_staff = request.blueprint in ("staff", "instructor", "marking", "lti")
-    if isinstance(error, GradekitError) and for_staff:
-        return 400, str(error)
+    if isinstance(error, GradekitError) and (for_staff or isinstance(error, Refusal)):
+        return status_of(error), str(error)
     # The route is named, and not the address, which may be a personal link.
     expected = isinstance(error, GradekitError | OSError)
     logging.getLogger(__name__).error(

@@ -1,63 +1,55 @@
 """What every route of the site shares."""
 
-import hmac
 import secrets
-from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import datetime
+from typing import TYPE_CHECKING
 
-from flask import Response, current_app, g, request, url_for
+from flask import Response, current_app, g, request, send_file, url_for
 from markupsafe import Markup
 
-from gradekit.grading.live.intake import RateLimit
+from gradekit.model.site import User
 from gradekit.model.times import spell_date
 from gradekit.reports.pages import OFFLINE_POLICY, renderer
-from gradekit.store.course import Course
-from gradekit.store.gradebook import Gradebook
-from gradekit.store.site.links import course_key
-from gradekit.store.site.people import User
-from gradekit.store.site.settings import site_settings
-from gradekit.store.site.sources import Sources
 from gradekit.web.site.actions import Report
-from gradekit.web.site.staff.tasks import Tasks
+from gradekit.web.site.tasks import Tasks
+
+if TYPE_CHECKING:
+    from gradekit.site.state import Site
+    from gradekit.store.site.attempts import Attempt
 
 fill = renderer("gradekit.web.site", "gradekit.reports")
 
 
-class Site:
-    def __init__(
-        self, course: Course, gradebook: Gradebook, arrived: Callable[[str, str], None]
-    ) -> None:
-        """`arrived` is told the assignment and the student of each new attempt."""
-        self.course, self.gradebook, self.arrived = course, gradebook, arrived
-        self.settings, self.zone = site_settings(course), course.zone
-        self.title: str = course.directories.course_id or course.root.name
-        self.sources, self.tasks = Sources(course), Tasks()
-        self.uploads = RateLimit(self.settings.uploads_per_minute)
-        self.notices: dict[str, Report] = {}  # by session, for its next page
-        self.tickets: dict[str, User] = {}  # sign-ins that work once
-        with gradebook.writing():
-            self._key = course_key(course)
+@dataclass
+class Memory:
+    """What the server keeps from one request to the next."""
 
-    def signature(self, purpose: str) -> str:
-        return hmac.new(self._key, purpose.encode(errors="replace"), "sha256").hexdigest()
+    site: "Site"
+    tasks: Tasks = field(default_factory=Tasks)
+    notices: dict[str, Report] = field(default_factory=dict)  # by session, for its next page
+    tickets: dict[str, User] = field(default_factory=dict)  # sign-ins that work once
 
-    @property
-    def large_upload_pass(self) -> str:
-        """In the address of instructors' uploads. It only lifts the limit on size."""
-        return self.signature("large upload")[:20]
+    def __post_init__(self) -> None:
+        # In the address of instructors' uploads. It only lifts the limit on size.
+        self.large_upload_pass = self.site.links.signature("large upload")[:20]
 
     def new_ticket(self, user: User) -> str:
         self.tickets[ticket := secrets.token_hex(20)] = user
         return ticket
 
 
-def site() -> Site:
-    current: Site = current_app.extensions["gradekit"]
+def memory() -> Memory:
+    current: Memory = current_app.extensions["gradekit"]
     return current
 
 
+def site() -> "Site":
+    return memory().site
+
+
 def form_token() -> str:
-    return site().signature(f"form {g.session}")
+    return site().links.signature(f"form {g.session}")
 
 
 def wants_json() -> bool:
@@ -77,7 +69,7 @@ def page(template: str, **values: object) -> str:
         user=g.user if signed_in else None,
         form_token=form_token() if signed_in else "",
         address=g.get("clean_address", ""),
-        **{"notice": site().notices.pop(g.get("session", ""), None), **values},
+        **{"notice": memory().notices.pop(g.get("session", ""), None), **values},
     )
 
 
@@ -85,6 +77,15 @@ def offline_page(html: str) -> Response:
     """Feedback or a report, which holds students' content and so may run and fetch nothing."""
     policy = f"{OFFLINE_POLICY}; frame-ancestors 'none'"
     return Response(html, headers={"Content-Security-Policy": policy})
+
+
+def download(made: "Attempt") -> Response:
+    return send_file(
+        made.upload_path,
+        "application/octet-stream",
+        as_attachment=True,
+        download_name=made.filename,
+    )
 
 
 def _when(moment: datetime) -> Markup:

@@ -18,10 +18,10 @@ from waitress.parser import HTTPRequestParser
 from waitress.receiver import FixedStreamReceiver
 from waitress.task import ThreadedTaskDispatcher, WSGITask
 
+from gradekit.model.site import LINK_PATH
 from gradekit.model.times import utc_now
-from gradekit.store.site.links import LINK_PATH
 from gradekit.web.site.app import LARGE_UPLOAD
-from gradekit.web.site.students.routes import ARRIVED
+from gradekit.web.site.students import ARRIVED
 
 THREADS = 6  # for students' uploads, and as many again for everything else
 MOST_FILES = 8_192

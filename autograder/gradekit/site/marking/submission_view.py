@@ -10,6 +10,8 @@ from markupsafe import Markup
 
 from gradekit.errors import GradekitError
 from gradekit.model.ipynb import Json
+from gradekit.site.marking.open_assignment import OpenAssignment, shared_mark
+from gradekit.store.files import BOOKKEEPING
 from gradekit.store.marking import regrades
 from gradekit.store.marking.cell_marks import MarkedCell
 from gradekit.store.marking.flags import read_flag
@@ -17,10 +19,8 @@ from gradekit.store.marking.history import mark_history
 from gradekit.store.marking.regrades import RegradeRequest
 from gradekit.store.standing import State, standings
 from gradekit.store.totals.granted import Scope
-from gradekit.web.marking.open_assignment import OpenAssignment, shared_mark
 
 MOST_FILES = 50
-_NOT_THEIR_WORK = ("timestamp.txt", "submission_secret.txt")
 
 
 def submission(opened: OpenAssignment, student: str, *, names: bool) -> Json:
@@ -33,9 +33,7 @@ def submission(opened: OpenAssignment, student: str, *, names: bool) -> Json:
         flag = read_flag(db, name, student)
         marks = [mark for cell in opened.cells if (mark := _mark(opened, db, cell, student))]
         people = opened.names(db, [student]) if names else []
-        requests = [
-            r for r in regrades.requests_of(db, name) if r.student in opened.members(student)
-        ]
+        requests = regrades.requests_of(db, name, opened.members(student))
         changes = mark_history(db, name, student)
     (standing,) = standings(opened.course, opened.assignment, [student])
     result = flag.result
@@ -84,7 +82,7 @@ def files(opened: OpenAssignment, student: str) -> list[Path]:
         return []
     paths = (Path(parent, name) for parent, _, names in os.walk(folder) for name in sorted(names))
     plain = (p for p in paths if not p.is_symlink() and p.is_file())
-    return list(itertools.islice((p for p in plain if p.name not in _NOT_THEIR_WORK), MOST_FILES))
+    return list(itertools.islice((p for p in plain if p.name not in BOOKKEEPING), MOST_FILES))
 
 
 def shown_name(opened: OpenAssignment, student: str, path: Path) -> str:

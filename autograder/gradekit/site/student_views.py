@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from gradekit.errors import GradekitError
+from gradekit.grading.live.counting import team_attempts
 from gradekit.grading.live.intake import attempts_left
 from gradekit.grading.live.summaries import titled_questions
 from gradekit.model.assignment import Assignment, CellKey
@@ -13,15 +15,13 @@ from gradekit.model.lateness import late_rule
 from gradekit.model.times import utc_now
 from gradekit.reports.wording import why_ungraded
 from gradekit.store.marking import regrades
-from gradekit.store.site.attempts import Attempt, Attempts, Feedback, Score
-from gradekit.store.site.offers import Offer, PersonalOffer, personal_offer, read_offers
+from gradekit.store.site.attempts import Attempt, Feedback, Score
+from gradekit.store.site.offers import Offer, PersonalOffer
 from gradekit.store.site.sources import Source
 from gradekit.store.standing import Standing, standings
-from gradekit.store.term import TermMark, term_marks
-from gradekit.store.totals.deadlines import Balance, late_day_balance
-from gradekit.store.totals.group_work import Group, read_groups
-from gradekit.web.site.actions import describe_terms
-from gradekit.web.site.context import Site
+
+if TYPE_CHECKING:
+    from gradekit.site.state import Site
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,10 @@ def marked_questions(assignment: Assignment) -> dict[str, MarkedQuestion]:
     }
 
 
-def receipt(assignment: str, student: str, made: Attempt) -> Json:
+def receipt(assignment: str, made: Attempt) -> Json:
     return {
         "assignment": assignment,
-        "student": student,
+        "student": made.sender,
         "attempt": made.number,
         "received": f"{made.received.isoformat()}+00:00",
         "filename": made.filename,
@@ -103,9 +103,9 @@ class AttemptView:
 
 
 class AssignmentView:
-    def __init__(self, site: Site, terms: PersonalOffer) -> None:
+    def __init__(self, site: "Site", terms: PersonalOffer) -> None:
         self._site, self.terms, self.name = site, terms, terms.offer.assignment
-        self._stored = Attempts(site.course, self.name, terms.student)
+        self._stored = team_attempts(site.course, terms)
         self._made = self._stored.all()
         self.attempts_left = attempts_left(terms.offer, self._made)
         self.is_overdue = terms.due is not None and utc_now() > terms.due
@@ -113,9 +113,10 @@ class AssignmentView:
         # In a rush the wait is long anyway, and hundreds of pages that ask often would add to it.
         self.ask_every_ms = 100 * max(1, site.uploads.within(seconds=10))
 
-    @property
-    def rules(self) -> str:
-        return describe_terms(self.terms.offer)
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """Of the student and their group."""
+        return self._site.people.names(self.terms.team)
 
     @property
     def late_rule(self) -> str:
@@ -125,13 +126,13 @@ class AssignmentView:
     def attempts(self) -> list[AttemptView]:
         """Newest first."""
         offer = self.terms.offer
-        counted = self._stored.noted("placed") if self.terms.knows_which_counts else None
+        counted = self._stored.noted("placed") if self.terms.knows_which_counts else []
         return [
             AttemptView(
                 made,
                 stage(made, offer),
                 self.terms.lateness(made.received).late_by,
-                made.number == counted,
+                made in counted,
                 made.feedback(),
                 made.score() if offer.show_hidden else None,
             )
@@ -158,11 +159,6 @@ class AssignmentView:
             return False
 
     @cached_property
-    def group(self) -> Group | None:
-        with self._site.gradebook.reading() as db:
-            return read_groups(self._site.course, db, self.name).get(self.terms.student)
-
-    @cached_property
     def standing(self) -> Standing | None:
         """None until the student may see their marks."""
         if not self.terms.sees_marks:
@@ -181,45 +177,18 @@ class AssignmentView:
         """Each with the title of its question."""
         titles = {key: q.title for q in self.questions.values() for key in q.cells}
         with self._site.gradebook.reading() as db:
-            asked = regrades.requests_of(db, self.name, self.terms.student)
+            asked = regrades.requests_of(db, self.name, self.terms.team)
         return [(titles.get(request.key, request.key[1]), request) for request in asked]
 
     def as_json(self) -> Json:
-        due, student, standing = self.terms.due, self.terms.student, self.standing
+        due, standing = self.terms.due, self.standing
         return {
             "assignment": self.name,
             "open": self.terms.may_submit,
             "due": due and f"{due.isoformat()}+00:00",
             "attempts_left": self.attempts_left,
             "attempts": [
-                receipt(self.name, student, attempt.made) | attempt.as_json()
-                for attempt in self.attempts
+                receipt(self.name, attempt.made) | attempt.as_json() for attempt in self.attempts
             ],
             "published": standing and {"state": standing.state, "total": standing.total},
         }
-
-
-def overview(site: Site, student: str) -> list[AssignmentView]:
-    """What can be handed in comes first."""
-    existing = site.course.assignments()
-    with site.gradebook.reading() as db:
-        offers = [offer for name, offer in read_offers(db).items() if name in existing]
-        terms = [personal_offer(db, site.course, offer, student, utc_now()) for offer in offers]
-    return [AssignmentView(site, own) for own in sorted(terms, key=lambda own: not own.may_submit)]
-
-
-def term_mark(site: Site, student: str) -> TermMark | None:
-    """From the assignments whose marks the student may see."""
-    published = {row.name for row in overview(site, student) if row.terms.sees_marks}
-    withheld = set(site.course.assignments()) - published
-    return next(iter(term_marks(site.course, [student], withheld)), None) if published else None
-
-
-def late_days(site: Site, student: str, rows: list[AssignmentView]) -> tuple[Balance, list[str]]:
-    """The balance, and the assignments that it leaves out, as it would tell their best attempt."""
-    if not site.course.settings.free_late_days:
-        return Balance(0, {}), []
-    undecided = [row.name for row in rows if row.latest and not row.terms.knows_which_counts]
-    balance = late_day_balance(site.course, student)
-    known = {name: days for name, days in balance.spent.items() if name not in undecided}
-    return Balance(balance.allowed, known), undecided

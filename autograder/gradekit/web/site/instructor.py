@@ -9,25 +9,14 @@ from flask import Blueprint, abort, g, redirect, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
 from gradekit import api
+from gradekit.api import Progress
 from gradekit.errors import GradekitError
-from gradekit.grading.live.counting import pin
-from gradekit.grading.live.lifecycle import Progress, Terms
-from gradekit.model.assignment import Assignment
-from gradekit.reports.term_table import write_term_table
-from gradekit.similarity.page import similarity_page
-from gradekit.store.marking.history import mark_history
-from gradekit.store.site import people
-from gradekit.store.site.attempts import Attempts
-from gradekit.store.site.links import links_of, links_table
-from gradekit.store.site.offers import read_offer
-from gradekit.store.site.settings import site_folder
-from gradekit.store.standing import Standing, standings
+from gradekit.model.site import SiteRole, Terms
+from gradekit.web.refusals import status_of
 from gradekit.web.site import actions
 from gradekit.web.site.actions import Report
-from gradekit.web.site.context import offline_page, page, site
-from gradekit.web.site.files import StaffUpload
-from gradekit.web.site.staff import views
-from gradekit.web.site.students.routes import download
+from gradekit.web.site.context import download, memory, offline_page, page, site
+from gradekit.web.site.staff_upload import StaffUpload
 
 routes = Blueprint("instructor", __name__, url_prefix="/staff")
 
@@ -43,31 +32,31 @@ def require_assignment() -> None:
 def explain(error: GradekitError) -> ResponseReturnValue:
     """A form's refusal shows on the page that the form is on."""
     if request.method != "POST":
-        return page("refusal.html", status=400, message=str(error)), 400
+        status = status_of(error)
+        return page("refusal.html", status=status, message=str(error)), status
     return _back(Report(str(error), failed=True))
 
 
 @routes.get("/assignments/<name>")
 def assignment(name: str) -> ResponseReturnValue:
-    state = site()
-    task = state.tasks.latest(name)
+    task = memory().tasks.latest(name)
     if task and task.report is None:
         return page("staff_task.html", name=name, task=task)
-    state.tasks.forget_finished(name)
+    memory().tasks.forget_finished(name)
     return page(
         "staff_assignment.html",
-        row=views.summary(state, name),
-        view=views.class_view(state, name),
+        row=site().staff.summary(name),
+        view=site().staff.class_view(name),
         finished=task and task.report,
-        zone=state.course.settings.timezone,
-        upload_pass={"pass": state.large_upload_pass},
-        filled_in=_filled_in(name),
+        zone=site().course.settings.timezone,
+        upload_pass={"pass": memory().large_upload_pass},
+        filled_in=site().staff.filled_in(name),
     )
 
 
 @routes.get("/assignments/<name>/progress")
 def progress(name: str) -> ResponseReturnValue:
-    task = site().tasks.latest(name)
+    task = memory().tasks.latest(name)
     if task is None or task.report:
         return {"stage": "done"}
     return {"stage": "running", "done": task.done, "total": task.total}
@@ -131,7 +120,7 @@ def report(name: str) -> ResponseReturnValue:
 
 @routes.get("/assignments/<name>/similar")
 def similar(name: str) -> ResponseReturnValue:
-    return offline_page(similarity_page(api.similar(site().course, name)))
+    return offline_page(site().staff.similar_page(name))
 
 
 @routes.get("/assignments/<name>/marks.csv")
@@ -142,64 +131,47 @@ def export(name: str) -> ResponseReturnValue:
 
 @routes.post("/assignments/<name>/export")
 def export_into(name: str) -> ResponseReturnValue:
-    if earlier := _filled_in(name):
-        earlier.unlink()
     with StaffUpload(request.files.get("file")) as path:
-        suffix = path.suffix if path.suffix.lower() in (".tsv", ".txt", ".xls") else ".csv"
-        target = _exports(name) / f"{name}-upload{suffix}"
+        target = site().staff.place_to_fill_in(name, path)
         column = request.form.get("column", "").strip()
         return _back(actions.export_into(site().course, name, path, target, column))
 
 
 @routes.get("/assignments/<name>/export")
 def filled_in(name: str) -> ResponseReturnValue:
-    return send_file(_filled_in(name) or abort(404), as_attachment=True)
+    return send_file(site().staff.filled_in(name) or abort(404), as_attachment=True)
 
 
 @routes.get("/assignments/<name>/students/<student>")
 def submission(name: str, student: str) -> ResponseReturnValue:
-    standing, attempts = _standing(name, student), Attempts(site().course, name, student)
-    with site().gradebook.reading() as db:
-        theirs = (student, standing.submitter)
-        history = [change for change in mark_history(db, name) if change.student in theirs]
-    return page(
-        "staff_submission.html",
-        assignment=_loaded(name),
-        standing=standing,
-        attempts=attempts.all()[::-1],
-        counted=attempts.noted("placed"),
-        history=history,
-    )
+    return page("staff_submission.html", **vars(site().staff.submission(name, student)))
 
 
 @routes.get("/assignments/<name>/students/<student>/feedback/<notebook>")
 def feedback(name: str, student: str, notebook: str) -> ResponseReturnValue:
-    pages = api.feedback_pages(site().course, _loaded(name), student)
-    return offline_page(pages.get(notebook) or abort(404))
+    return offline_page(site().feedback_page(name, student, notebook))
 
 
 @routes.get("/assignments/<name>/students/<student>/attempts/<int:number>")
 def attempt_file(name: str, student: str, number: int) -> ResponseReturnValue:
-    return download(_attempts(name, student).numbered(number) or abort(404))
+    return download(site().staff.attempt(name, student, number))
 
 
 @routes.post("/assignments/<name>/students/<student>/attempts/<int:number>")
 def make_count(name: str, student: str, number: int) -> ResponseReturnValue:
-    pin(site().gradebook, read_offer(site().gradebook, name), _attempts(name, student), number)
+    site().staff.make_count(name, student, number)
     return _back(Report(f"Attempt {number} of {student} now counts. Press Grade to grade it."))
 
 
 @routes.get("/term.csv")
 def term_table() -> ResponseReturnValue:
-    marks = api.term(site().course)
-    return _attachment(_written(lambda path: write_term_table(marks, path)), "term.csv")
+    return _attachment(_written(site().staff.write_term_table), "term.csv")
 
 
 @routes.get("/people")
 def everyone() -> ResponseReturnValue:
-    with site().gradebook.reading() as db:
-        students, staff = people.class_list(db, site().course), people.staff_list(db)
-    upload_pass = {"pass": site().large_upload_pass}
+    students, staff = site().people.students(), site().people.staff()
+    upload_pass = {"pass": memory().large_upload_pass}
     return page("staff_people.html", students=students, staff=staff, upload_pass=upload_pass)
 
 
@@ -211,45 +183,41 @@ def read_class_list() -> ResponseReturnValue:
 
 @routes.get("/people/links.csv")
 def all_links() -> ResponseReturnValue:
-    return _attachment(links_table(site().course, site().gradebook)[0], "links.csv")
+    return _attachment(site().links.table()[0], "links.csv")
 
 
 @routes.post("/people/<any(student, staff):kind>/new-link")
 def new_link(kind: str) -> ResponseReturnValue:
     person = request.form.get("person", "")
     _refuse_self(kind, person)
-    people.revoke(site().gradebook, person, is_staff=kind == "staff")
+    site().people.revoke(person, is_staff=kind == "staff")
     return _show_link(f"The old link of {person} no longer works. The new one is:", kind, person)
 
 
 @routes.post("/people/staff")
 def add_staff() -> ResponseReturnValue:
-    role = (
-        people.SiteRole.INSTRUCTOR
-        if request.form.get("role") == "instructor"
-        else people.SiteRole.TA
-    )
+    role = SiteRole.INSTRUCTOR if request.form.get("role") == "instructor" else SiteRole.TA
     _refuse_self("staff", name := " ".join(_typed("person").split()))
-    people.add_staff(site().gradebook, name, role)
+    site().people.add_staff(name, role)
     return _show_link(f"Send {name} this link, and nobody else:", "staff", name)
 
 
 @routes.post("/people/staff/remove")
 def remove_staff() -> ResponseReturnValue:
     _refuse_self("staff", person := request.form.get("person", ""))
-    people.remove_staff(site().gradebook, person)
+    site().people.remove_staff(person)
     return _back(Report(f"{person} can no longer sign in."))
 
 
 def _back(notice: Report | None = None) -> ResponseReturnValue:
     if notice:
-        site().notices[g.session] = notice
+        memory().notices[g.session] = notice
     name = (request.view_args or {}).get("name")
     return redirect(url_for(".assignment", name=name) if name else url_for(".everyone"), 303)
 
 
 def _start(name: str, label: str, job: Callable[[Progress], Report]) -> ResponseReturnValue:
-    site().tasks.start(name, label, job)
+    memory().tasks.start(name, label, job)
     return _back()
 
 
@@ -267,21 +235,8 @@ def _refuse_self(kind: str, person: str) -> None:
 
 
 def _show_link(summary: str, kind: str, person: str) -> ResponseReturnValue:
-    found = links_of(site().course, site().gradebook, [person], is_staff=kind == "staff")
+    found = site().links.of([person], is_staff=kind == "staff")
     return _back(Report(summary, link=found[person]))
-
-
-def _loaded(name: str) -> Assignment:
-    return site().sources.current(name).assignment
-
-
-def _standing(name: str, student: str) -> Standing:
-    found = standings(site().course, _loaded(name), [student])
-    return found[0] if found else abort(404, "The course has no student with that id.")
-
-
-def _attempts(name: str, student: str) -> Attempts:
-    return Attempts(site().course, name, _standing(name, student).student.id)
 
 
 def _written(write: Callable[[Path], object]) -> bytes:
@@ -292,11 +247,3 @@ def _written(write: Callable[[Path], object]) -> bytes:
 
 def _attachment(content: bytes, filename: str) -> ResponseReturnValue:
     return send_file(io.BytesIO(content), "text/csv", as_attachment=True, download_name=filename)
-
-
-def _exports(name: str) -> Path:
-    return site_folder(site().course) / "exports" / name
-
-
-def _filled_in(name: str) -> Path | None:
-    return next(_exports(name).glob("*-upload.*"), None)

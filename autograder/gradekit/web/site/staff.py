@@ -5,14 +5,13 @@ from flask.typing import ResponseReturnValue
 
 from gradekit.web.site.access import sign_out
 from gradekit.web.site.context import page, site
-from gradekit.web.site.staff import views
 
 routes = Blueprint("staff", __name__, url_prefix="/staff")
 
 
 @routes.get("/")
 def home() -> ResponseReturnValue:
-    return page("staff_home.html", rows=views.overview(site()))
+    return page("staff_home.html", rows=site().staff.overview())
 
 
 @routes.post("/sign-out")

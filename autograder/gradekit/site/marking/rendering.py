@@ -17,7 +17,7 @@ from gradekit.store.course import Course
 from gradekit.store.marking.cell_marks import MarkedCell
 from gradekit.store.results.stored_result import came_with
 
-render = renderer("gradekit.web.marking", "gradekit.reports")
+render = renderer("gradekit.site.marking", "gradekit.reports")
 
 _MARKER_LINE = re.compile(r"^.*\b(BEGIN|END) (SOLUTION|MARK SCHEME)\b.*\n?", re.MULTILINE)
 

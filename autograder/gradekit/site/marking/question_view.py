@@ -6,11 +6,11 @@ from dataclasses import asdict
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Role
 from gradekit.model.ipynb import Json
+from gradekit.site.marking.open_assignment import OpenAssignment, shared_mark
 from gradekit.store.marking import holds, regrades
 from gradekit.store.marking.cell_marks import MarkedCell, MarkRow, MarkRows, marked_alike, version
 from gradekit.store.marking.changes import regrade_first
 from gradekit.store.marking.rubric import full_marks
-from gradekit.web.marking.open_assignment import OpenAssignment, shared_mark
 
 
 def progress(opened: OpenAssignment, page: str) -> Json:

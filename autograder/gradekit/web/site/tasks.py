@@ -5,8 +5,8 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from gradekit.api import Progress
 from gradekit.errors import GradekitError
-from gradekit.grading.live.lifecycle import Progress
 from gradekit.web.site.actions import Report
 
 

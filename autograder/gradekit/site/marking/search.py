@@ -2,9 +2,9 @@
 
 from gradekit.lms.identity.people import words
 from gradekit.model.ipynb import Json
+from gradekit.site.marking.open_assignment import OpenAssignment
 from gradekit.store import gradebook as tables
 from gradekit.store.standing import Student
-from gradekit.web.marking.open_assignment import OpenAssignment
 
 MOST_MATCHES = 30
 # Unicode does not split these into a plain letter and an accent.

@@ -5,12 +5,13 @@ from collections import defaultdict
 from gradekit.errors import GradekitError
 from gradekit.model.ipynb import Json
 from gradekit.model.result import Result
+from gradekit.model.site import Conflict
 from gradekit.reports.pages import sentence
 from gradekit.reports.wrong_answers import groups_for_test
-from gradekit.store.marking.cell_marks import Conflict, MarkedCell, marked_alike
+from gradekit.site.marking.open_assignment import OpenAssignment, shared_mark
+from gradekit.store.marking.cell_marks import MarkedCell, marked_alike
 from gradekit.store.results.explanations import explanations_of
 from gradekit.store.standing import State, standings
-from gradekit.web.marking.open_assignment import OpenAssignment, shared_mark
 
 MOST_EXAMPLES = 10
 

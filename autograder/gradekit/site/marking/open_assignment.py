@@ -1,6 +1,5 @@
 """An assignment as the page knows it: its cells by their number, and students by an alias."""
 
-import threading
 from collections.abc import Collection
 
 import sqlalchemy as sa
@@ -8,8 +7,8 @@ import sqlalchemy as sa
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment
 from gradekit.model.ipynb import Json
+from gradekit.site.marking.rendering import WorkRenderer
 from gradekit.store import gradebook as tables
-from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.marking.cell_marks import (
@@ -22,7 +21,6 @@ from gradekit.store.marking.cell_marks import (
 from gradekit.store.marking.queues import Queues, read_queues
 from gradekit.store.standing import Student
 from gradekit.store.totals.group_work import read_groups
-from gradekit.web.marking.rendering import WorkRenderer
 
 
 class OpenAssignment:
@@ -88,25 +86,6 @@ class OpenAssignment:
             "grade_id": cell.cell.grade_id,
             "points": cell.points,
         }
-
-
-class OpenAssignments:
-    """Loads each assignment once, and again whenever its source has been edited."""
-
-    def __init__(self, course: Course, gradebook: Gradebook) -> None:
-        self._course, self._gradebook = course, gradebook
-        self._opened: dict[str, tuple[object, OpenAssignment]] = {}
-        self._lock = threading.Lock()
-
-    def current(self, name: str) -> OpenAssignment:
-        with self._lock:
-            name = self._course.require_assignment(name)
-            files = (path for path in self._course.source(name).iterdir() if path.is_file())
-            edition = {path.name: (path.stat().st_mtime_ns, path.stat().st_size) for path in files}
-            if name not in self._opened or self._opened[name][0] != edition:
-                source = load_assignment(self._course, name)
-                self._opened[name] = edition, OpenAssignment(self._course, self._gradebook, source)
-            return self._opened[name][1]
 
 
 def identity(cell: MarkedCell) -> str:

@@ -1,0 +1,1 @@
+"""What the marking page shows and changes, as JSON."""
