@@ -2,6 +2,7 @@
 
 import base64
 import io
+import sys
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,12 @@ _print_figure: Any = pylabtools.print_figure
 def install() -> None:
     """Call this before matplotlib's inline backend is first used."""
     pylabtools.print_figure = _quick_figure
+
+
+def draw_only_to_show() -> None:
+    """After each cell pyplot would redraw every open figure, for a window that is not there."""
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        vars(pyplot)["draw_all"] = lambda force=False: None
 
 
 def _quick_figure(fig: Any, fmt: str = "png", *args: Any, **options: Any) -> Any:

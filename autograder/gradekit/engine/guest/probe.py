@@ -51,6 +51,9 @@ class Probe:
         # IPython's tracebacks are slow to make. Magics such as %run report an error only by
         # showing one.
         shell.showtraceback = shell.showsyntaxerror = self._note_shown
+        for formatter in (shell.InteractiveTB, shell.SyntaxTB):  # the history keeps one too
+            formatter.structured_traceback = lambda *_, **__: []
+        shell.events.callbacks["post_execute"].insert(0, figures.draw_only_to_show)
         figures.install()
         setattr(builtins, PROBE, self)
 

@@ -1,5 +1,6 @@
 """A real IPython shell whose outputs go down a socket, as lines of JSON."""
 
+import ast
 import base64
 import codecs
 import contextlib
@@ -11,10 +12,12 @@ import socket
 import subprocess
 import sys
 import threading
+import warnings
 from typing import Any
 
 from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import DisplayPublisher
+from IPython.core.inputtransformer2 import TransformerManager
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
@@ -157,7 +160,23 @@ class _Displays(DisplayPublisher):
         channel.publish("clear_output", {"wait": wait})
 
 
+class _Transformers(TransformerManager):
+    def do_token_transforms(self, lines: list[str]) -> Any:
+        """Plain Python holds no magics, and parsing it is far quicker than looking for them."""
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                ast.parse("".join(lines))
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return super().do_token_transforms(lines)  # type: ignore[no-untyped-call]
+        return lines
+
+
 class Shell(InteractiveShell):
+    def should_run_async(self, raw_cell: str, **options: Any) -> bool:
+        """IPython would compile every cell an extra time to find out."""
+        may_wait = "await" in raw_cell or "async" in raw_cell
+        return may_wait and super().should_run_async(raw_cell, **options)
+
     def enable_gui(self, gui: object = None) -> None:
         """There is no screen."""
 
@@ -191,6 +210,7 @@ def make_shell(folder: str) -> Any:
         ipython_dir=folder,
         displayhook_class=_LastValue,
         display_pub_class=_Displays,
+        input_transformer_manager=_Transformers(),
         separate_out="",
         separate_out2="",
         colors="nocolor",
