@@ -5,9 +5,7 @@ closes, however that came about, it kills its children and removes their files.
 """
 
 import contextlib
-import ctypes
 import gc
-import io
 import json
 import os
 import shutil
@@ -20,16 +18,15 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from gradekit.engine.confine.file_guard import FileGuard
-from gradekit.engine.confine.landlock import libc
 from gradekit.engine.confine.sandbox import Sandbox, adopt_orphans
 from gradekit.engine.guest import figures, warmup
 from gradekit.engine.guest.probe import Probe
+from gradekit.engine.guest.settling import settle
 from gradekit.engine.guest.shell import channel, make_shell
 from gradekit.engine.job import Limits
 
 MAX_REQUEST = 1 << 20
 _CHANNEL = 3
-_HUGE_PAGE, _MADV_COLLAPSE = 2 << 20, 25
 
 
 class Server:
@@ -64,7 +61,7 @@ class Server:
                 self._shell.run_cell(source)
         channel.flush()
         if self._prepared:
-            _settle()
+            settle(_CHANNEL)
 
     def prepare(
         self, modules: list[str], private: list[str], readable: list[str], guard: str
@@ -79,7 +76,7 @@ class Server:
         sys.path.insert(next(packages, len(sys.path)), "")  # where ipykernel puts it
         sys.dont_write_bytecode = True
         self._prepared = True
-        _settle()
+        settle(_CHANNEL)
 
     def fork(self, connection: int, output: int, **request: Any) -> int:
         child = os.fork()
@@ -150,28 +147,6 @@ class Server:
             os._exit(0)
         channel.queue("ended", self._probe.end())
         channel.flush()
-
-
-def _settle() -> None:
-    """Make this process cheap and safe to fork."""
-    gc.collect()
-    for thing in gc.get_objects():  # such as fonts: a child would close a reused descriptor
-        if type(thing) is io.FileIO and not thing.closed and thing.fileno() > _CHANNEL:
-            thing.close()
-    gc.freeze()  # a collection in a child would otherwise copy every page
-    gc.set_threshold(50_000)
-    gc.enable()
-    _use_huge_pages()
-
-
-def _use_huge_pages() -> None:
-    """Forking and ending a child then take far fewer steps. Older kernels refuse, harmlessly."""
-    for line in Path("/proc/self/maps").read_text().splitlines():
-        addresses, access, _, _, _, *name = line.split()
-        if access == "rw-p" and name in ([], ["[heap]"]):
-            start, stop = (int(address, 16) for address in addresses.split("-"))
-            for page in range(start + -start % _HUGE_PAGE, stop - _HUGE_PAGE + 1, _HUGE_PAGE):
-                libc.madvise(ctypes.c_void_p(page), ctypes.c_size_t(_HUGE_PAGE), _MADV_COLLAPSE)
 
 
 def main() -> None:
