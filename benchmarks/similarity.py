@@ -174,6 +174,14 @@ def rank(exercises, seeds, peers, disguise):
         )
 
 
+def without_resubmissions(exercises):
+    """Refactory holds every attempt, so one student's program is often in it several times."""
+    return [
+        (solution, list({ast.dump(ast.parse(code)): code for code in programs}.values()))
+        for solution, programs in exercises
+    ]
+
+
 def without_repeats(exercises):
     """A large class must use a program twice, and equal answers would be read only once."""
     return [
@@ -200,14 +208,17 @@ def main():
     parser.add_argument("--classes", type=int, default=5)
     parser.add_argument("--seed", type=int, default=1, help="that of the first class")
     parser.add_argument("--undisguised", action="store_true", help="plant exact copies")
+    parser.add_argument("--distinct", action="store_true", help="use a repeated program only once")
     parser.add_argument("--scale", action="store_true", help="time larger classes instead")
     options = parser.parse_args()
     warnings.simplefilter("ignore")  # students' programs have invalid escapes and the like
     exercises = read_programs(options.refactory)
+    if options.distinct:
+        exercises = without_resubmissions(exercises)
     if options.scale:
         for size in (1000, 2000):
-            _, cpu, wall = honest(without_repeats(exercises), size, options.seed)
-            print(f"{size} students: {cpu:.1f} s of CPU, {wall:.1f} s in all")
+            listed, cpu, wall = honest(without_repeats(exercises), size, options.seed)
+            print(f"{size} students: {cpu:.1f} s of CPU, {wall:.1f} s in all, {listed} pairs")
         return
     seeds = range(options.seed, options.seed + options.classes)
     peers = options.peers and options.peers.absolute()

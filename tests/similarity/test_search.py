@@ -5,6 +5,7 @@ import random
 import re
 import shutil
 
+import numpy as np
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from browser import chromium, visit
@@ -13,10 +14,11 @@ from support import answer, autotest, code, filled_in, gradekit, make_course, ma
 from support import written as written_answer
 
 from gradekit.errors import GradekitError
+from gradekit.similarity import ranking
 from gradekit.similarity.answers import the_class
 from gradekit.similarity.page import similarity_page, write_similarity
 from gradekit.similarity.search import find_similar
-from gradekit.similarity.traces import Trace
+from gradekit.similarity.traces import Answer, Trace, traces_of
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.totals.groups import set_groups
 
@@ -119,6 +121,36 @@ def test_each_kind_of_copy_ranks_above_all_honest_work(found):
     assert [question for _, question in partly.reasons] == ["first", "third"]
     assert len({pair.cluster for names, pair in pairs.items() if "again" in names}) == 1
     assert list(found.skipped) == ["broken"]
+
+
+def ranked(everyone):
+    """The scores of the pairs that would be listed. Each person is a list of answers."""
+
+    def pieces(text):
+        found = traces_of(Answer((text,)), set(NAMES))
+        return {trace: np.fromiter({p for p, _ in own}, np.int64) for trace, own in found.items()}
+
+    questions = [ranking.weigh([*map(pieces, column)]) for column in zip(*everyone, strict=True)]
+    scores = ranking.scores(questions, np.ones((len(everyone), len(questions)), bool))
+    least = ranking.least_score(scores)
+    return {pair: score for pair, score in scores.todok().items() if score >= least}
+
+
+def test_less_disguise_never_lowers_a_score_and_broken_code_is_compared_too():
+    honest = [[program(name, seed) for name in NAMES] for seed in range(20)]
+    renamed = [program(name, 0, "xyz") for name in NAMES]
+    reworked = [text.replace("return y", "return float(y)") for text in renamed]
+    broken = [text + " (" for text in renamed]
+    found = [ranked([*honest, copy]) for copy in (honest[0], renamed, reworked, broken)]
+    assert all(list(pairs) == [(0, 20)] for pairs in found) and not ranked(honest)
+    assert found[0][0, 20] > found[1][0, 20] > found[2][0, 20] > found[3][0, 20]
+
+
+def test_one_long_answer_is_enough_unless_much_of_the_class_has_it():
+    long = "\n".join(program("first", f"part {n}") for n in range(8))
+    for sharers, listed in ((2, [(0, 1)]), (12, [])):
+        everyone = [[long if n < sharers else program("first", n), SIGMOID] for n in range(20)]
+        assert list(ranked(everyone)) == listed
 
 
 def test_the_command_writes_the_table_and_compares_with_earlier_years(root):

@@ -42,6 +42,11 @@ def test_disguises_change_nothing(copy):
         ("if xs:\n  return 1\nreturn k", "return k if not xs else 1"),
         ("return k in xs", "if k not in xs:\n  return False\nreturn True"),
         ("while xs:\n  xs.pop(1)", "while True:\n  if not xs: break\n  xs.pop(2 - 1)"),
+        (
+            "while k:\n  k = g(k)\nreturn xs",
+            "while True:\n  a = 0\n  if a: print(1)\n  if not k:\n    b = 1\n    break\n"
+            "  k = g(k)\nreturn xs",
+        ),
         ("if xs and k:\n  g(k)", "if k:\n  if xs:\n    g(k)"),
         ("return 1 / (1 + np.exp(-xs))", "import numpy as n\ne = n.exp(-xs)\nreturn 1.0 / (e + 1)"),
     ],

@@ -109,9 +109,9 @@ def _others_who_share(
 ) -> dict[Trace, dict[int, int]]:
     """For each piece that both answers have, how many other people have it too."""
     others = {}
-    for trace, matches in comparison.matches.items():
+    for trace, census in comparison.evidence.census.items():
         shared = {piece for piece, _ in first[trace]} & {piece for piece, _ in second[trace]}
-        others[trace] = {p: count - 2 for p in shared if (count := matches.holders_of(p))}
+        others[trace] = {p: count - 2 for p in shared if (count := census.holders_of(p))}
     return others
 
 

@@ -4,7 +4,6 @@ Each question gives odds: how many times likelier its matches are if one answer 
 other. A pair's score is the logarithm of the odds over all the questions.
 """
 
-import functools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,136 +12,117 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from gradekit.similarity.overlap import Census, Integers, Numbers, Overlap, overlap
 from gradekit.similarity.traces import VIEWS_OF_CODE, Trace
 
-# A piece that more people have is ignored. That keeps the time in step with the size of the class.
-MOST_SHARERS = 150
-_ROWS_AT_ONCE = 256
+# These were fitted to planted copies. docs/similarity.md says how.
+_UNRELATED = 0.15  # code that is no closer than this is no evidence
+_LONG = 200  # each such weight of shared code, some 15 rare lines, adds 1 to the score
+_KEPT, _REWORKED = 0.7, 0.26  # the odds from a short match of code, as a share of its rarity
+_COMMENTS_KEPT = 0.2  # a copier often deletes them
+_SHARES_COPIED = (0.2, 0.5, 0.95)  # of the questions
+_COPIERS = 0.01  # the share of a class that is taken to copy, before any is found
+_LEAST_SCORE = 5.0  # a small class says little about what is rare
 
-_UNSHARED = 0.1  # the weight of a piece that nobody else has: it may be a disguise
-_UNRELATED, _RELATED = 0.15, 0.8  # the closeness of two answers' code: no evidence, and full
-_AS_CLOSE = 0.92  # a third answer with this share of a pair's closeness makes the match commoner
-_LONG = dict(zip(VIEWS_OF_CODE, (30, 45, 50), strict=True))  # rare pieces that tell in themselves
-_SHARES_COPIED = (0.2, 0.5, 0.95)  # of the questions; the likeliest is taken
+_SAME = 0.999  # closeness, allowing for rounding
 _LEAST_ODDS, _MOST_LOG_ODDS = 0.3, 25.0  # from one trace in one question
-
-Numbers = NDArray[np.float64]
-Integers = NDArray[np.int64]
+_IN_EVERY_ANSWER = (*VIEWS_OF_CODE, Trace.WORDS)
 
 
 @dataclass(frozen=True)
-class Matches:
-    """One kind of trace in one question, over a class."""
+class Evidence:
+    """From one question, for each pair of people, in the upper triangle."""
 
-    odds: sparse.csr_array  # for each pair of people
-    pieces: Integers  # sorted
-    holders: Integers  # how many people have each
+    census: dict[Trace, Census]
+    if_kept: sparse.csr_array  # the odds from the code, if a copy has its source's structure
+    if_reworked: sparse.csr_array  # and if it may have been changed in any way
+    others: dict[Trace, sparse.csr_array]  # the odds from each trace that is not code
 
-    def holders_of(self, piece: int) -> int:
-        """0 for one that the release gave."""
-        index = int(np.searchsorted(self.pieces, piece))
-        found = index < len(self.pieces) and self.pieces[index] == piece
-        return int(self.holders[index]) if found else 0
+    def odds(self) -> dict[Trace, sparse.csr_array]:
+        return {Trace.STRUCTURE: self.if_kept.maximum(self.if_reworked), **self.others}
 
 
-def match(trace: Trace, pieces: Sequence[Integers]) -> Matches:
-    """`pieces` holds the distinct ones of each person, without those that the release gave."""
-    counts = [len(own) for own in pieces]
-    known, columns, holders = np.unique(
-        np.concatenate(pieces), return_inverse=True, return_counts=True
-    )
-    rare = holders[columns] <= MOST_SHARERS
-    rows = np.repeat(np.arange(len(pieces)), counts)
-    entries = (np.ones(rare.sum()), (rows[rare], columns[rare]))
-    held = sparse.csr_array(entries, shape=(len(pieces), len(known)))
+def weigh(everyone: Sequence[Mapping[Trace, Integers]]) -> Evidence:
+    """Takes each person's distinct pieces, without those that the release gave."""
+    found = {trace: _overlap(trace, [own[trace] for own in everyone]) for trace in Trace}
+    others = {
+        trace: shared.matrix(_odds(trace, shared))
+        for trace, shared in found.items()
+        if trace not in VIEWS_OF_CODE
+    }
+    code = _odds_from_code(found[Trace.STRUCTURE], found[Trace.TYPED])
+    return Evidence({trace: shared.census for trace, shared in found.items()}, *code, others)
+
+
+def _overlap(trace: Trace, pieces: Sequence[Integers]) -> Overlap:
     # Those who left a question blank say nothing about how rare a way to answer it is.
-    is_answer = trace in VIEWS_OF_CODE or trace is Trace.WORDS
-    people = sum(map(bool, counts)) if is_answer else len(pieces)
-    # A piece that only two people have weighs about 1, and one that everyone has almost nothing.
-    weights = np.log((people + 1) / np.maximum(holders - 1, 1)) / math.log(people + 2)
-    weights[holders == 1] = _UNSHARED
-    one_way = _odds_from_each_side(trace, held, weights, people)
-    return Matches(one_way.multiply(one_way.T).sqrt(), known, holders)
+    people = sum(len(own) > 0 or trace not in _IN_EVERY_ANSWER for own in pieces)
+    return overlap(pieces, people, _UNRELATED if trace in VIEWS_OF_CODE else 0)
 
 
-def _odds_from_each_side(
-    trace: Trace, held: sparse.csr_array, weights: Numbers, people: int
-) -> sparse.csr_array:
-    weighted, by_piece = held.multiply(weights).tocsr(), held.T.tocsr()
-    sizes, blocks = weighted.sum(axis=1), []
-    for start in range(0, held.shape[0], _ROWS_AT_ONCE):
-        shared = (weighted[start : start + _ROWS_AT_ONCE] @ by_piece).tocoo()
-        closeness = shared.data / np.sqrt(sizes[shared.row + start] * sizes[shared.col])
-        least = _UNRELATED * _AS_CLOSE if trace in VIEWS_OF_CODE else 0
-        near = (shared.row + start != shared.col) & (closeness > least)
-        rows, columns, closeness = shared.row[near], shared.col[near], closeness[near]
-        as_close = _count_as_close(rows, closeness)
-        log_odds = _log_odds(trace, shared.data[near], closeness, as_close, people)
-        odds = np.expm1(log_odds)
-        telling = odds > _LEAST_ODDS
-        entries = (odds[telling], (rows[telling], columns[telling]))
-        blocks.append(sparse.csr_array(entries, shape=shared.shape))
-    return sparse.vstack(blocks, format="csr")
+def _odds_from_code(
+    structure: Overlap, typed: Overlap
+) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """Structure says if one could be a copy. Every detail helps to say how rare the match is."""
+    amount = typed.pairs.data / np.sqrt(typed.as_close)
+    length = 0.5 * np.log1p(amount) + amount / _LONG
+    odds = typed.matrix(np.exp(_bounded(np.log(typed.rarity) + length, typed)))
+    # Code that cannot be parsed has no structure.
+    closeness = structure.matrix(structure.closeness).maximum(typed.matrix(typed.closeness))
+    return _KEPT * odds.multiply(closeness > _SAME), _REWORKED * odds.multiply(closeness)
 
 
-def _count_as_close(rows: Integers, closeness: Numbers) -> Integers:
-    """For each entry, how many in its row are about as close, itself included."""
-    ordered = np.sort(2.0 * rows + closeness)  # closeness is at most 1, so rows do not mix
-    ends = np.searchsorted(ordered, 2.0 * rows + 1.5)
-    return ends - np.searchsorted(ordered, 2.0 * rows + _AS_CLOSE * closeness)
-
-
-def _log_odds(
-    trace: Trace, amount: Numbers, closeness: Numbers, as_close: Integers, people: int
-) -> Numbers:
-    """`amount` is the weight of the shared pieces, and `as_close` answers match about as well."""
-    rarity = people / as_close
-    if trace in VIEWS_OF_CODE:
-        strength = np.clip((closeness - _UNRELATED) / (_RELATED - _UNRELATED), 0, 1)
-        found = strength * (np.log(rarity) + 2 * np.log1p(amount / _LONG[trace] / as_close))
-    elif trace is Trace.COMMENTS:  # they may come from a lecture, a book or an editor
-        found = np.minimum(amount, 1.4 * np.log(rarity))
+def _odds(trace: Trace, shared: Overlap) -> Numbers:
+    amount = shared.pairs.data
+    if trace is Trace.COMMENTS:  # they may come from a lecture, a book or an editor
+        most = np.log(shared.rarity) + 2 * np.log1p(amount / 3 / shared.as_close)
+        log_odds = np.minimum(amount, most) + math.log(_COMMENTS_KEPT)
     elif trace is Trace.WRONG_VALUES:
-        found = closeness * np.log(rarity)
+        log_odds = shared.closeness * np.log(shared.rarity)
     elif trace is Trace.CELL_IDS:  # editors draw them at random
-        found = 15 * amount
+        log_odds = 15 * amount
     else:  # long texts on one subject share a few phrases by chance
-        found = 0.5 * amount * np.minimum(1, 3 * np.sqrt(closeness))
-    # However long it is, what much of the class has says little about any two of them.
-    bounded: Numbers = np.minimum(found, np.minimum(rarity - 1, _MOST_LOG_ODDS))
+        log_odds = 0.5 * amount * np.minimum(1, 3 * np.sqrt(shared.closeness))
+    odds = np.expm1(_bounded(log_odds, shared))
+    return np.where(odds > _LEAST_ODDS, odds, 0)
+
+
+def _bounded(log_odds: Numbers, shared: Overlap) -> Numbers:
+    """However long it is, what much of the class has says little about any two of them."""
+    bounded: Numbers = np.minimum(log_odds, np.minimum(shared.rarity - 1, _MOST_LOG_ODDS))
     return bounded
 
 
-def scores(
-    questions: Sequence[Mapping[Trace, Matches]], answered: NDArray[np.bool_]
-) -> sparse.coo_array:
+def scores(questions: Sequence[Evidence], answered: NDArray[np.bool_]) -> sparse.coo_array:
     """For each pair, in the upper triangle. `answered` has a row for each person.
 
-    A copier tends to disguise all the questions alike, so each view of the code is tried for the
-    whole submission, and the best counts.
+    The odds are averaged over the ways to copy: any share of the questions, and with their
+    structure kept or reworked. A copier tends to treat all the questions alike.
     """
-    candidates = []
-    for view in VIEWS_OF_CODE:
-        others = [trace for trace in Trace if trace not in VIEWS_OF_CODE]
-        odds = [
-            sparse.triu(sum(matches[trace].odds for trace in (view, *others)), k=1, format="csr")
-            for matches in questions
-        ]
-        handicap = 0 if view is Trace.STRUCTURE else 1
-        candidates += [_score(odds, answered, share, handicap) for share in _SHARES_COPIED]
-    return functools.reduce(sparse.csr_array.maximum, candidates).tocoo()
-
-
-def _score(
-    odds: Sequence[sparse.csr_array], answered: NDArray[np.bool_], share: float, handicap: float
-) -> sparse.csr_array:
-    """If each question was copied with probability `share`, one that differs counts against."""
-    pairs = sparse.coo_array(sum((each * (share / (1 - share))).log1p() for each in odds))
+    pairs = sparse.coo_array(sum(sum(question.odds().values()) for question in questions))
+    if not pairs.nnz:
+        return pairs
+    shares = np.array(_SHARES_COPIED)[:, None, None]
+    # Each question that both answered counts against, until its odds make up for that.
     compared = np.maximum((answered[pairs.row] & answered[pairs.col]).sum(axis=1), 1)
-    score = pairs.data + compared * math.log(1 - share) - handicap
-    return sparse.csr_array((np.maximum(score, 0), (pairs.row, pairs.col)), shape=pairs.shape)
+    ways = np.repeat(compared * np.log(1 - shares), 2, axis=1)
+    for question in questions:
+        others = sum(question.others.values())
+        odds = [(code + others)[pairs.coords] for code in (question.if_kept, question.if_reworked)]
+        ways += np.log1p(shares / (1 - shares) * np.array(odds))
+    score = np.logaddexp.reduce(ways.reshape(-1, pairs.nnz)) - math.log(ways[..., 0].size)
+    return sparse.coo_array((score, pairs.coords), shape=pairs.shape)
 
 
-def least_score(people: int, questions: int) -> float:
-    """More people and more questions give more chances of a coincidence."""
-    return math.log(people) + 2 + 0.25 * questions
+def least_score(scores: sparse.coo_array) -> float:
+    """The score from which copying is likelier than chance.
+
+    More people give more chances of a coincidence. Clear copies show that copying is common in
+    this class, which makes it a likelier cause of a weaker match too.
+    """
+    people = scores.shape[0]
+    best = np.sort((scores + scores.T).max(axis=1).toarray().ravel())[::-1]  # of each person
+    copies = _COPIERS * people + np.arange(people + 1) / 2  # if so many people are in a pair
+    even_odds = np.log(math.comb(people, 2) / copies)
+    involved = np.flatnonzero(best >= even_odds[1:]).max(initial=-1) + 1
+    return max(float(even_odds[involved]), _LEAST_SCORE)

@@ -14,10 +14,11 @@ from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment, CellKey, Notebook
 from gradekit.similarity import ranking
 from gradekit.similarity.answers import ADDED_CELLS, Person, earlier_work, the_class, the_solution
-from gradekit.similarity.traces import VIEWS_OF_CODE, Answer, Pieces, Trace, traces_of
+from gradekit.similarity.overlap import Integers, Numbers
+from gradekit.similarity.traces import Answer, Pieces, Trace, traces_of
 from gradekit.store.course import Course
 
-_WORTH_SHOWING = 3.0  # the odds from which a trace is named as a reason
+_WORTH_SHOWING = 2.0  # the odds from which a trace is named as a reason
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Comparison:
     key: CellKey
     title: str
     traces: Callable[[Answer], dict[Trace, Pieces]]
-    matches: dict[Trace, ranking.Matches]
+    evidence: ranking.Evidence
 
 
 @dataclass(frozen=True)
@@ -71,10 +72,10 @@ def find_similar(
     comparisons = _compare_all(assignment, people, progress)
     # Having no added cell in common is no sign of independent work.
     answered = np.array([[c.key in p.answers for c in comparisons[1:]] for p in people], bool)
-    scores = ranking.scores([comparison.matches for comparison in comparisons], answered)
-    least = ranking.least_score(len(people), answered.shape[1])
+    scores = ranking.scores([comparison.evidence for comparison in comparisons], answered)
+    least = ranking.least_score(scores)
     rounded = scores.data.round(2)
-    wanted = (scores.row < len(students)) & (rounded >= least if top is None else rounded > 0)
+    wanted = (scores.row < len(students)) & (rounded >= least if top is None else True)
     rows, columns, rounded = scores.row[wanted], scores.col[wanted], rounded[wanted]
     order = np.lexsort((columns, rows, -rounded))[:top]
     pairs = _pairs(people, comparisons, rows[order], columns[order], rounded[order])
@@ -123,23 +124,22 @@ def _compare(
     }
 
     @functools.cache
-    def own_pieces(answer: Answer) -> dict[Trace, ranking.Integers]:
+    def own_pieces(answer: Answer) -> dict[Trace, Integers]:
         return {
             trace: np.fromiter({piece for piece, _ in pieces} - released, np.int64)
             for trace, pieces in traces(answer).items()
         }
 
     everyone = [own_pieces(person.answers.get(key, Answer())) for person in people]
-    matches = {trace: ranking.match(trace, [own[trace] for own in everyone]) for trace in Trace}
-    return Comparison(key, title, traces, matches)
+    return Comparison(key, title, traces, ranking.weigh(everyone))
 
 
 def _pairs(
     people: list[Person],
     comparisons: list[Comparison],
-    rows: ranking.Integers,
-    columns: ranking.Integers,
-    scores: ranking.Numbers,
+    rows: Integers,
+    columns: Integers,
+    scores: Numbers,
 ) -> list[Pair]:
     if not len(rows):
         return []
@@ -151,9 +151,7 @@ def _pairs(
         for row, column, score in zip(rows, columns, scores, strict=True)
     ]
     for comparison in comparisons:
-        for trace, matches in comparison.matches.items():
-            for index in np.flatnonzero(matches.odds[rows, columns] >= _WORTH_SHOWING):
-                reason = Trace.STRUCTURE if trace in VIEWS_OF_CODE else trace
-                reasons = pairs[index].reasons.setdefault(comparison.key, [])
-                reasons += [] if reason in reasons else [reason]
+        for trace, odds in comparison.evidence.odds().items():
+            for index in np.flatnonzero(odds[rows, columns] >= _WORTH_SHOWING):
+                pairs[index].reasons.setdefault(comparison.key, []).append(trace)
     return pairs

@@ -27,16 +27,14 @@ Pieces = Sequence[tuple[int, Collection[int]]]  # a number, and the lines or wor
 
 class Trace(StrEnum):
     STRUCTURE = "the code"
-    TOKENS = "the code, in the forms that were typed"
-    LINES = "the code, with its names and spacing"
+    TYPED = "the code, with the forms, names and spacing that were typed"
     COMMENTS = "its comments"
     WORDS = "the wording"
     WRONG_VALUES = "the wrong results that it gives"
     CELL_IDS = "the random ids that an editor gives to new cells"
 
 
-# Each holds the one before it, and adds detail that a heavier disguise would destroy.
-VIEWS_OF_CODE = (Trace.STRUCTURE, Trace.TOKENS, Trace.LINES)
+VIEWS_OF_CODE = (Trace.STRUCTURE, Trace.TYPED)  # the second holds the first, and adds detail
 
 
 @dataclass(frozen=True)
@@ -59,11 +57,10 @@ def traces_of(answer: Answer, wanted: Set[str]) -> dict[Trace, Pieces]:
     words = [(found[0].casefold(), n) for n, found in enumerate(WORD.finditer(answer.prose))]
     lines = enumerate(answer.code.split("\n"), start=1)
     structure = structure_of(answer.cells, wanted)
-    forms = [*structure, *_runs(tokens, TOKENS_IN_A_RUN)]
+    typed = [(hash(code), [n]) for n, line in lines if (code := _typed(line))]
     return {
         Trace.STRUCTURE: structure,
-        Trace.TOKENS: forms,
-        Trace.LINES: [*forms, *((hash(code), [n]) for n, line in lines if (code := _typed(line)))],
+        Trace.TYPED: [*structure, *_runs(tokens, TOKENS_IN_A_RUN), *typed],
         Trace.COMMENTS: [run for words in comments for run in _runs(words, WORDS_IN_A_COMMENT)],
         Trace.WORDS: list(_runs(words, WORDS_IN_A_RUN)),
         Trace.WRONG_VALUES: [(hash(digest), ()) for digest in answer.wrong_values],
