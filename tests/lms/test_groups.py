@@ -161,11 +161,26 @@ def test_a_folder_may_be_named_after_a_group_from_a_file(course):
     assert totals == {"alee": 4, "bkim": 4, "mli": 2, "zoe_ob": 2}
 
 
+def test_a_file_of_groups_may_be_laid_out_in_several_ways(course):
+    made.enrol(course, made.canvas_grades(CLASS))
+    for rows in (
+        "student_id,group_id\nalee,1\nbkim,1\n",
+        "Name,Project team\nAda Lee,Red\nBo Kim,red \n",
+        "Our teams\n\nTeam;Topic;Member 1;Member 2;Member 3\nRed;Mars;alee;Kim, Bo;\n",
+        'group,members\nRed,"alee, bkim"\n',
+        'group,members\nRed,"Lee, Ada; Kim, Bo"\n',
+        "group,members\nRed,alee,bkim\n",
+    ):
+        assert import_groups(course, "ps1", save(course.root / "g.csv", rows)) == []
+        assert standings_of(course.root)["alee"].group.members == ("alee", "bkim"), rows
+
+
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
         ("group,student\nA,alee\nA,nobody\n", "line 3: There is no student 'nobody'"),
         ("team,id\nA,alee\nB,00001\n", "line 3: alee is in both"),
+        ("alee,Red\nbkim,Red\n", "such as: group,student"),
         ("id\nalee\n", "puts nobody in a group"),
     ],
 )

@@ -75,7 +75,7 @@ def groups(
     assignment: AssignmentName,
     file: Annotated[
         Path | None,
-        typer.Argument(metavar="[FILE]", help="A row for each student, with a group column."),
+        typer.Argument(metavar="[FILE]", help="A table with a group column, and its members."),
     ] = None,
     clear: Annotated[bool, typer.Option("--clear", help="Grade each student alone.")] = False,
 ) -> None:

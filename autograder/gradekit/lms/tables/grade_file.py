@@ -78,6 +78,17 @@ def find_column(header: Row, pattern: str) -> int | None:
     return next((i for i, c in enumerate(header.cells) if re.fullmatch(pattern, heading(c))), None)
 
 
+def group_column(header: Row) -> int | None:
+    """One such as "Project team" counts only if no other could be meant."""
+    word = "(group|team|gruppe|groupe|grupo)"
+    for pattern in (f"{word}(name|number|no)?", f"{word}(id|code)"):
+        if (found := find_column(header, pattern)) is not None:
+            return found
+    titles = map(heading, header.cells)
+    likely = [i for i, text in enumerate(titles) if re.fullmatch(f".+{word}(name|number)?", text)]
+    return likely[0] if len(likely) == 1 else None
+
+
 def find_roles(header: Row) -> Roles:
     headings, roles = [heading(cell) for cell in header.cells], {}
     for role, pattern in _HEADINGS.items():

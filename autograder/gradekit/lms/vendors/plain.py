@@ -15,6 +15,7 @@ from gradekit.lms.tables.grade_file import (
     Name,
     find_column,
     find_roles,
+    group_column,
     heading,
     name_columns,
     read_person,
@@ -88,7 +89,7 @@ def read_grades(table: TextTable, header: Row, rows: list[Row]) -> GradeFile:
         ):
             roles[Key.ID] = roles.pop(Name.FULL)
     people = [(row, read_person(table, row, roles)) for row in rows]
-    group = find_column(header, "(group|team|gruppe|groupe|grupo)(name|number|no)?")
+    group = group_column(header)
     activity = {row.line: Activity(group=row[group]) for row in rows}
     columns = [
         Column(index, title.strip())
