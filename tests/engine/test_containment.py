@@ -244,3 +244,13 @@ choose.start_engine(sandbox=False)
 assert not [name for name in {blocked[3:]} if name in sys.modules]
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@linux_only
+def test_steps_that_are_each_too_short_to_be_measured_still_meet_the_limits(fork):
+    with Runner(fork, Job({}, ROOMY)) as runner:
+        steps = (
+            Step(f"import time\ntime.sleep(0.01)\nopen('{n}', 'w').write('x' * 10**6)")
+            for n in range(40)
+        )
+        assert any(runner.run(step).ending is Ending.DISK for step in steps)

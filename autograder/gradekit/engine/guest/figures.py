@@ -10,6 +10,7 @@ from IPython.core import pylabtools
 
 wanted = True  # false while a step runs whose figures nobody will see
 
+_MARGIN_INCHES = 0.1
 _print_figure: Any = pylabtools.print_figure
 
 
@@ -30,12 +31,15 @@ def _quick_figure(fig: Any, fmt: str = "png", *args: Any, **options: Any) -> Any
     if fmt == "png":  # pages read the picture's description from the PNG itself
         options["metadata"] = {"Description": _described(fig)}
     plain = fmt == "png" and options.get("base64") and fig.axes
-    if plain and hasattr(fig.canvas, "buffer_rgba"):
-        fig.canvas.draw()
-        pixels = np.asarray(fig.canvas.buffer_rgba())
-        if not _spills_over(fig, pixels):
-            return _png(pixels, options["metadata"]["Description"])
-    return _print_figure(fig, fmt, *args, **options)
+    # Hinting takes a tenth of the time, and text is as clear without it.
+    with sys.modules["matplotlib"].rc_context({"text.hinting": "none"}):
+        if plain and hasattr(fig.canvas, "buffer_rgba"):
+            fig.canvas.draw()
+            pixels = np.asarray(fig.canvas.buffer_rgba())
+            if not _spills_over(fig, pixels):
+                return _png(pixels, options["metadata"]["Description"])
+            options["bbox_inches"] = fig.get_tightbbox().padded(_MARGIN_INCHES)
+        return _print_figure(fig, fmt, *args, **options)
 
 
 def _described(fig: Any) -> str:

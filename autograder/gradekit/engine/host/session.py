@@ -134,6 +134,7 @@ class SupervisedSession(ABC):
             result = yield from self._supervise(step)
         except Died:
             result = StepResult(Ending.CRASH, cause=self.close())
+        self.watchdog.end_step()
         result.outputs, result.seconds = self.outputs.take(), self.watchdog.wall
         return result
 

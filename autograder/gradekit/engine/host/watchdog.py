@@ -10,7 +10,7 @@ import psutil
 
 from gradekit.engine.job import MB, Ending, Limits
 
-POLL_SECONDS = 0.025
+POLL_SECONDS = 0.05
 FILE_OVERHEAD = 16_384  # charged for each file, so that a flood of empty ones is stopped too
 _LONGEST_GAP = 0.5  # beyond this we were not running either: the machine slept or stalled
 _WANTS_THE_CPU = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
@@ -37,12 +37,16 @@ class Watchdog:
         self._free_memory, self._free_threads = free_memory, free_threads
         self._disk_limit = free_disk + limits.disk_mb * MB
         self.memory = 0
+        self._unwatched = 0.0  # in earlier steps, which each ended before a look was due
         self.start_step()
 
     def start_step(self) -> None:
         self.wall = self._cpu = 0.0
         self._last_cpu: float | None = None
         self._last_look, self._talked = time.monotonic(), False
+
+    def end_step(self) -> None:
+        self._unwatched += time.monotonic() - self._last_look
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
@@ -55,11 +59,12 @@ class Watchdog:
     @property
     def due(self) -> bool:
         """Most steps end before this, and cost no measuring."""
-        return time.monotonic() - self._last_look >= POLL_SECONDS
+        return self._unwatched + time.monotonic() - self._last_look >= POLL_SECONDS
 
     def look(self) -> Ending | None:
         """The limit that has been passed, if any."""
         limits, members = self._limits, self._members()
+        self._unwatched = 0.0
         if len(members) > limits.processes:
             return Ending.PROCESSES
         threads, cpu, resident, busy = 0, 0.0, 0, False
