@@ -1,6 +1,6 @@
 """Time whole gradekit commands beside nbgrader's. Run it on an idle Linux machine.
 
-    python benchmarks/run.py [fit] [course] [scale] [COURSE/source/ASSIGNMENT ...]
+    python benchmarks/run.py [fit] [course] [scale] [questions] [COURSE/source/ASSIGNMENT ...]
 
 It prints the tables of docs/performance.md. With `fit` and `course` it redraws that page's plot.
 A path is an assignment of any nbgrader course, which is only read.
@@ -26,7 +26,7 @@ from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 
 REPO = Path(__file__).parents[1]
-CLASS, LARGE_CLASS = 200, 2000
+SMALL_CLASS, CLASS, LARGE_CLASS, QUESTIONS = 40, 200, 2000, 15
 WITH_FEEDBACK = ("pandas and scikit-learn, two plots", "03-framingham")
 
 tables = {}
@@ -178,6 +178,20 @@ def section_scale(scratch):
         row("Class size", Command=f"`{command}`", **times, Growth=growth, Memory=memory)
 
 
+def section_questions(scratch):
+    timings = {}
+    for questions in (QUESTIONS, 10 * QUESTIONS):
+        workload.write_long_source(course := scratch / f"questions-{questions}", questions)
+        timed(course, "nbgrader", "generate_assignment", workload.NAME)
+        workload.write_long_class(course, questions, SMALL_CLASS)
+        for command in ("grade", "feedback", "report", "export"):
+            seconds = timed(course, "gradekit", command, workload.NAME).seconds
+            timings.setdefault(command, []).append(seconds)
+    for command, (short, long) in timings.items():
+        times = {f"{QUESTIONS} questions": f"{short:.1f} s", f"{10 * QUESTIONS}": f"{long:.1f} s"}
+        row("Length", Command=f"`{command}`", **times, Growth=f"{long / short:.1f}x")
+
+
 def draw(path):
     figure = Figure(figsize=(8, 3.8), layout="constrained")
     ax = figure.subplots()
@@ -195,6 +209,7 @@ def draw(path):
 
 def main():
     sections = {"fit": section_fit, "course": section_course, "scale": section_scale}
+    sections["questions"] = section_questions
     asked = sys.argv[1:] or list(sections)
     for folder in (Path(gradekit.__file__).parent, Path(sys.prefix, "lib")):
         compileall.compile_dir(folder, quiet=2, workers=0)

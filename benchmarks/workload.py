@@ -83,13 +83,54 @@ def write_source(course, plots):
         if grade_id in tests:
             test = "{}\n### BEGIN HIDDEN TESTS\n{}\n### END HIDDEN TESTS".format(*tests[grade_id])
             cells.append(_cell(f"{grade_id}-test", test, grade=True, locked=True, points=2))
+    shutil.copy(DATA, _write_notebook(course, cells))
+
+
+def _write_notebook(course, cells):
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     folder = course / "source" / NAME
     folder.mkdir(parents=True)
     notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
     nbformat.write(notebook, folder / f"{NAME}.ipynb")
-    shutil.copy(DATA, folder)
     (course / "nbgrader_config.py").write_text("c = get_config()\n")
+    return folder
+
+
+def _step(number, variable="x", slip=""):
+    """Questions come in threes, and each of the three builds on the one before."""
+    earlier = f"step_{number - 1}({variable})" if number % 3 else variable
+    return f"def step_{number}({variable}):\n    return {earlier} + {number}{slip}"
+
+
+def write_long_source(course, questions):
+    cells = [_cell("imports", "import numpy as np", locked=True)]
+    for n in range(questions):
+        added = sum(range(n - n % 3, n + 1))
+        hidden = f"### BEGIN HIDDEN TESTS\nassert step_{n}(7) == {7 + added}\n### END HIDDEN TESTS"
+        test = f"assert step_{n}(0) == {added}\n{hidden}"
+        cells += [
+            nbformat.v4.new_markdown_cell(f"## Step {n}\nAdd {n}.", id=f"text-{n}"),
+            _cell(f"q{n}", f"### BEGIN SOLUTION\n{_step(n)}\n### END SOLUTION", solution=True),
+            _cell(f"q{n}-test", test, grade=True, locked=True, points=1),
+        ]
+    _write_notebook(course, cells)
+
+
+def write_long_class(course, questions, size):
+    """One answer in ten is wrong, and one notebook in five has lost its metadata."""
+    release = (course / "release" / NAME / f"{NAME}.ipynb").read_text()
+    seeded = random.Random(1)
+    for number in range(size):
+        slips = (" + 1" * (seeded.random() < 0.1) for _ in range(questions))
+        typed = {f"q{n}": _step(n, f"x_{number}", slip) for n, slip in enumerate(slips)}
+        notebook = json.loads(release)
+        for place, cell in enumerate(notebook["cells"]):
+            cell["source"] = typed.get(cell["id"], cell["source"])
+            if number % 5 == 0:
+                cell.update(id=f"lost-{place}", metadata={})
+        folder = course / "submitted" / f"student-{number:04}" / NAME
+        folder.mkdir(parents=True)
+        (folder / f"{NAME}.ipynb").write_text(json.dumps(notebook))
 
 
 def write_class(course, plots, size):
