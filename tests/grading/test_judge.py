@@ -5,7 +5,7 @@ import io
 
 import pytest
 from graders import by_id, grader_for, hidden, linux_only, outcomes, solution, with_checks
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support import answer, autotest, code, locked
 
@@ -64,6 +64,7 @@ OUTSIDE = {
     "given helper": ("helped = lambda x: x * x", "helped = lambda x: x", "verify()"),
     "subclass": (STACK % "append(x)", STACK % "insert(0, x)", "_s = Stack()\n_s.push(1), _s.push(2)\nassert list(_s) == [1, 2] and isinstance(_s, Stack) and type(_s) == Stack"),
     "operators": (VECTOR % "o.x", VECTOR % "1", "assert V(1) + V(2) == V(3)"),
+    "not equal": (VECTOR % "o.x", VECTOR.replace("s.x == o.x", "s.x <= o.x") % "o.x", "assert V(1) != V(2) and not V(2) != V(2)"),
     "reflection": ("def f(a, b=1):\n    'Doc.'\n    return a", "def f(a):\n    for _ in a: pass", "assert f.__doc__ and len(inspect.signature(f).parameters) == 2 and 'for' not in inspect.getsource(f)"),
     "is defined": ("wanted = 1", "unwanted = 1", "assert 'wanted' in globals()"),
     "a builtin's name": ("def divmod(a, b): return 7", "def divmod(a, b): return 8", "assert divmod(1, 1) == 7"),
@@ -126,7 +127,7 @@ def test_right_passes_and_wrong_fails(kinds, name):
     assert bool(tests[name].inside_because) == (name in INSIDE), tests[name].inside_because
     assert (right[name].outcome, wrong[name].outcome) == ("passed", "failed")
     named = any(name in line.rpartition(": ")[2].split(", ") for line in plan.weakly_judged())
-    assert named == (name in (*INSIDE, "operators"))
+    assert named == (name in (*INSIDE, "operators", "not equal"))
 
 
 GIVEN = "import numpy as np\nrng = np.random.default_rng(0)\ndata = np.array([3.0, 1.0, 8.0])\nTOLERANCE = 1e-9"
@@ -228,7 +229,7 @@ def test_files_beside_the_notebook_are_read_and_written_as_under_nbgrader(tmp_pa
     assert (graded.result.score, graded.written) == (1, {"out.txt": b"aa"})
 
 
-TERMS = st.sampled_from(["v", "v[::-1]", "v[:-1]", "sorted(v)", "np.array(v)", "np.array(v) * 1.0", "tuple(v)", "v + v", "[abs(x) for x in v]", "pd.Series(v)", "set(v)", "None", "iter(v)", "v.sort() or v", "v[9]", "np.matrix(v)", "dict(enumerate(v))", "str(v)"])  # fmt: skip
+TERMS = st.sampled_from(["v", "v[::-1]", "v[:-1]", "sorted(v)", "np.array(v)", "np.array(v) * 1.0", "tuple(v)", "v + v", "[abs(x) for x in v]", "pd.Series(v)", "set(v)", "None", "iter(v)", "type('L', (list,), {})(v)", "v.sort() or v", "v[9]", "np.matrix(v)", "dict(enumerate(v))", "str(v)"])  # fmt: skip
 PLAIN_TESTS = [
     "assert f([1, 2, 3]) == [1, 2, 3]",
     "assert list(f([3, -1])) == [3, -1]",
@@ -240,8 +241,9 @@ PLAIN_TESTS = [
     "assert sum(f([1, -2])) == -1",
     "assert f([5, 6])[0] == 5",
     "assert 2 in f([1, 2])",
+    "assert json.dumps(f([1])) == '[1]'",
 ]
-IMPORTS = "import numpy as np, pandas as pd"
+IMPORTS = "import json, numpy as np, pandas as pd"
 
 
 @pytest.fixture(scope="module")
@@ -262,7 +264,27 @@ def passes_in_one_process(source, test):
 
 @settings(max_examples=16)
 @given(TERMS, TERMS)
+@example("v", "type('L', (list,), {})(v)")
 def test_the_verdict_on_an_honest_answer_is_that_of_plain_execution(plain, first, second):
     source = f"def f(v):\n    v = {first}\n    return {second}"
     verdicts = [cell.outcome == "passed" for cell in plain.answers({"f": source}).cells]
     assert verdicts == [passes_in_one_process(source, test) for test in PLAIN_TESTS]
+
+
+def test_a_failure_on_a_value_of_an_unusual_class_is_flagged(plain):
+    result = plain.answers({"f": "import collections\nf = collections.UserList"})
+    assert any("unusual class" in flag for flag in result.flags)
+
+
+def test_random_data_that_the_judge_cannot_draw_alike_is_named(tmp_path):
+    cells = [
+        locked("early", "import numpy as np\nearly = np.random.rand(3)"),
+        answer("draw", "drawn = np.random.rand()"),
+        locked("late", "late = np.random.rand(3)"),
+        answer("sums", "a, b = early.sum(), late.sum()"),
+        autotest("a-test", "assert a == early.sum()"),
+        autotest("b-test", "assert b == late.sum()"),
+    ]
+    with grader_for(tmp_path, cells) as grader:
+        [said] = grader.plan.weakly_judged()
+    assert said.startswith("These tests take late from the student") and said.endswith(": b-test")

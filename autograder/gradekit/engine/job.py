@@ -49,6 +49,7 @@ class Observed:
 
     broken: bool = False  # the student's process did not answer properly
     refusal: str = ""  # why a handle would not do what the test asked
+    own_kind: bool = False  # a value came in an unusual class, which the judge only imitates
     differing: list[str] = field(default_factory=list)  # given data that the student has changed
     behaviour: str = ""  # a digest of the last values that the answer returned
     empty_results: int = 0

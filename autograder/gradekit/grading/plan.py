@@ -49,6 +49,7 @@ class TestPlan:
     usually_complains: bool = False
     usual_empty_results: int = 0
     passes_blank: bool = False
+    trusts_random_data: list[str] = field(default_factory=list)  # that the judge cannot draw alike
     cannot_run: str = ""  # why the solution cannot pass it on this machine
 
     @property
@@ -60,6 +61,9 @@ class TestPlan:
             return f"run inside a copy of the student's process, because {self.inside_because}"
         if any(use.startswith("operator") for use in self.permitted):
             return "let the operators of the student's own objects decide, as the solution's do"
+        if self.trusts_random_data:
+            names = ", ".join(self.trusts_random_data)
+            return f"take {names} from the student, as it is drawn from a shared random generator"
         return ""
 
 

@@ -65,6 +65,8 @@ def _about_a_failure(result: StepResult, name: str) -> Iterator[str]:
         yield f"{name} has no marks, as the submission {observed.refusal}."
     elif observed.broken:
         yield f"{name} has no marks, as the answer gave a value that the test could not be sent."
+    elif observed.own_kind:
+        yield f"{name} failed on a value of an unusual class, which may pass in a notebook."
     elif result.ending is Ending.TIME and observed.messages > _MANY_MESSAGES:
         yield (
             f"{name} ran out of time in many calls between the test and the answer, "

@@ -35,6 +35,7 @@ from gradekit.model.assignment import Files
 
 _PLOTS = re.compile(r"matplotlib|pyplot|\b(plt|sns|fig\w*|ax\w*)\b|figure")
 _CPU_TIME = re.compile(r"\b(process_time|thread_time|getrusage)")
+_DRAWS = re.compile(r"rand|rng|generator", re.IGNORECASE)
 _FILES = re.compile(r"\b(os|glob|open|Path|read_\w+|load\w*)\b")
 
 
@@ -63,6 +64,7 @@ class Rehearsal:
             if not any(adjust() for adjust in (*guesses, self._try_the_blank)):
                 break
         self._find_what_cannot_run()
+        self._find_trusted_random_data()
 
     def warnings(self) -> Iterator[str]:
         for position, test in self._plan.tests.items():
@@ -266,6 +268,17 @@ class Rehearsal:
             and earned(self._cells[position], test, outcomes[position])
             == self._cells[position].points
         }
+
+    def _find_trusted_random_data(self) -> None:
+        """Given data that is the student's only because something else drew numbers before it."""
+        answers = (names_in(c.source) for c in self._cells if c.is_answer and c.is_code)
+        answered = {name for names in answers for name in names.touches - names.imports.keys()}
+        drawn, theirs = set[str](), set[str]()
+        for test in self._plan.tests.values():
+            for names in (names_in(s) for s in test.set_up if _DRAWS.search(s)):
+                drawn |= set() if names.needs & answered else names.defines - answered
+            theirs.update(test.theirs)
+            test.trusts_random_data = sorted(drawn & theirs & set(test.uses))
 
     def _find_what_cannot_run(self) -> None:
         """A test that the solution fails for want of something here can fail nobody."""

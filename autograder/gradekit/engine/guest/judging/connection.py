@@ -16,6 +16,8 @@ from gradekit.engine.guest.judging import answerer, lending
 from gradekit.engine.guest.judging.copies import Copies
 from gradekit.engine.guest.judging.forms import form_of, join_quantity
 from gradekit.engine.guest.judging.handles import (
+    NO_VALUE,
+    Handle,
     Reference,
     Remote,
     find_class,
@@ -28,6 +30,7 @@ from gradekit.engine.job import Observed
 
 _RUN_STUDENTS_CODE = ("call", "apply", "import", "nothing", "take")
 _MAY_SHARE_VALUES = ("call", "apply", "attribute", "value")
+_CONTAINERS = frozenset({"builtins:list", "builtins:dict", "builtins:set"})
 
 
 class LineClosed(BaseException):
@@ -40,6 +43,7 @@ class Connection:
     def __init__(self, ask: Callable[[str], str], around_calls: Any) -> None:
         self._ask, self._around = ask, around_calls
         self._stand_ins: dict[str, Any] = {}
+        self._being_filled: set[str] = set()
         self._callbacks: list[Any] = []
         self.fetched: list[Any] = []  # the parts of variables, which the next may share
         self.given_classes: set[type] = set()
@@ -135,7 +139,25 @@ class Connection:
         if number not in self._stand_ins:
             make = self._exception_class if tag == "exception" else self._handle
             self._stand_ins[number] = make(str(number), *parts)
-        return self._stand_ins[number]
+        return self._with_contents(self._stand_ins[number])
+
+    def _with_contents(self, stand_in: Any) -> Any:
+        """Where the solution gives only data, a list of the student's own class is data too."""
+        remote = remote_of(stand_in) if is_handle(stand_in) else None
+        if remote is None or "__call__" in remote.methods or self.permits("objects"):
+            return stand_in
+        is_container = not _CONTAINERS.isdisjoint(remote.classes)
+        if remote.number in self._being_filled or (self.observed.own_kind and not is_container):
+            return stand_in
+        self._being_filled.add(remote.number)
+        try:
+            contents = remote.value()
+        finally:
+            self._being_filled.remove(remote.number)
+        if contents is not NO_VALUE or not issubclass(type(stand_in), Handle):
+            self.observed.own_kind = True
+        is_filled = is_container and type(contents) in (list, dict, set)
+        return make_handle(remote, contents) if is_filled else stand_in
 
     def _handle(self, number: str, classes: Any, methods: Any, value: Any = None) -> Any:
         remote = Remote(self, number, list(map(str, classes)), list(map(str, methods)))

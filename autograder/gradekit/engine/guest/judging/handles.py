@@ -135,6 +135,7 @@ def make_handle(remote: Remote, value: Any = None) -> Any:
         members: dict[str, Any] = {
             "__getattr__": lambda _, name: Handle.__getattribute__(_, name),
             "__class__": property(lambda self: remote.library_class() or type(self)),
+            **{method: _forwarding(method) for method in ("__str__", "__repr__", "__format__")},
         }
         return type(name, (type(value),), {"_gradekit_remote": remote, **members})(value)
     members = {method: _forwarding(method) for method in FORWARDED if method in remote.methods}
@@ -194,6 +195,9 @@ def _forwarding(method: str) -> Callable[..., Any]:
 def _operating(method: str) -> Callable[..., Any]:
     def operate(self: Any, other: Any) -> Any:
         remote = remote_of(self)
+        if method == "__ne__" and method not in remote.methods:  # Python turns == round
+            same = _operating("__eq__")(self, other)
+            return same if same is NotImplemented else not same
         given = remote.library_class()
         if given and given.__module__ == "__main__":  # the instructor's class decides
             defined = getattr(given, method, None)
