@@ -161,20 +161,23 @@ class _Examination:
 
     def _set_up_judge(self, position: int) -> list[str]:
         """Run the instructor's cells above a test. Returns the names that cells have set."""
-        just_set = []
+        just_set, rounds = [], list[tuple[list[str], list[str]]]()
         while self._not_set_up and self._not_set_up[-1] <= position:
             test = self._plan.tests[above := self._not_set_up.pop()]
             statements, self._left_undone = self._left_undone + test.set_up, []
             if test.inside_because:  # later tests may use its imports and helpers
                 statements = statements + _definitions(self._plan.notebook.cells[above].graded)
             forgotten = test.theirs if above < position else []  # or else its brief has them
-            if statements or forgotten:
-                touching = [(text, sorted(names_in(text).touches)) for text in statements]
-                source = f"{PROBE}.judge.set_up({touching!r}, {forgotten!r})"
-                step = Step(source, figures=False)
-                waits = self._scripts and not self._judge.has_started
-                self._judge.assume(step, []) if waits else self._judge.run(step)
+            if statements or (forgotten and not rounds):
+                rounds.append((statements, []))
+            if forgotten:
+                rounds[-1][1].extend(forgotten)
             just_set += test.just_set
+        for statements, forgotten in rounds:
+            touching = [(text, sorted(names_in(text).touches)) for text in statements]
+            step = Step(f"{PROBE}.judge.set_up({touching!r}, {forgotten!r})", figures=False)
+            waits = self._scripts and not self._judge.has_started
+            self._judge.assume(step, []) if waits else self._judge.run(step)
         return just_set
 
     def _brief(self, cell: Placed, test: TestPlan, just_set: list[str]) -> Brief:
