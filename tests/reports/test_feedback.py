@@ -1,5 +1,6 @@
 """Feedback pages, on classes graded by the real command."""
 
+import contextlib
 import json
 import re
 import shutil
@@ -89,6 +90,27 @@ def test_hand_marks_comments_and_the_late_penalty(root):
     assert "deadline was Sun 1 Mar 2026 09:00:00 UTC, and this work was handed in on Mon 2" in ada
     assert "Mar 2026 12:00:00 UTC. Late work loses 25% of its mark for each day" in ada
     assert "Marked by hand 1 / 2 From your marker Say <b>why</b> it is 2" in ada
+
+
+def test_only_pages_that_would_change_are_written_again(root):
+    def written_again():
+        before = {path: path.stat().st_ino for path in root.glob("feedback/*/ps1/*.html")}
+        with contextlib.ExitStack() as held:  # an open file's number is not used again
+            for path in before:
+                held.enter_context(path.open())
+            write_feedback(*opened(root))
+            pages = root.glob("feedback/*/ps1/*.html")
+            return {path.parts[-3] for path in pages if path.stat().st_ino != before.get(path)}
+
+    everyone = written_again()
+    assert len(everyone) > 3 and not written_again()
+    mark_as_formgrader(root, "ada", 1, "Say more.")
+    (root / "feedback/ben/ps1/ps1.html").unlink()
+    save(root / "feedback/cai/ps1/ps1.html", "cut short")
+    assert written_again() == {"ada", "ben", "cai"}
+    with open(root / "nbgrader_config.py", "a") as settings:
+        settings.write('\nc.GradeKit.timezone = "Asia/Tokyo"')
+    assert written_again() == everyone
 
 
 def test_groups_and_adjustments(root):

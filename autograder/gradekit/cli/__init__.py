@@ -9,6 +9,7 @@ import typer
 
 from gradekit.cli import author, bundle, class_files, grade, lti, mark, outputs, similar, site, term
 from gradekit.cli.console import new_app, run
+from gradekit.cli.lazy_packages import import_lazily
 
 app = new_app(
     "Release notebook assignments and grade them, fast and sandboxed.",
@@ -30,4 +31,5 @@ def _options(
 
 
 def main() -> None:
+    import_lazily()
     run(app)

@@ -47,8 +47,10 @@ def read_matches(typed: list[str] | None) -> list[tuple[str, str]]:
 def roster(
     file: Annotated[Path, typer.Argument(help="A grade file from the LMS, or a class list.")],
 ) -> None:
-    """Read the class from an LMS's grade file, GitHub Classroom's roster, CSV or Excel."""
+    """Read the class list from a file.
 
+    It may be an LMS's grade file, GitHub Classroom's roster, or a CSV or Excel list.
+    """
     report = api.roster(api.open_course(), file)
     say(f"{file} ({report.lms}): {len(report.added)} new, {report.known} already known.")
     say_list("New students", report.added)
@@ -92,7 +94,6 @@ def collect(
     ] = False,
 ) -> None:
     """Put each student's submission in submitted/. Safe to run again."""
-
     course = api.open_course()
     name = course.require_assignment(assignment)
     with progress("Collecting") as advance:
@@ -112,7 +113,7 @@ def collect(
     for kind, students in groups.items():
         lines = textwrap.wrap(", ".join(students), 96, break_on_hyphens=False)
         if lines:
-            say("\n  ".join([f"In, {kind} ({len(students)}):", *lines]))
+            say("\n  ".join([f"{kind.capitalize()} submissions ({len(students)}):", *lines]))
     say_list("Groups", report.groups)
     say_list("Missing", report.missing, most=None)
     say_list("Late", report.late, most=None)
@@ -140,7 +141,6 @@ def collect(
 @commands.command(epilog='Example: gradekit due 03-framingham "2 March 2027 5pm"')
 def due(assignment: AssignmentName, when: When = None) -> None:
     """Set or show an assignment's deadline."""
-
     course = api.open_course()
     name = course.require_assignment(assignment)
     report = api.due(course, name, " ".join(when or ()))
@@ -155,8 +155,10 @@ def extend(
     student: StudentName,
     when: When = None,
 ) -> None:
-    """Give one student a later deadline: a date, or a length of time after the class's."""
+    """Give one student a later deadline.
 
+    Give a date, or a length of time after the class's deadline.
+    """
     course = api.open_course()
     name = course.require_assignment(assignment)
     say(api.extend(course, name, student, " ".join(when or ())))
@@ -171,8 +173,10 @@ def export(
     column: LmsColumn = None,
     out_of: LmsMaximum = None,
 ) -> None:
-    """Write final marks into the LMS's grade file, as a plain table, or as JSON."""
+    """Write the final marks to a file.
 
+    They go into the LMS's grade file, a plain table, or JSON.
+    """
     course = api.open_course()
     loaded = api.assignment(course, assignment)
     name = loaded.name

@@ -59,7 +59,10 @@ def status(
         str | None, typer.Option(metavar="ID", help="Each mark and repair of this student.")
     ] = None,
 ) -> None:
-    """List what needs a person: unreadable, flagged, missing, stale and unmarked work."""
+    """List the work that needs a person.
+
+    That is unreadable, flagged, missing, stale and unmarked work.
+    """
     from gradekit.errors import GradekitError
 
     course = api.open_course()
@@ -119,12 +122,16 @@ def _say_totals(assignment: "Assignment", found: list["Standing"], so_far: bool)
 
     if totals := [total for standing in found if (total := standing.total) is not None]:
         say(
-            f"{assignment.name}: {len(totals)} with marks{' so far' if so_far else ''}, "
-            f"out of {assignment.points:g}: lowest {min(totals):g}, median "
-            f"{statistics.median(totals):g}, highest {max(totals):g}."
+            f"{assignment.name}: {_students(len(totals))} marks{' so far' if so_far else ''}. "
+            f"Out of {assignment.points:g}, the lowest is {min(totals):g}, the median "
+            f"{statistics.median(totals):g} and the highest {max(totals):g}."
         )
     else:
         say(f"{assignment.name}: no current marks.")
+
+
+def _students(count: int) -> str:
+    return "1 student has" if count == 1 else f"{count} students have"
 
 
 def _say_routine(marked: list["Standing"], briefly: bool) -> None:
@@ -138,7 +145,7 @@ def _say_routine(marked: list["Standing"], briefly: bool) -> None:
         return
     if waiting:
         answers = sum(count for _, count in waiting)
-        say(f"Unmarked answers: {answers}, from {len(waiting)} of the class.")
+        say(f"{_students(len(waiting))} written answers to be marked by hand: {answers} in all.")
     if notes:
         say(f"Repaired or stopped at a limit: {len(notes)}. `gradekit status` has the notes.")
 

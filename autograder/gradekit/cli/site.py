@@ -132,7 +132,7 @@ def staff(
     remove: Annotated[bool, typer.Option("--remove", help="Take them off the staff.")] = False,
     url: Address = "",
 ) -> None:
-    """Add a member of staff to the site, and print their personal link."""
+    """Add a member of staff to the site, and print their link."""
     if name is None and (role or revoke or remove):
         raise GradekitError('Say whom you mean, as in: gradekit staff "Ada Lee" --revoke')
     with api.site(api.open_course()) as site:
@@ -164,7 +164,10 @@ def serve(
         bool, typer.Option("--no-browser", help="Do not open the staff page.")
     ] = False,
 ) -> None:
-    """Run the course site, where students submit and staff grade, mark and publish."""
+    """Run the course site.
+
+    Students hand in there, and staff grade, mark and publish.
+    """
     import getpass
     import sys
     import threading

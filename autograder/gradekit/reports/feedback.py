@@ -2,9 +2,11 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Collection, Mapping
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment, Files
@@ -13,13 +15,12 @@ from gradekit.model.lateness import Lateness
 from gradekit.reports.notebook_view import read_inside
 from gradekit.reports.student_page import PageMaker, Work
 from gradekit.store.course import Course
-from gradekit.store.files import TIMESTAMP_FILE, write_file
+from gradekit.store.files import BOOKKEEPING, digest, write_file
 from gradekit.store.marking.reasons import reasons
 from gradekit.store.standing import Standing, State, Student, standings
 from gradekit.store.totals.granted import Scope
 from gradekit.store.totals.group_work import Group
 
-RELEASE_FILES = (TIMESTAMP_FILE, "submission_secret.txt")  # `nbgrader release_feedback` reads them
 _OURS = b'<meta name="generator" content="gradekit">'
 _NO_PAGE = {
     State.MISSING: "Nothing was submitted.",
@@ -79,26 +80,57 @@ def write_feedback(
 ) -> FeedbackRun:
     """Write the pages of everyone with a current result, and take away those that are outdated."""
     graded, run = _GradedClass(course, assignment, only, explanations), FeedbackRun()
-    for done, (student, standing) in enumerate(graded.standings.items(), start=1):
-        folder, files = course.feedback(assignment.name, student), {}
-        try:
-            files = {f"{name}.html": page.encode() for name, page in graded.pages(standing).items()}
-        except GradekitError as error:
-            if only or standing.state is not State.MISSING:
-                run.skipped[student] = str(error)
-        else:
-            run.written[student] = standing.state
-            submitted = course.submitted(assignment.name, student)
-            files |= {
-                name: kept for name in RELEASE_FILES if (kept := read_inside(submitted, name))
-            }
-        for name, content in files.items():
-            write_file(folder / name, content)
-        superseded = {nb.name for nb in assignment.notebooks} if standing.result else set()
-        _remove_outdated(folder, set(files), superseded)
-        if progress:
-            progress(done, len(graded.standings))
+    with _written_pages(course, assignment.name) as written:
+        for done, (student, standing) in enumerate(graded.standings.items(), start=1):
+            folder, current = course.feedback(assignment.name, student), set[str]()
+            try:
+                current = _write_pages(graded, standing, folder, written)
+            except GradekitError as error:
+                if only or standing.state is not State.MISSING:
+                    run.skipped[student] = str(error)
+            else:
+                run.written[student] = standing.state
+                _copy_release_files(course.submitted(assignment.name, student), folder)
+            superseded = {nb.name for nb in assignment.notebooks} if standing.result else set()
+            _remove_outdated(folder, current, superseded)
+            if progress:
+                progress(done, len(graded.standings))
     return run
+
+
+@contextlib.contextmanager
+def _written_pages(course: Course, name: str) -> Iterator[dict[str, Any]]:
+    """By student, what their pages were made from, and each page's size and time."""
+    path, written = course.state / "feedback" / f"{name}.json", {}
+    with contextlib.suppress(OSError, ValueError):
+        written = json.loads(path.read_bytes())
+    yield written
+    write_file(path, json.dumps(written).encode())
+
+
+def _write_pages(
+    graded: "_GradedClass", standing: Standing, folder: Path, written: dict[str, Any]
+) -> set[str]:
+    """Returns their names. Pages that would come out the same are left as they are."""
+
+    def stamps(names: Iterable[str]) -> dict[str, list[int]]:
+        found = ((name, (folder / name).stat()) for name in names if (folder / name).is_file())
+        return {name: [status.st_size, status.st_mtime_ns] for name, status in found}
+
+    basis = graded.basis(standing)
+    made_from, pages = written.get(standing.student.id, ("", {}))
+    if made_from != basis or stamps(pages) != pages:
+        pages = {f"{name}.html": page for name, page in graded.pages(standing).items()}
+        for name, page in pages.items():
+            write_file(folder / name, page.encode())
+        written[standing.student.id] = basis, stamps(pages)
+    return set(pages)
+
+
+def _copy_release_files(submitted: Path, folder: Path) -> None:
+    for name in BOOKKEEPING:  # `nbgrader release_feedback` reads them
+        if (kept := read_inside(submitted, name)) and kept != read_inside(folder, name):
+            write_file(folder / name, kept)
 
 
 def _remove_outdated(folder: Path, current: set[str], superseded: set[str]) -> None:
@@ -126,7 +158,28 @@ class _GradedClass:
             )
         submitters = only and {standing.submitter for standing in self.standings.values()}
         self._reasons = reasons(course, assignment.name, submitters)
-        self._maker = PageMaker(course, assignment)
+
+    def basis(self, standing: Standing) -> str:
+        """A digest of all that a student's pages are made from."""
+        who, name = standing.submitter, self._assignment.name
+        told = [self._explanations.get((who, key)) for key in standing.marks]
+        runs = (self._course.autograded(name, who) / n.filename for n in self._assignment.notebooks)
+        paths = (self._course.submitted(name, who), *runs)
+        changed = [path.exists() and path.stat().st_ctime_ns for path in paths]
+        own = ascii((standing, told, self._reasons.get(who), changed))
+        return digest({self._shared_basis: own.encode()})
+
+    @functools.cached_property
+    def _shared_basis(self) -> str:
+        code = sorted(Path(__file__).parent.rglob("*.*"))
+        ours = [path.stat().st_mtime_ns for path in code if path.suffix != ".pyc"]
+        settings = self._course.settings.trait_values(config=True)
+        shared = ascii((self._assignment.notebooks, settings, ours))
+        return digest({**self._assignment.files, "": shared.encode()})
+
+    @functools.cached_property
+    def _maker(self) -> PageMaker:
+        return PageMaker(self._course, self._assignment)
 
     def pages(self, standing: Standing) -> dict[str, str]:
         if standing.state in _NO_PAGE or standing.result is None:

@@ -38,7 +38,7 @@ def write_table(course: Course, assignment: Assignment, path: Path) -> Counter[S
     who = ("student_id", "last_name", "first_name", "email")
     result = ("late_penalty", "total", "out_of", "status", "lateness", "adjustment", "group")
     writer.writerow([*who, *map(as_text, questions), *result])
-    everyone = standings(course, assignment)
+    everyone, out_of = standings(course, assignment), _number(assignment.points)
     for standing in everyone:
         student, final = standing.student, standing.state is State.FINAL
         names = (student.id, student.last_name, student.first_name, student.email)
@@ -53,7 +53,7 @@ def write_table(course: Course, assignment: Assignment, path: Path) -> Counter[S
                 *("" if None in parts else _number(sum(filter(None, parts))) for parts in scores),
                 _number(standing.penalty) if final else "",
                 _number(standing.total or 0) if final else "",
-                _number(assignment.points),
+                out_of,
                 "excused" if standing.excused else standing.state,
                 _lateness(standing),
                 _number(standing.adjustment) if standing.adjustments else "",

@@ -7,7 +7,7 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
@@ -122,10 +122,13 @@ class Course:
             f"{_suggest(name, known) or ' Choose one of: ' + (', '.join(known) or '(none yet)')}"
         )
 
-    def students_who_submitted(self, assignment: str, *, misnamed: bool = False) -> list[str]:
+    def students_who_submitted(
+        self, assignment: str, among: Collection[str] | None = None, *, misnamed: bool = False
+    ) -> list[str]:
         """Or, with `misnamed`, the folders whose names are not text, and so cannot be ids."""
         excluded = self.directories.student_id_exclude.split(",")
-        found = (s for s in _folders_like(self.submitted(assignment, "\0")) if s not in excluded)
+        folders = _folders_like(self.submitted(assignment, "\0"), among)
+        found = (name for name in folders if name not in excluded)
         return [name for name in found if bool(re.search("[\ud800-\udfff]", name)) == misnamed]
 
     def readable_paths(self) -> list[Path]:
@@ -168,12 +171,15 @@ def _importing_from(folder: Path) -> Iterator[None]:
         sys.path.remove(str(folder))
 
 
-def _folders_like(template: Path) -> list[str]:
+def _folders_like(template: Path, among: Collection[str] | None = None) -> list[str]:
     """The names that, put in place of the NUL in the template, give a folder."""
     parts = str(template).split("\0")
     pattern = re.compile("(.*)".join(map(re.escape, parts)), re.DOTALL)
-    paths = filter(os.path.isdir, glob.glob("*".join(map(glob.escape, parts))))
-    return sorted(match[1] for path in paths if (match := pattern.fullmatch(path)))
+    if among is None:
+        paths = glob.glob("*".join(map(glob.escape, parts)))
+    else:  # as a wildcard would, pass over hidden folders and stay at one level
+        paths = [name.join(parts) for name in among if re.fullmatch(r"[^./\\][^/\\]*", name)]
+    return sorted(match[1] for p in paths if os.path.isdir(p) and (match := pattern.fullmatch(p)))
 
 
 def _suggest(name: str, known: list[str]) -> str:

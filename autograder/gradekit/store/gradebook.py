@@ -35,6 +35,9 @@ CELL_TABLES = {
 
 results = schema.grading.results
 retired = schema.grading.retired
+with_results = submissions.join(assignments).join(
+    results, results.c.submission_id == submissions.c.id
+)
 
 
 class Gradebook:

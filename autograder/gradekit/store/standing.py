@@ -140,9 +140,10 @@ def standings(
 
     `just_graded` says that every result is known to be current, so no submission is read.
     """
-    submitted = set(course.students_who_submitted(assignment.name))
     with Gradebook(course) as gradebook, gradebook.reading() as db:
-        found, stored = _read_class(course, db, assignment.name, submitted, only)
+        schedule = Schedule(db, course, assignment.name, only)
+        submitted = set(course.students_who_submitted(assignment.name, schedule.only))
+        found, stored = _read_class(course, db, schedule, submitted, only)
     points = {key: cell.points for key, cell in assignment.marked_cells()}
     current = functools.cache(lambda: Fingerprints(course, assignment))
 
@@ -171,12 +172,18 @@ def standings(
 
 
 def _read_class(
-    course: Course, db: sa.Connection, name: str, submitted: set[str], only: Collection[str] | None
+    course: Course,
+    db: sa.Connection,
+    schedule: Schedule,
+    submitted: set[str],
+    only: Collection[str] | None,
 ) -> tuple[list[Standing], dict[str, str]]:
     """All that the gradebook says of each student, and the fingerprint of each result."""
-    schedule = Schedule(db, course, name, only)
+    name, listed = schedule.assignment, tables.students.select()
+    if schedule.only is not None:
+        listed = listed.where(tables.students.c.id.in_(schedule.only))
     students = {student: Student(student) for student in (*submitted, *schedule.groups)}
-    students |= {row.id: Student(**row._mapping) for row in db.execute(tables.students.select())}
+    students |= {row.id: Student(**row._mapping) for row in db.execute(listed)}
     if only is None:
         groups_folders = stand_ins(db) - (submitted - schedule.groups.keys())
         wanted = (
@@ -244,9 +251,8 @@ def _read_results(
         return rows(tables.notebooks.c.name, tables.base_cells.c.name, *columns, joining=cells)
 
     ours = submissions.join(tables.assignments)
-    with_results = ours.join(tables.results, tables.results.c.submission_id == submissions.c.id)
     fingerprints, cells = {}, {}
-    for row in rows(tables.results, joining=with_results):
+    for row in rows(tables.results, joining=tables.with_results):
         standing = found[row.student_id]
         standing.result = load_result(row.record, row.version)
         fingerprints[row.student_id] = row.fingerprint

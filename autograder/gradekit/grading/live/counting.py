@@ -59,13 +59,12 @@ def teams_of_class(course: Course, gradebook: Gradebook, offer: Offer) -> list[P
 
 def settle(course: Course, terms: PersonalOffer) -> None:
     """Safe to repeat, and to interrupt. Changes by staff stay until another attempt counts."""
-    with (team := team_attempts(course, terms)).locked():
-        if not (made := team.all()):
-            return
-        pinned = next(iter(team.noted("pinned")), None)
-        chosen = pinned or counted_attempt(made, terms, course.settings)
-        placed = team.noted("placed")
-        if chosen not in placed and not _place(team, chosen, made, by_staff=bool(pinned)):
+    team = team_attempts(course, terms)
+    if not team.all() or team.noted("placed") == [_chosen(team, terms)]:
+        return  # with no lock, as whoever is changing something settles it afterwards
+    with team.locked():
+        made, chosen, placed = team.all(), _chosen(team, terms), team.noted("placed")
+        if chosen not in placed and not _place(team, chosen, made):
             return
         # Another member's copy of the same work stays, as it may have been marked already.
         for other in placed:
@@ -105,10 +104,15 @@ def answers_left_out(course: Course, assignment: str) -> list[str]:
     return found
 
 
-def _place(team: TeamAttempts, chosen: Attempt, made: Sequence[Attempt], *, by_staff: bool) -> bool:
+def _chosen(team: TeamAttempts, terms: PersonalOffer) -> Attempt:
+    pinned = team.noted("pinned")
+    return pinned[0] if pinned else counted_attempt(team.all(), terms, team.course.settings)
+
+
+def _place(team: TeamAttempts, chosen: Attempt, made: Sequence[Attempt]) -> bool:
     attempts = team.members[chosen.sender]
     folder = attempts.course.submitted(attempts.assignment, attempts.student)
-    if not by_staff and _holds_later_work(folder, made):
+    if not team.noted("pinned") and _holds_later_work(folder, made):
         return False
     _set_aside_other_work(attempts, made, folder)
     write_folder(folder, read_source(chosen.files_folder, ()))

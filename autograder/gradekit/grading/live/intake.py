@@ -6,7 +6,9 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 from datetime import datetime
 
+from gradekit.errors import GradekitError
 from gradekit.grading.live.counting import settle, team_attempts
+from gradekit.model.assignment import Assignment
 from gradekit.model.site import NotAllowed, TooOften
 from gradekit.store.course import Course
 from gradekit.store.files import MB
@@ -43,6 +45,14 @@ def attempts_left(offer: Offer, attempts: Sequence[Attempt]) -> int | None:
     if offer.attempt_limit is None:
         return None
     return max(0, offer.attempt_limit - sum(not attempt.is_unreadable for attempt in attempts))
+
+
+def require_python(assignment: Assignment) -> None:
+    if kernels := {notebook.kernel for notebook in assignment.notebooks} - {""}:
+        raise GradekitError(
+            f"{assignment.name} uses the {min(kernels)} kernel. The site runs submissions only in "
+            "the sandbox, which is for Python. Collect this assignment from an LMS instead."
+        )
 
 
 def require_open(terms: PersonalOffer) -> None:

@@ -9,8 +9,7 @@ from gradekit.engine.job import EngineDown
 from gradekit.errors import GradekitError
 from gradekit.grading.batch import Options, Summary, cores, grade_class
 from gradekit.grading.live.counting import settle, team_attempts, teams_of_class
-from gradekit.grading.live.service import needs_score
-from gradekit.grading.live.warm import WarmGrader, require_python
+from gradekit.grading.live.intake import require_python
 from gradekit.model.assignment import Assignment
 from gradekit.model.site import Terms
 from gradekit.model.times import utc_now
@@ -104,10 +103,12 @@ def _score_all(course: Course, name: str, teams: list[PersonalOffer], progress: 
         for terms in teams
         if len(made := team_attempts(course, terms).all()) > 1
         for attempt in made
-        if needs_score(attempt, source.edition)
+        if attempt.needs_score(source.edition)
     ]
     if not unscored:
         return
+    from gradekit.grading.live.warm import WarmGrader  # slow to import, and seldom needed
+
     try:
         with (
             ThreadPoolExecutor(cores()) as pool,

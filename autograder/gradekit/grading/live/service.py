@@ -29,11 +29,6 @@ RETRY_SECONDS = 10.0
 MOST_TRIES = 3  # at one attempt that brings the engine down
 
 
-def needs_score(attempt: Attempt, edition: str) -> bool:
-    score = attempt.score()
-    return score is None or score.edition != edition
-
-
 class LiveGrading:
     def __init__(self, course: Course, gradebook: Gradebook) -> None:
         self._course, self._gradebook, self._sources = course, gradebook, Sources(course)
@@ -124,7 +119,7 @@ class LiveGrading:
             yield False
         if offer.needs_scores and (not offer.published or attempt.score() is None):
             edition = self._sources.current(offer.assignment).edition
-            yield from [True] * needs_score(attempt, edition)
+            yield from [True] * attempt.needs_score(edition)
 
     def _do(self, work: Work, quick_seconds: float) -> None:
         attempts = Attempts(self._course, work.assignment, work.student)

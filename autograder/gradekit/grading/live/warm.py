@@ -11,14 +11,14 @@ from typing import cast
 from gradekit.engine.host.choose import start_engine
 from gradekit.engine.host.libraries import popular_extras
 from gradekit.engine.job import Engine
-from gradekit.errors import GradekitError
 from gradekit.grading.explain.explainer import Explainer
 from gradekit.grading.live.hurried import HurriedEngine
+from gradekit.grading.live.intake import require_python
 from gradekit.grading.live.summaries import feedback_from, score_from
 from gradekit.grading.pipeline import grade_submission
 from gradekit.grading.prepare import prepare
 from gradekit.grading.prepare.shortcuts import add_shortcuts
-from gradekit.model.assignment import Assignment, as_released
+from gradekit.model.assignment import as_released
 from gradekit.model.result import Outcome
 from gradekit.store.assignments.source import with_autotests
 from gradekit.store.course import Course
@@ -27,14 +27,6 @@ from gradekit.store.site.attempts import Attempt, Attempts
 from gradekit.store.site.sources import Source
 
 KEPT_RUNS = 3  # executed notebooks can be large, so only a student's newest are kept
-
-
-def require_python(assignment: Assignment) -> None:
-    if kernels := {notebook.kernel for notebook in assignment.notebooks} - {""}:
-        raise GradekitError(
-            f"{assignment.name} uses the {min(kernels)} kernel. The site runs submissions only in "
-            "the sandbox, which is for Python. Collect this assignment from an LMS instead."
-        )
 
 
 class WarmGrader:

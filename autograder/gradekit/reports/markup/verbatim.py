@@ -13,7 +13,6 @@ MAX_FORMATTED = 50_000  # characters of Markdown, HTML or code; more are shown a
 MAX_TEXT = 200_000  # characters of plain text; the middle of more is left out
 
 _ESCAPE_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
-_LEXER, _FORMATTER = PythonLexer(stripnl=False), HtmlFormatter(nowrap=True)
 
 
 def plain(content: str, kind: str = "", most: int = MAX_TEXT) -> Markup:
@@ -43,4 +42,9 @@ def python(source: str, marked: Collection[int] = ()) -> Markup:
 @functools.lru_cache(maxsize=256)  # many students leave a cell as it was, or write the same
 def _coloured(source: str) -> Markup:
     """Pygments closes its tags at the end of each line."""
-    return Markup(pygments.highlight(_ESCAPE_CODES.sub("", source), _LEXER, _FORMATTER))
+    return Markup(pygments.highlight(_ESCAPE_CODES.sub("", source), *_highlighter()))
+
+
+@functools.cache
+def _highlighter() -> tuple[PythonLexer, HtmlFormatter]:
+    return PythonLexer(stripnl=False), HtmlFormatter(nowrap=True)

@@ -18,11 +18,7 @@ from gradekit.store.schema.marking import hand_marks, rubrics
 
 ELSEWHERE = "formgrader"  # stands for the marker of what was not set here
 
-SUBMITTED = (
-    tables.submissions.join(tables.assignments)
-    .join(tables.results, tables.results.c.submission_id == tables.submissions.c.id)
-    .join(tables.submitted_notebooks)
-)
+SUBMITTED = tables.with_results.join(tables.submitted_notebooks)
 
 parse_result = functools.lru_cache(maxsize=5_000)(load_result)
 

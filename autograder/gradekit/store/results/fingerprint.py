@@ -1,5 +1,6 @@
 """What a result depends on, by content, so that exactly what changed is graded again."""
 
+import functools
 import sys
 from pathlib import Path
 
@@ -34,8 +35,7 @@ class Fingerprints:
         code = [c.source.encode() for nb in assignment.notebooks for c in nb.cells if c.is_code]
         files = without_our_checks(assignment.files)
         code += code_in(files)
-        self._modules = imported_by(code)
-        self._personal = draws_variants(text.decode(errors="replace") for text in code)
+        self._modules, self._personal = _read_code(tuple(code))
         self._libraries = Libraries.installed()
         name = course.config.InstantiateTests.get("autotest_filename", "autotests.yml")
         templates = course.root / name
@@ -64,6 +64,12 @@ def without_our_checks(files: Files) -> Files:
     """Grading uses the installed checks.py, so refreshing an assignment's copy changes no mark."""
     is_ours = files.get("checks.py", b"").startswith(SIGNATURE)
     return files | {"checks.py": b"import numpy"} if is_ours else files  # all that it needs
+
+
+@functools.lru_cache(maxsize=32)  # the site asks again for each page
+def _read_code(code: tuple[bytes, ...]) -> tuple[frozenset[str], bool]:
+    """The modules that it imports, and whether it draws variants."""
+    return imported_by(code), draws_variants(text.decode(errors="replace") for text in code)
 
 
 def _summary(path: Path) -> list[tuple[str, int, int]]:

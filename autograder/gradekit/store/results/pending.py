@@ -33,8 +33,7 @@ def find_pending(
     """Among the `wanted` students, or among all if none is named."""
     query = (
         sa.select(tables.submissions.c.student_id, tables.results)
-        .join_from(tables.submissions, tables.assignments)
-        .join(tables.results, tables.results.c.submission_id == tables.submissions.c.id)
+        .select_from(tables.with_results)
         .where(tables.assignments.c.name == assignment.name, ~tables.results.c.retry)
     )
     with gradebook.reading() as db:

@@ -42,15 +42,32 @@ def came_with(result: Result, filename: str, content: bytes) -> bool:
 def _reader(kind: Any) -> Callable[[Any], Any]:
     """A function that makes a value of this type from its JSON. Unknown fields are left out."""
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        fields = {name: _reader(hint) for name, hint in typing.get_type_hints(kind).items()}
-        return lambda stored: kind(**{k: fields[k](v) for k, v in stored.items() if k in fields})
+        return _dataclass_reader(kind)
     if isinstance(kind, type) and issubclass(kind, Enum):
         return kind
     container, inside = typing.get_origin(kind), typing.get_args(kind)
     if container in (list, tuple):
         item = _reader(inside[0])
         return lambda stored: container(map(item, stored))
-    if type(None) in inside:
-        present = _reader(inside[0])
+    if type(None) in inside and (present := _reader(inside[0])) is not _as_it_is:
         return lambda stored: None if stored is None else present(stored)
-    return lambda stored: stored
+    return _as_it_is
+
+
+def _dataclass_reader(kind: Any) -> Callable[[Any], Any]:
+    fields = {name: _reader(hint) for name, hint in typing.get_type_hints(kind).items()}
+    converted = {name: read for name, read in fields.items() if read is not _as_it_is}
+
+    def read_fields(stored: dict[str, Any]) -> Any:
+        if not stored.keys() <= fields.keys():
+            stored = {name: stored[name] for name in stored.keys() & fields.keys()}
+        for name in converted:
+            if name in stored:
+                stored[name] = converted[name](stored[name])
+        return kind(**stored)
+
+    return read_fields
+
+
+def _as_it_is(stored: Any) -> Any:
+    return stored

@@ -94,6 +94,10 @@ class Attempt:
         fields = _read_json(self.folder / "score.json")
         return Score(**fields) if fields else None
 
+    def needs_score(self, edition: str) -> bool:
+        score = self.score()
+        return score is None or score.edition != edition
+
     def graded(self) -> tuple[Result, Files] | None:
         """The result of the visible tests, and the executed notebooks, if they were kept."""
         if not self.has_graded_copy:

@@ -41,10 +41,9 @@ def read_groups(
         members[row.group_name].append(row.student_id)
     if not members:
         return {}
-    progress = _progress(
-        db, assignment, None if only is None else [*members, *chain(*members.values())]
-    )
-    folders, unclaimed = set(course.students_who_submitted(assignment)), stand_ins(db)
+    among_them = None if only is None else {*members, *chain(*members.values())}
+    progress, unclaimed = _progress(db, assignment, among_them), stand_ins(db)
+    folders = set(course.students_who_submitted(assignment, among_them))
     groups: dict[str, Group] = {}
     for name, students in members.items():
         group, ids = Group(name, tuple(sorted(students))), sorted(students)
@@ -124,12 +123,11 @@ def _attempt(course: Course, assignment: str, sender: str) -> _Attempt:
 def _progress(db: sa.Connection, assignment: str, only: Collection[str] | None) -> dict[str, int]:
     """For each student with a result, how many of their cells are marked by hand."""
     submissions = tables.submissions
-    graded = submissions.join(tables.assignments).join(
-        tables.results, tables.results.c.submission_id == submissions.c.id
-    )
     query = (
         sa.select(submissions.c.student_id, sa.func.count(tables.grades.c.manual_score))
-        .select_from(graded.outerjoin(tables.submitted_notebooks).outerjoin(tables.grades))
+        .select_from(
+            tables.with_results.outerjoin(tables.submitted_notebooks).outerjoin(tables.grades)
+        )
         .where(tables.assignments.c.name == assignment, among(submissions, only))
         .group_by(submissions.c.student_id)
     )

@@ -52,7 +52,7 @@ class Schedule:
     def __init__(
         self, db: sa.Connection, course: Course, assignment: str, only: Collection[str] | None
     ) -> None:
-        self._db, self._course, self._assignment = db, course, assignment
+        self._db, self._course, self.assignment = db, course, assignment
         self._due, self._zone = deadline(db, assignment), course.zone
         self.groups = read_groups(course, db, assignment, only)
         self.only = None if only is None else {*only, *self.groups}
@@ -78,7 +78,7 @@ class Schedule:
         late = {student for student, lateness in found.items() if lateness.costs(settings)}
         if late and settings.free_late_days:
             spending = spend_free_days(self._db, self._course, late)
-            spent = next(days for name, days in spending if name == self._assignment)
+            spent = next(days for name, days in spending if name == self.assignment)
             found |= {s: replace(found[s], free_days=days) for s, days in spent.items()}
         return found
 
@@ -103,7 +103,7 @@ class Schedule:
     def copy_extensions(self) -> None:
         for student in self._extensions.keys() & self.submissions.keys():
             ours, submission = self._extensions[student], self.submissions[student]
-            row, length = extension_of(self._assignment, student), self._extension(student)
+            row, length = extension_of(self.assignment, student), self._extension(student)
             if self._replaced(student):
                 self._db.execute(extensions.delete().where(row))
             elif (ours.submission_id, ours.copied) != (submission.id, length):
@@ -112,7 +112,7 @@ class Schedule:
                 set_nbgrader_extension(self._db, submission.id, length)
 
     def _time(self, student: str) -> datetime | None:
-        time = time_in_folder(self._course.submitted(self._assignment, student), self._zone)
+        time = time_in_folder(self._course.submitted(self.assignment, student), self._zone)
         return time or (
             self.submissions[student].timestamp if student in self.submissions else None
         )
