@@ -87,12 +87,12 @@ def import_master(
     ] = None,
 ) -> None:
     """Make an assignment from an Otter Assign master notebook."""
+    from gradekit.reports.pages import counted
+
     name = name or master.stem
     imported = api.import_otter(api.open_course(), master, name)
-    say(
-        f"Wrote {os.path.relpath(imported.notebook)}, with {imported.questions} questions and "
-        f"{imported.points:g} marks."
-    )
+    size = f"{counted(imported.questions, 'question')} and {counted(imported.points, 'mark')}"
+    say(f"Wrote {os.path.relpath(imported.notebook)}, with {size}.")
     say_list("Not carried over, or changed", imported.notes, None)
     say(f"Next: gradekit build {name}")
 
@@ -171,10 +171,12 @@ def _for_each(
 
 
 def _build(course: "Course", name: str, single: Path | None) -> bool:
+    from gradekit.reports.pages import counted
+
     built = api.build(course, name, single_file=single)
     written = " and ".join(map(os.path.relpath, built.written))
     state = f"wrote {written}" if written else "the release and the solutions are up to date"
-    say(f"{name} ({built.assignment.points:g} marks): {state}.")
+    say(f"{name} ({counted(built.assignment.points, 'mark')}): {state}.")
     say(f"  For the LMS: {os.path.relpath(built.archive)}")
     if single:
         say(f"  As one file, for Colab: {single}")
