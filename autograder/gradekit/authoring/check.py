@@ -31,7 +31,8 @@ from gradekit.model.packed_files import packed_in
 from gradekit.model.result import CellResult, Outcome
 from gradekit.model.script import read_script
 from gradekit.store.files import read_submission
-from gradekit.student.notebook_text import claimed_id
+from gradekit.student.checking.variants import NO_ID_NOTICE
+from gradekit.student.notebook_text import claimed_id, draws_variants
 
 FOLDER_MB = 500
 _NOT_NEEDED = (".*", "__pycache__", "*.ipynb")
@@ -65,6 +66,7 @@ class Checked:
     missing_files: list[str]
     absolute_paths: list[str]
     unanswered: list[str]  # written questions
+    whose_numbers: str  # a sentence, if each student has their own
 
 
 def check(path: Path) -> Checked:
@@ -101,7 +103,14 @@ def check(path: Path) -> Checked:
             for question in notebook.questions
             if any(notebook.cells[p].role is Role.WRITTEN for p in blank if p in question.span)
         ],
+        whose_numbers=_whose_numbers([cell.source for cell in run.cells if cell.is_code]),
     )
+
+
+def _whose_numbers(code: list[str]) -> str:
+    if student := claimed_id(code):
+        return f"This used the numbers of {student}. If that is not your id, grading will differ."
+    return NO_ID_NOTICE if draws_variants(code) else ""
 
 
 def _read(path: Path) -> tuple[Outline, Json]:

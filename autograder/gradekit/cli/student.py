@@ -32,6 +32,8 @@ def check(
     }
     for heading, lines in sections.items():
         say_list(f"\n{heading}", lines)
+    if checked.whose_numbers:
+        say(f"\n{checked.whose_numbers}")
     if not checked.passes:
         say("\nNot every visible test passes yet. Next: work on those, save, and check again.")
         raise typer.Exit(1)

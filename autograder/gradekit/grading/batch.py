@@ -186,7 +186,8 @@ def _share_out(
         while queue or running:
             while queue and len(running) < 2 * graders.capacity:
                 submission, fingerprint = current.read(student := queue.pop())
-                running[graders.submit(submission, student)] = student, submission, fingerprint
+                future = graders.submit(submission, current.graded_as(student, submission))
+                running[future] = student, submission, fingerprint
             for future in wait(running, SAVE_EVERY_SECONDS, FIRST_COMPLETED).done:
                 saver.add(*running.pop(future), future.result())
                 progress(done := done + 1, len(students))

@@ -46,7 +46,8 @@ try other inputs.
 2. Save. In Colab, choose File > Download > Download .ipynb.
 3. Hand in {notebooks} itself, not a PDF or a link.
 
-If you have gradekit, `gradekit check {first}` runs your work from a clean start, as grading will.
+If your course gives you the `gradekit-student` package, `gradekit check {first}` runs your work
+from a clean start, as grading will.
 """
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "mpl_toolkits": "matplotlib", "pylab": "matplotlib"}
 

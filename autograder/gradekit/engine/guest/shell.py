@@ -210,7 +210,7 @@ def make_shell(folder: str) -> Any:
         ipython_dir=folder,
         displayhook_class=_LastValue,
         display_pub_class=_Displays,
-        input_transformer_manager=_Transformers(),
+        input_transformer_manager=_Transformers(),  # type: ignore[no-untyped-call]
         separate_out="",
         separate_out2="",
         colors="nocolor",

@@ -22,6 +22,7 @@ from gradekit.store.assignments.source import with_autotests
 from gradekit.store.course import Course
 from gradekit.store.files import read_submission
 from gradekit.store.results.explanations import StoredExplanations
+from gradekit.store.results.variants import drawn_for
 
 _RIGHT_ANSWERS, _LOOKED_AT = 3, 30  # for each question, and submissions in which to find them
 
@@ -69,7 +70,8 @@ def _explain(
         def explain(student: str) -> None:
             try:
                 files = _files(course, assignment, student)
-                stored.add(student, explainer.explain(files, stored.results[student], student))
+                whose = drawn_for(course, assignment.name, student, files)
+                stored.add(student, explainer.explain(files, stored.results[student], whose))
             except EngineDown:
                 raise
             except Exception as error:

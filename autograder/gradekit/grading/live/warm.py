@@ -23,6 +23,7 @@ from gradekit.model.result import Outcome
 from gradekit.store.assignments.source import with_autotests
 from gradekit.store.course import Course
 from gradekit.store.files import Submission, read_submission
+from gradekit.store.results.variants import drawn_for
 from gradekit.store.site.attempts import Attempt, Attempts
 from gradekit.store.site.sources import Source
 
@@ -57,12 +58,15 @@ class WarmGrader:
             engine = cast(Engine, HurriedEngine(engine, quick_seconds))
         files = read_submission(attempt.files_folder, course.ignore, course.settings.submission_mb)
         self._load_extras(files)
-        graded = grade_submission(engine, self._plan, files, attempts.student)
+        student = attempts.student
+        if self._plan.draws_variants:
+            student = drawn_for(course, assignment.name, student, files.files)
+        graded = grade_submission(engine, self._plan, files, student)
         if self._hidden:
             attempt.save_score(score_from(assignment, graded, self.edition))
             return
         attempt.save_graded(graded.result, graded.notebooks)
-        student, result = attempts.student, graded.result
+        result = graded.result
         hung = any(cell.outcome is Outcome.TIMED_OUT for cell in result.cells)
         explained = {} if hung else self._explainer.explain(files.files, result, student)
         attempt.save_feedback(feedback_from(self._plan, graded, student, self.edition, explained))

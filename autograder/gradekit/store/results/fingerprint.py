@@ -8,6 +8,7 @@ from gradekit.model.assignment import Assignment, Files
 from gradekit.store.course import Course
 from gradekit.store.files import Submission, digest, read_submission
 from gradekit.store.results.libraries import Libraries, code_in, imported_by
+from gradekit.store.results.variants import drawn_for
 from gradekit.student.notebook_text import draws_variants
 from gradekit.student.refresh import SIGNATURE
 
@@ -55,9 +56,14 @@ class Fingerprints:
         folder = course.submitted(self._name, student)
         submission = read_submission(folder, course.ignore, course.settings.submission_mb)
         used = self._libraries.used_by(self._modules | imported_by(code_in(submission.files)))
-        drawn_for = student if self._personal else ""
-        rest = self._shared + repr((used, drawn_for, submission.skipped, submission.error)).encode()
+        whose = self.graded_as(student, submission) if self._personal else ""
+        rest = self._shared + repr((used, whose, submission.skipped, submission.error)).encode()
         return submission, digest({**submission.files, "": rest})
+
+    def graded_as(self, student: str, submission: Submission) -> str:
+        if not self._personal:
+            return student
+        return drawn_for(self._course, self._name, student, submission.files)
 
 
 def without_our_checks(files: Files) -> Files:

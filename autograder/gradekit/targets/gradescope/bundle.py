@@ -120,7 +120,9 @@ def _from_otter(requirements: list[str]) -> Files:
     try:
         from otter.generate import main as generate
     except ImportError as error:
-        raise GradekitError("This needs Otter. Install gradekit with its `otter` extra.") from error
+        raise GradekitError(
+            'This needs Otter. In gradekit\'s folder, run: pip install ".[otter]"'
+        ) from error
 
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         Path(PLACEHOLDER).write_text(_PLACEHOLDER_TEXT)
