@@ -41,6 +41,8 @@ def run(app: typer.Typer) -> None:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         sys.exit(f"Error: {place}{error.strerror or error}. Put that right and run it again.")
+    finally:
+        gc.freeze()  # a last collection would take a tenth of a short command's time
 
 
 def say(message: str = "") -> None:

@@ -55,7 +55,7 @@ function showProgress({ done, total }) {
 async function watch({ watch: address, stage, everyMs }) {
   const longest = stage === "running" ? 500 : 10_000;
   for (let waited = 0; ; ) {
-    const pause = Math.min(Math.max(everyMs, waited / 4), longest);
+    const pause = Math.min(Math.max(everyMs, waited / 10), longest);
     await new Promise((resume) => setTimeout(resume, pause));
     waited += pause;
     const answer = await fetch(address).catch(() => null); // the site may be restarting
