@@ -16,6 +16,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from nbclient import NotebookClient
 
 from gradekit.student import shipped_files
+from gradekit.student.checking.raised import hint_for_exception
 from gradekit.student.checks import (
     NOT_FINITE,
     SUMMARIES,
@@ -322,3 +323,26 @@ def test_what_a_student_reads_in_a_real_kernel(tmp_path):
     assert "Traceback" in shown["deliberate"]
     errors = [out.ename for cell in notebook.cells for out in cell.outputs if "ename" in out]
     assert errors[:3] == ["CheckFailed", "NotImplementedError", "NotImplementedError"]
+
+
+def test_the_hint_for_an_exception_is_found_in_any_kind_of_function():
+    def nested():
+        advice = """A string that reaches
+the margin."""
+        check(
+            math.sqrt([1]),
+            1,
+            mistakes={"Nested.": TypeError},
+            hint=advice,
+        )
+
+    @np.errstate(all="ignore")
+    def decorated():
+        return [check(1 / n, 1, mistakes={"Decorated.": ArithmeticError}) for n in [0]]
+
+    hints = []
+    for test in (nested, decorated, lambda: check([][0], 1, mistakes={"Lambda.": IndexError})):
+        with pytest.raises((TypeError, ZeroDivisionError, IndexError)) as raised:
+            test()
+        hints.append(hint_for_exception(raised.value))
+    assert hints == ["Nested.", "Decorated.", "Lambda."]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from gradekit.student.checking.cell_syntax import calls_in, dotted_name, names_in, parse_cell
 
@@ -15,8 +15,7 @@ _MAX_ALIAS_DEPTH = 8
 USUAL_ALIASES = {"np": "numpy", "pd": "pandas", "plt": "matplotlib.pyplot"}
 
 
-@dataclass(frozen=True)
-class _Statement:
+class _Statement(NamedTuple):
     cell: int
     node: ast.stmt
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,8 +64,7 @@ def check(
     conclude(goal, mismatch, hint, want.recognise(value) if mismatch else "")
 
 
-@dataclass(frozen=True)
-class Expectation:
+class Expectation(NamedTuple):
     """All of a check but the answer, as plain data."""
 
     expected: Plain
@@ -134,7 +132,7 @@ def _shape_in_words(block: Any) -> str:
 
 
 def _within(place: str, mismatch: Mismatch) -> Mismatch:
-    return replace(mismatch, place=f"{mismatch.place} in {place}" if mismatch.place else place)
+    return mismatch._replace(place=f"{mismatch.place} in {place}" if mismatch.place else place)
 
 
 def _compare(got: Plain, expected: Plain, tolerance: Tolerance) -> Mismatch | None:
@@ -234,7 +232,7 @@ def _compare_tables(got: Plain, expected: Plain, tolerance: Tolerance) -> Mismat
         yours, ours = (len(as_items(side["index"]) or ()) for side in (got, expected))
         if yours != ours:
             return differs(WRONG_ROWS, _counted(yours, "row"), ours)
-        return _within("the row labels (the index)", replace(wrong, summary=WRONG_ROWS))
+        return _within("the row labels (the index)", wrong._replace(summary=WRONG_ROWS))
     if expected["kind"] == "Series":
         return _compare(got["values"], expected["values"], tolerance)
     return _compare_by_key(got, expected, tolerance)

@@ -36,9 +36,13 @@ def task(title: str) -> Callable[[_Function], _Function]:
     return mark
 
 
+def _is_being_graded() -> bool:
+    return os.environ.get("NBGRADER_EXECUTION") == "autograde"
+
+
 def show_progress() -> None:
     """Print how each task's checks went when they were last run."""
-    if os.environ.get("NBGRADER_EXECUTION") == "autograde":
+    if _is_being_graded():
         return  # the marks say it better
     passed = list(_progress.values()).count(_PASSED)
     print(f"You have passed {passed} of the {len(_progress)} sets of checks.\n")
@@ -75,8 +79,8 @@ class _Watcher:
     def show(self, kind: Any, error: Any, trace: Any, tb_offset: Any = None) -> None:
         """Every exception still becomes an error output, which is what graders look for."""
         try:
-            if current_judge() is None and (lines := self._explanation(error)):
-                error._render_traceback_ = lambda: lines
+            if current_judge() is None and (render := self._explanation(error)):
+                error._render_traceback_ = render
         finally:
             self._shell.showtraceback((kind, error, trace), tb_offset=tb_offset)
             self._shown = error
@@ -84,7 +88,7 @@ class _Watcher:
     def after_cell(self, result: Any) -> None:
         if result is None or current_judge() is not None:
             return
-        titles = self._titles()
+        titles = [] if _is_being_graded() else self._titles()  # grading shows no progress
         state = _PASSED if result.success else _NOT_ATTEMPTED if self._unanswered else _NOT_YET
         _progress.update(dict.fromkeys(titles, state))
         if result.success and goals_in_cell:
@@ -122,21 +126,23 @@ class _Watcher:
         )
         return names[name] if isinstance(names.get(name), type(task)) else None
 
-    def _explanation(self, error: Exception) -> list[str]:
-        """What to show in place of the usual traceback, if anything."""
+    def _explanation(self, error: Exception) -> Callable[[], list[str]] | None:
+        """What makes the lines to show in place of the usual traceback, if anything.
+
+        A traceback through a library can take a second to lay out, and grading never asks for it.
+        """
         if message := self._unanswered_message(error):
             self._unanswered = True
-            return [message]
+            return lambda: [message]
         if isinstance(error, CheckFailed) or not self._titles():
-            return []
+            return None
         hint = hint_for_exception(error)
         trace = from_the_answer(error, self._shell.user_global_ns)
         if trace is None and not hint:
-            return []
-        lines = self._shell.InteractiveTB.structured_traceback(
-            type(error), error, trace, tb_offset=0
-        )
-        return [*lines, f"Not yet: your code stopped with the error above. {hint}".strip()]
+            return None
+        lay_out = self._shell.InteractiveTB.structured_traceback
+        advice = f"Not yet: your code stopped with the error above. {hint}".strip()
+        return lambda: [*lay_out(type(error), error, trace, tb_offset=0), advice]
 
     def _unanswered_message(self, error: Exception) -> str:
         name = traceback.extract_tb(error.__traceback__)[-1].name

@@ -7,7 +7,6 @@ import importlib
 import math
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -81,7 +80,7 @@ def _quantity_mismatch(got: Any, expected: Any, rtol: float, atol: float | None)
         )
     wrong = Expectation.of(ours.magnitude, rtol=rtol, atol=atol).mismatch(to_plain(converted))
     if wrong and wrong.summary in (WRONG_VALUE, WRONG_VALUES):
-        return replace(wrong, observed=f"{wrong.observed} Both are in {ours.units}.")
+        return wrong._replace(observed=f"{wrong.observed} Both are in {ours.units}.")
     return wrong
 
 

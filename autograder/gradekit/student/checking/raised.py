@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import inspect
 import linecache
 import traceback
-from types import FrameType, TracebackType
+from types import CodeType, FrameType, TracebackType
 from typing import Any
 
 from gradekit.student.checking.cell_syntax import calls_in, parse_cell
@@ -19,14 +20,26 @@ def hint_for_exception(error: BaseException) -> str:
     Python never made that call, so its arguments are read from its source.
     """
     for frame, line in traceback.walk_tb(error.__traceback__):
-        source = "".join(linecache.getlines(frame.f_code.co_filename))
-        for call in calls_in(parse_cell(source)) if "mistakes" in source else ():
+        for call in _calls_that_may_list_mistakes(frame.f_code):
             if call.lineno <= line <= (call.end_lineno or call.lineno):
                 hints = hints_by_exception(_listed_mistakes(call, frame))
                 known = [hints[k.__name__] for k in type(error).__mro__ if k.__name__ in hints]
                 if known:
                     return known[0]
     return ""
+
+
+def _calls_that_may_list_mistakes(code: CodeType) -> list[ast.Call]:
+    """A function is parsed without the rest of its file, but keeps its line numbers."""
+    lines = linecache.getlines(code.co_filename)
+    if "mistakes" not in "".join(lines):
+        return []
+    if code.co_name.isidentifier():  # not a whole cell, nor a lambda
+        above = code.co_firstlineno - 1
+        function = inspect.getblock(lines[above:])
+        opening = "if True:" if "".join(function)[:1].isspace() else ""
+        lines = [opening, "\n" * above, *function]
+    return calls_in(parse_cell("".join(lines)))
 
 
 def _listed_mistakes(call: ast.Call, frame: FrameType) -> dict[str, Any]:

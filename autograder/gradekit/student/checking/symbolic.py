@@ -8,6 +8,7 @@ from __future__ import annotations
 import importlib
 import numbers
 import random
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gradekit.student.checking.comparing import differs, wrong_kind
@@ -103,9 +104,9 @@ def _sample(unknown: Any, draw: random.Random) -> Any:
     return value
 
 
-def _value_at(expression: Any, point: dict[str, Any]) -> Any:
+def _value_at(expression: Any, unknowns: dict[str, list[Any]], point: dict[str, Any]) -> Any:
     """None where it has no finite value."""
-    values = {each: point[name] for name, same in _unknowns(expression).items() for each in same}
+    values = {each: point[name] for name, same in unknowns.items() for each in same}
     try:
         value = expression.xreplace(values).evalf(_DIGITS)
     except (ArithmeticError, TypeError, ValueError):
@@ -117,18 +118,36 @@ def _value_at(expression: Any, point: dict[str, Any]) -> Any:
 def _equal_everywhere(got: Any, expected: Any) -> bool:
     if got == expected:
         return True
-    unknowns = sorted({**_unknowns(got), **_unknowns(expected)}.items())
+    in_yours, in_ours = _unknowns(got), _unknowns(expected)
+    unknowns = sorted({**in_yours, **in_ours}.items())
     draw = random.Random(0)
-    points = [{name: _sample(same[0], draw) for name, same in unknowns} for _ in range(_POINTS)]
-    valued = [(point, _value_at(expected, point)) for point in points]
-    finite = [(point, value) for point, value in valued if value is not None]
-    # Equal forms of a real formula may take different square roots outside its range, as at v > c.
-    real = [(point, value) for point, value in finite if value.is_real]
-    is_real_formula = len(real) >= _ENOUGH_POINTS and not expected.has(_sympy().I)
+    points = ({name: _sample(same[0], draw) for name, same in unknowns} for _ in range(_POINTS))
     has_decimals = got.has(_sympy().Float) or expected.has(_sympy().Float)
     rtol = _DECIMAL_RTOL if has_decimals else _EXACT_RTOL
-    for point, ours in real if is_real_formula else finite:
-        yours = _value_at(got, point)
+    compared = False
+    for point, ours in _values_to_compare(expected, in_ours, points):
+        yours = _value_at(got, in_yours, point)
         if yours is None or abs(yours - ours) > rtol * (abs(ours) or 1):
             return False
-    return bool(finite)
+        compared = True
+    return compared
+
+
+def _values_to_compare(
+    expected: Any, unknowns: dict[str, list[Any]], points: Iterable[dict[str, Any]]
+) -> Iterator[tuple[dict[str, Any], Any]]:
+    """Each point with its value, worked out only when needed: a wrong form fails at the first.
+
+    Equal forms of a real formula may take different square roots outside its range, as at v > c.
+    So complex values count only if the formula is complex, or has too few real ones.
+    """
+    real, unreal = 0, []
+    for point in points:
+        value = _value_at(expected, unknowns, point)
+        if value is not None and value.is_real:
+            real += 1
+            yield point, value
+        elif value is not None:
+            unreal.append((point, value))
+    if real < _ENOUGH_POINTS or expected.has(_sympy().I):
+        yield from unreal

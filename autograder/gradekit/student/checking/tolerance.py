@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,8 +23,7 @@ def _largest(blocks: Iterable[Any]) -> float:
     return max((float(np.abs(b[np.isfinite(b)]).max(initial=0)) for b in blocks), default=0.0)
 
 
-@dataclass(frozen=True)
-class Tolerance:
+class Tolerance(NamedTuple):
     rtol: float = RTOL
     atol: float | None = None
     size: float = 1.0  # for zeros that have no other value beside them to give a size
@@ -33,13 +31,13 @@ class Tolerance:
     def inside(self, container: Plain) -> Tolerance:
         """A large value elsewhere in a container never loosens the check of a zero."""
         size = _largest(number_blocks(container))
-        return replace(self, size=min(size, 1.0)) if size else self
+        return self._replace(size=min(size, 1.0)) if size else self
 
     def excluding(self, mistakes: Iterable[Plain]) -> Tolerance:
         """Tight enough that no known mistake, however small, is taken for zero."""
         sizes = filter(None, (_largest(number_blocks(mistake)) for mistake in mistakes))
         limit = min(sizes, default=np.inf) * MISTAKE_RTOL / _AROUND_ZERO
-        return replace(self, size=min(self.size, limit))
+        return self._replace(size=min(self.size, limit))
 
     def close(self, got: Any, expected: Any) -> Any:
         """Which entries match, of two arrays of one shape."""

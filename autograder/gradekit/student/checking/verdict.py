@@ -5,8 +5,7 @@ from __future__ import annotations
 import builtins
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from gradekit.student.checking.plain import Pattern
 
@@ -47,8 +46,7 @@ SUMMARIES = frozenset({
 goals_in_cell: list[str] = []  # of the checks begun so far; a notebook empties it for each cell
 
 
-@dataclass(frozen=True)
-class Mismatch:
+class Mismatch(NamedTuple):
     summary: str  # one of SUMMARIES
     observed: str  # may quote values
     place: str = ""  # where in a container, such as "the column 'age'"
