@@ -280,7 +280,7 @@ def check_risk_labels(plot_risk):
     check(labelled(ax), {"x label": True, "y label": True}, "has labels", hint="Label both axes.")
 
 
-@task("Quick check 1")
+@task("Quick check")
 def check_weights_choice(choice):
     check_choice(choice, "ABCD")
 

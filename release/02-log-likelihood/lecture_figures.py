@@ -3,6 +3,7 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from scipy.interpolate import RectBivariateSpline
 from scipy.special import expit
 from scipy.stats import binom
 
@@ -27,6 +28,19 @@ PATH_CENTRED = {
 }
 
 
+def contour_map(beta0s, beta1s, heights):
+    """The contours of a likelihood surface, with one row of `heights` for each of `beta1s`."""
+    # A smooth surface through the grid keeps a narrow contour from being drawn with corners.
+    across, up = (np.linspace(grid[0], grid[-1], 150) for grid in (beta0s, beta1s))
+    smooth = RectBivariateSpline(beta1s, beta0s, heights)(up, across)
+
+    _, ax = plt.subplots()
+    ax.contour(across, up, smooth.max() - smooth, [10, 30, 90, 270], colors="steelblue")
+    ax.set(xlabel="β₀", ylabel="β₁ (per year)")
+    ax.set_title("Contours 10, 30, 90 and 270 below the peak of ℓ")
+    plt.show()
+
+
 def two_climbs():
     """The path of gradient ascent on the likelihood surface, before and after centring."""
     people = pd.read_csv("framingham.csv").dropna()
@@ -38,7 +52,7 @@ def two_climbs():
     _path(left, PATH_IN_YEARS, numbered=(0, 10, 100_000), peak=(-5.72, 0.0777))
     left.set(xlabel="β₀", ylabel="β₁ (per year)", title="Age in years")
 
-    _contours(right, np.linspace(-3.2, 0.4, 25), np.linspace(-1, 2.6, 25), (ages - 50) / 10, by_age)
+    _contours(right, np.linspace(-3.2, 0.4, 45), np.linspace(-1, 2.6, 45), (ages - 50) / 10, by_age)
     _path(right, PATH_CENTRED, numbered=(0, 1, 3, 30), peak=(-1.833, 0.777))
     right.set(xlabel="γ₀", ylabel="γ₁ (per decade)", title="Age centred, in decades")
     plt.show()

@@ -145,7 +145,7 @@ def check_standard_errors(standard_errors):
     )
 
 
-@task("Quick check 1")
+@task("Quick check")
 def check_errors_choice(choice):
     check_choice(choice, "ABCD")
 
@@ -232,8 +232,8 @@ def check_risk_labels(plot_risk):
 @task("Task 8: the points and the line")
 def check_log_odds_plot(plot_log_odds):
     centres, shares = np.array([45.0, 55.0, 65.0]), np.array([0.1, 0.5, 0.0])
-    draw = np.errstate(all="ignore")(plot_log_odds)  # a warning about log 0 does not matter
-    ax = plotted(draw, centres, shares, np.array([40.0, 60.0]), np.array([-6.0, 0.1]))
+    with np.errstate(all="ignore"):  # a warning about log 0 does not matter
+        ax = plotted(plot_log_odds, centres, shares, np.array([40.0, 60.0]), np.array([-6.0, 0.1]))
     check(
         drawn(ax),
         includes([[45, 55], [-2.1972, 0]]),
@@ -356,8 +356,8 @@ def check_own_model(my_risks):
         hint="Your mean risk is far from the share of cases. The probability of a 1 is column 1 of `predict_proba`, not column 0. If you took that column, has your fit converged, with `class_weight` left unset?",
     )
     check(
-        np.minimum(roc_auc_score(y, risks), 0.71),
-        0.71,
-        "reaches an AUC of at least 0.71",
+        np.minimum(roc_auc_score(y, risks), 0.69),
+        0.69,
+        "reaches an AUC of at least 0.69",
         hint="Try more of the features that had large weights, and check that your fit has converged.",
     )

@@ -280,7 +280,7 @@ def check_error_labels(plot_errors):
     )
 
 
-@task("Quick check 1")
+@task("Quick check")
 def check_diagnosis_choice(choice):
     check_choice(choice, "ABCD")
 

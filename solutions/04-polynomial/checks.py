@@ -53,7 +53,7 @@ def names_in(tree: ast.AST, context: type[ast.expr_context]) -> set[str]:
 import ast
 import contextlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -62,8 +62,7 @@ _MAX_ALIAS_DEPTH = 8
 USUAL_ALIASES = {"np": "numpy", "pd": "pandas", "plt": "matplotlib.pyplot"}
 
 
-@dataclass(frozen=True)
-class _Statement:
+class _Statement(NamedTuple):
     cell: int
     node: ast.stmt
 
@@ -382,8 +381,7 @@ def shown(value: Plain) -> str:
 import builtins
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 
 Mistakes = Mapping[str, Any]  # from a hint to what an answer with that mistake gives
@@ -423,8 +421,7 @@ SUMMARIES = frozenset({
 goals_in_cell: list[str] = []  # of the checks begun so far; a notebook empties it for each cell
 
 
-@dataclass(frozen=True)
-class Mismatch:
+class Mismatch(NamedTuple):
     summary: str  # one of SUMMARIES
     observed: str  # may quote values
     place: str = ""  # where in a container, such as "the column 'age'"
@@ -622,8 +619,7 @@ def _refers_to(code: AnswerCode, reference: str, target: str, methods: bool) -> 
 # How close two numbers must be. The default follows the size of the expected values.
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -642,8 +638,7 @@ def _largest(blocks: Iterable[Any]) -> float:
     return max((float(np.abs(b[np.isfinite(b)]).max(initial=0)) for b in blocks), default=0.0)
 
 
-@dataclass(frozen=True)
-class Tolerance:
+class Tolerance(NamedTuple):
     rtol: float = RTOL
     atol: float | None = None
     size: float = 1.0  # for zeros that have no other value beside them to give a size
@@ -651,13 +646,13 @@ class Tolerance:
     def inside(self, container: Plain) -> Tolerance:
         """A large value elsewhere in a container never loosens the check of a zero."""
         size = _largest(number_blocks(container))
-        return replace(self, size=min(size, 1.0)) if size else self
+        return self._replace(size=min(size, 1.0)) if size else self
 
     def excluding(self, mistakes: Iterable[Plain]) -> Tolerance:
         """Tight enough that no known mistake, however small, is taken for zero."""
         sizes = filter(None, (_largest(number_blocks(mistake)) for mistake in mistakes))
         limit = min(sizes, default=np.inf) * MISTAKE_RTOL / _AROUND_ZERO
-        return replace(self, size=min(self.size, limit))
+        return self._replace(size=min(self.size, limit))
 
     def close(self, got: Any, expected: Any) -> Any:
         """Which entries match, of two arrays of one shape."""
@@ -677,8 +672,7 @@ class Tolerance:
 # --------------------------------------------------------------------------------------------------
 # `check`: compare numbers, text, containers, arrays and tables, and say how they differ.
 
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -712,8 +706,7 @@ def check(
     conclude(goal, mismatch, hint, want.recognise(value) if mismatch else "")
 
 
-@dataclass(frozen=True)
-class Expectation:
+class Expectation(NamedTuple):
     """All of a check but the answer, as plain data."""
 
     expected: Plain
@@ -781,7 +774,7 @@ def _shape_in_words(block: Any) -> str:
 
 
 def _within(place: str, mismatch: Mismatch) -> Mismatch:
-    return replace(mismatch, place=f"{mismatch.place} in {place}" if mismatch.place else place)
+    return mismatch._replace(place=f"{mismatch.place} in {place}" if mismatch.place else place)
 
 
 def _compare(got: Plain, expected: Plain, tolerance: Tolerance) -> Mismatch | None:
@@ -881,7 +874,7 @@ def _compare_tables(got: Plain, expected: Plain, tolerance: Tolerance) -> Mismat
         yours, ours = (len(as_items(side["index"]) or ()) for side in (got, expected))
         if yours != ours:
             return differs(WRONG_ROWS, _counted(yours, "row"), ours)
-        return _within("the row labels (the index)", replace(wrong, summary=WRONG_ROWS))
+        return _within("the row labels (the index)", wrong._replace(summary=WRONG_ROWS))
     if expected["kind"] == "Series":
         return _compare(got["values"], expected["values"], tolerance)
     return _compare_by_key(got, expected, tolerance)
@@ -912,9 +905,10 @@ def _compare_by_key(got: Plain, expected: Plain, tolerance: Tolerance) -> Mismat
 
 import ast
 import contextlib
+import inspect
 import linecache
 import traceback
-from types import FrameType, TracebackType
+from types import CodeType, FrameType, TracebackType
 from typing import Any
 
 
@@ -924,14 +918,26 @@ def hint_for_exception(error: BaseException) -> str:
     Python never made that call, so its arguments are read from its source.
     """
     for frame, line in traceback.walk_tb(error.__traceback__):
-        source = "".join(linecache.getlines(frame.f_code.co_filename))
-        for call in calls_in(parse_cell(source)) if "mistakes" in source else ():
+        for call in _calls_that_may_list_mistakes(frame.f_code):
             if call.lineno <= line <= (call.end_lineno or call.lineno):
                 hints = hints_by_exception(_listed_mistakes(call, frame))
                 known = [hints[k.__name__] for k in type(error).__mro__ if k.__name__ in hints]
                 if known:
                     return known[0]
     return ""
+
+
+def _calls_that_may_list_mistakes(code: CodeType) -> list[ast.Call]:
+    """A function is parsed without the rest of its file, but keeps its line numbers."""
+    lines = linecache.getlines(code.co_filename)
+    if "mistakes" not in "".join(lines):
+        return []
+    if code.co_name.isidentifier():  # not a whole cell, nor a lambda
+        above = code.co_firstlineno - 1
+        function = inspect.getblock(lines[above:])
+        opening = "if True:" if "".join(function)[:1].isspace() else ""
+        lines = [opening, "\n" * above, *function]
+    return calls_in(parse_cell("".join(lines)))
 
 
 def _listed_mistakes(call: ast.Call, frame: FrameType) -> dict[str, Any]:
@@ -1084,9 +1090,13 @@ def task(title: str) -> Callable[[_Function], _Function]:
     return mark
 
 
+def _is_being_graded() -> bool:
+    return os.environ.get("NBGRADER_EXECUTION") == "autograde"
+
+
 def show_progress() -> None:
     """Print how each task's checks went when they were last run."""
-    if os.environ.get("NBGRADER_EXECUTION") == "autograde":
+    if _is_being_graded():
         return  # the marks say it better
     passed = list(_progress.values()).count(_PASSED)
     print(f"You have passed {passed} of the {len(_progress)} sets of checks.\n")
@@ -1123,8 +1133,8 @@ class _Watcher:
     def show(self, kind: Any, error: Any, trace: Any, tb_offset: Any = None) -> None:
         """Every exception still becomes an error output, which is what graders look for."""
         try:
-            if current_judge() is None and (lines := self._explanation(error)):
-                error._render_traceback_ = lambda: lines
+            if current_judge() is None and (render := self._explanation(error)):
+                error._render_traceback_ = render
         finally:
             self._shell.showtraceback((kind, error, trace), tb_offset=tb_offset)
             self._shown = error
@@ -1132,7 +1142,7 @@ class _Watcher:
     def after_cell(self, result: Any) -> None:
         if result is None or current_judge() is not None:
             return
-        titles = self._titles()
+        titles = [] if _is_being_graded() else self._titles()  # grading shows no progress
         state = _PASSED if result.success else _NOT_ATTEMPTED if self._unanswered else _NOT_YET
         _progress.update(dict.fromkeys(titles, state))
         if result.success and goals_in_cell:
@@ -1170,21 +1180,23 @@ class _Watcher:
         )
         return names[name] if isinstance(names.get(name), type(task)) else None
 
-    def _explanation(self, error: Exception) -> list[str]:
-        """What to show in place of the usual traceback, if anything."""
+    def _explanation(self, error: Exception) -> Callable[[], list[str]] | None:
+        """What makes the lines to show in place of the usual traceback, if anything.
+
+        A traceback through a library can take a second to lay out, and grading never asks for it.
+        """
         if message := self._unanswered_message(error):
             self._unanswered = True
-            return [message]
+            return lambda: [message]
         if isinstance(error, CheckFailed) or not self._titles():
-            return []
+            return None
         hint = hint_for_exception(error)
         trace = from_the_answer(error, self._shell.user_global_ns)
         if trace is None and not hint:
-            return []
-        lines = self._shell.InteractiveTB.structured_traceback(
-            type(error), error, trace, tb_offset=0
-        )
-        return [*lines, f"Not yet: your code stopped with the error above. {hint}".strip()]
+            return None
+        lay_out = self._shell.InteractiveTB.structured_traceback
+        advice = f"Not yet: your code stopped with the error above. {hint}".strip()
+        return lambda: [*lay_out(type(error), error, trace, tb_offset=0), advice]
 
     def _unanswered_message(self, error: Exception) -> str:
         name = traceback.extract_tb(error.__traceback__)[-1].name
@@ -1304,7 +1316,6 @@ import importlib
 import math
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -1357,7 +1368,7 @@ def _quantity_mismatch(got: Any, expected: Any, rtol: float, atol: float | None)
         )
     wrong = Expectation.of(ours.magnitude, rtol=rtol, atol=atol).mismatch(to_plain(converted))
     if wrong and wrong.summary in (WRONG_VALUE, WRONG_VALUES):
-        return replace(wrong, observed=f"{wrong.observed} Both are in {ours.units}.")
+        return wrong._replace(observed=f"{wrong.observed} Both are in {ours.units}.")
     return wrong
 
 
@@ -1524,6 +1535,7 @@ def check_raises(
 import importlib
 import numbers
 import random
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 
@@ -1608,9 +1620,9 @@ def _sample(unknown: Any, draw: random.Random) -> Any:
     return value
 
 
-def _value_at(expression: Any, point: dict[str, Any]) -> Any:
+def _value_at(expression: Any, unknowns: dict[str, list[Any]], point: dict[str, Any]) -> Any:
     """None where it has no finite value."""
-    values = {each: point[name] for name, same in _unknowns(expression).items() for each in same}
+    values = {each: point[name] for name, same in unknowns.items() for each in same}
     try:
         value = expression.xreplace(values).evalf(_DIGITS)
     except (ArithmeticError, TypeError, ValueError):
@@ -1622,21 +1634,39 @@ def _value_at(expression: Any, point: dict[str, Any]) -> Any:
 def _equal_everywhere(got: Any, expected: Any) -> bool:
     if got == expected:
         return True
-    unknowns = sorted({**_unknowns(got), **_unknowns(expected)}.items())
+    in_yours, in_ours = _unknowns(got), _unknowns(expected)
+    unknowns = sorted({**in_yours, **in_ours}.items())
     draw = random.Random(0)
-    points = [{name: _sample(same[0], draw) for name, same in unknowns} for _ in range(_POINTS)]
-    valued = [(point, _value_at(expected, point)) for point in points]
-    finite = [(point, value) for point, value in valued if value is not None]
-    # Equal forms of a real formula may take different square roots outside its range, as at v > c.
-    real = [(point, value) for point, value in finite if value.is_real]
-    is_real_formula = len(real) >= _ENOUGH_POINTS and not expected.has(_sympy().I)
+    points = ({name: _sample(same[0], draw) for name, same in unknowns} for _ in range(_POINTS))
     has_decimals = got.has(_sympy().Float) or expected.has(_sympy().Float)
     rtol = _DECIMAL_RTOL if has_decimals else _EXACT_RTOL
-    for point, ours in real if is_real_formula else finite:
-        yours = _value_at(got, point)
+    compared = False
+    for point, ours in _values_to_compare(expected, in_ours, points):
+        yours = _value_at(got, in_yours, point)
         if yours is None or abs(yours - ours) > rtol * (abs(ours) or 1):
             return False
-    return bool(finite)
+        compared = True
+    return compared
+
+
+def _values_to_compare(
+    expected: Any, unknowns: dict[str, list[Any]], points: Iterable[dict[str, Any]]
+) -> Iterator[tuple[dict[str, Any], Any]]:
+    """Each point with its value, worked out only when needed: a wrong form fails at the first.
+
+    Equal forms of a real formula may take different square roots outside its range, as at v > c.
+    So complex values count only if the formula is complex, or has too few real ones.
+    """
+    real, unreal = 0, []
+    for point in points:
+        value = _value_at(expected, unknowns, point)
+        if value is not None and value.is_real:
+            real += 1
+            yield point, value
+        elif value is not None:
+            unreal.append((point, value))
+    if real < _ENOUGH_POINTS or expected.has(_sympy().I):
+        yield from unreal
 
 
 __all__ = [

@@ -112,7 +112,7 @@ def check_extreme_weights(log_likelihood):
     )
 
 
-@task("Quick check 1")
+@task("Quick check")
 def check_confidence_choice(choice):
     check_choice(choice, "ABCD")
 

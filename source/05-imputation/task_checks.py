@@ -59,7 +59,7 @@ def check_missing_by_group(missing_by_group):
     )
 
 
-@task("Quick check 1")
+@task("Quick check")
 def check_gaps_choice(choice):
     check_choice(choice, "ABCD")
 
@@ -144,49 +144,7 @@ def check_originals_unchanged(impute_mean):
     )
 
 
-@task("Task 4: the two histograms")
-def check_filling_plot(plot_filling):
-    def draw(values, edges):
-        return plotted(plot_filling, pd.Series(values, name="glucose"), np.array(edges))
-
-    def heights(ax):
-        return [heights for _, heights in drawn(ax)]
-
-    advice = "The heights differ. If the two histograms are the same, did you keep the result of `fillna`? If the bins differ, pass `edges` to both."
-    ax = draw([1, 1, 1, 13, 24, 26, np.nan, np.nan], [0, 10, 20, 30])
-    check(
-        heights(ax),
-        includes([3, 1, 2], [3, 3, 2]),
-        "the heights of both sets of bars",
-        mistakes={
-            "There are no bars. Draw on `ax`, with the default histtype, not on a new figure.": [],
-            "Did you fill with zero, or the median? Use the mean.": includes([5, 1, 2]),
-            "Did you draw densities? We want counts.": includes([3 / 60, 1 / 60, 2 / 60]),
-            "The observed values alone are missing. Did you fill them in before drawing?": includes(
-                [3, 3, 2]
-            ),
-        },
-        hint=advice,
-    )
-
-
-@task("Task 4: the labels, and no hidden bars")
-def check_filling_labels(plot_filling):
-    values = pd.Series([1, 1, 1, 13, 24, 26, np.nan, np.nan], name="glucose")
-    ax = plotted(plot_filling, values, np.array([0, 10, 20, 30]))
-    check(bool(drawn(ax)), True, "draws on the given axes", hint="Draw the data on `ax`.")
-    check(labelled(ax), {"x label": True, "y label": True}, "has labels", hint="Label both axes.")
-    bars = sorted((bar for bar in ax.patches if hasattr(bar, "get_x")), key=lambda bar: bar.zorder)
-    shapes = [(b.get_x(), b.get_width(), b.get_height(), b.get_facecolor()[3]) for b in bars]
-    hidden = sum(
-        x == back_x and width >= back_width and height > back_height and opacity == 1
-        for place, (x, width, height, opacity) in enumerate(shapes)
-        for back_x, back_width, back_height, _ in shapes[:place]
-    )
-    check(hidden, 0, "no bar is hidden", hint="Draw the filled values first, at the back.")
-
-
-@task("Task 5: fill with the mode")
+@task("Task 4: fill with the mode")
 def check_impute_mode(impute_mode):
     def filled(train_fill, test_fill):
         train = pd.DataFrame({"education": [1, 1, 2, 3, 4, train_fill]})
@@ -212,7 +170,7 @@ def check_impute_mode(impute_mode):
     )
 
 
-@task("Task 6: the five codes")
+@task("Task 5: the five codes")
 def check_health_codes(dichotomise):
     advice = "The result should be a Series of 1, 1, 1, 0, 0, with the same index as `srh`. Which part differs?"
     check(
@@ -240,7 +198,7 @@ def check_health_codes(dichotomise):
     )
 
 
-@task("Task 6: missing answers")
+@task("Task 5: missing answers")
 def check_health_gaps(dichotomise):
     advice = "A missing answer stays missing, in its own row."
     check(
@@ -263,7 +221,7 @@ def check_health_gaps(dichotomise):
     )
 
 
-@task("Task 7: the mostly empty columns")
+@task("Task 6: the mostly empty columns")
 def check_dropped_columns(drop_sparse_columns):
     advice = "Keep all the rows, and each column whose missing fraction is at most `max_missing`."
     table = pd.DataFrame(
@@ -287,57 +245,7 @@ def check_dropped_columns(drop_sparse_columns):
     )
 
 
-@task("Task 8: the mean squared error")
-def check_mean_squared_error(evaluate):
-    y, p = np.array([0, 0, 0, 1, 1, 1, 1, 1]), np.array([0.1, 0.6, 0.9, 0.4, 0.55, 0.65, 0.7, 0.8])
-    advice = "The first result is the mean of the squared differences between p and y."
-    check(
-        evaluate(y, p, 0.7)[0],
-        0.24938,
-        "the mean squared error",
-        mistakes={
-            "Did you apply the threshold first? The MSE uses the probabilities themselves.": any_of(
-                0.5, 0.625, 0.375
-            ),
-            "Did you take a square root? This is the mean squared error, not its root.": 0.49937,
-            "Did you add the squares? Take their mean.": 1.995,
-            "Did you square the differences?": 0.4375,
-        },
-        hint=advice,
-        atol=1e-4,
-    )
-
-
-@task("Task 8: the confusion matrix")
-def check_confusion_matrix(evaluate):
-    y = np.array([0, 0, 0, 1, 1, 1, 1, 1, 1, 1])
-    p = np.array([0.1, 0.6, 0.9, 0.4, 0.55, 0.65, 0.7, 0.8, 0.85, 0.95])
-    advice = "Rows are the true class and columns the predicted class, with class 0 first."
-    check(
-        evaluate(y, p, 0.7)[1],
-        np.array([[2, 1], [3, 4]]),
-        "the confusion matrix at a threshold of 0.7",
-        mistakes={
-            "Is your matrix transposed? Rows are the true class.": [[2, 3], [1, 4]],
-            "Are the classes in reverse order? Class 0 comes first.": [[4, 3], [1, 2]],
-            "Did you use 0.5 in place of `threshold`?": [[1, 2], [1, 6]],
-            "What if p equals the threshold? That counts as class 1.": [[2, 1], [4, 3]],
-            "Is the comparison the wrong way round? A high p means class 1.": [[1, 2], [4, 3]],
-        },
-        hint=advice,
-    )
-    check(
-        evaluate(np.array([1, 1]), np.array([0.8, 0.9]), 0.5)[1],
-        np.array([[0, 0], [0, 2]]),
-        "everyone is in class 1, and predicted to be",
-        mistakes={
-            "The matrix must stay 2 × 2 when a class never occurs. Look up `labels=`.": [[2]]
-        },
-        hint=advice,
-    )
-
-
-@task("Task 9a: the pipeline")
+@task("Task 7: the pipeline")
 def check_pipeline(make_model):
     advice = "Chain the imputer, the scaler and the logistic regression, changing no setting but C."
     X = np.array(
@@ -369,7 +277,7 @@ def check_pipeline(make_model):
     )
 
 
-@task("Task 9b: the model fitted both ways")
+@task("Task 8: the model fitted both ways")
 def check_both_ways(predict_both_ways):
     X = np.array(
         [[0, 90], [0, np.nan], [1, 70], [np.nan, 80], [0, 20], [6, np.nan], [4, 30], [5, 76]]
@@ -405,6 +313,56 @@ def check_both_ways(predict_both_ways):
         },
         hint="Fit one new model to the rows that have no gap, and another to all the rows.",
         atol=0.003,
+    )
+
+
+@task("Task 9: the mean squared error")
+def check_mean_squared_error(evaluate):
+    y, p = np.array([0, 0, 0, 1, 1, 1, 1, 1]), np.array([0.1, 0.6, 0.9, 0.4, 0.55, 0.65, 0.7, 0.8])
+    advice = "The first result is the mean of the squared differences between p and y."
+    check(
+        evaluate(y, p, 0.7)[0],
+        0.24938,
+        "the mean squared error",
+        mistakes={
+            "Did you apply the threshold first? The MSE uses the probabilities themselves.": any_of(
+                0.5, 0.625, 0.375
+            ),
+            "Did you take a square root? This is the mean squared error, not its root.": 0.49937,
+            "Did you add the squares? Take their mean.": 1.995,
+            "Did you square the differences?": 0.4375,
+        },
+        hint=advice,
+        atol=1e-4,
+    )
+
+
+@task("Task 9: the confusion matrix")
+def check_confusion_matrix(evaluate):
+    y = np.array([0, 0, 0, 1, 1, 1, 1, 1, 1, 1])
+    p = np.array([0.1, 0.6, 0.9, 0.4, 0.55, 0.65, 0.7, 0.8, 0.85, 0.95])
+    advice = "Rows are the true class and columns the predicted class, with class 0 first."
+    check(
+        evaluate(y, p, 0.7)[1],
+        np.array([[2, 1], [3, 4]]),
+        "the confusion matrix at a threshold of 0.7",
+        mistakes={
+            "Is your matrix transposed? Rows are the true class.": [[2, 3], [1, 4]],
+            "Are the classes in reverse order? Class 0 comes first.": [[4, 3], [1, 2]],
+            "Did you use 0.5 in place of `threshold`?": [[1, 2], [1, 6]],
+            "What if p equals the threshold? That counts as class 1.": [[2, 1], [4, 3]],
+            "Is the comparison the wrong way round? A high p means class 1.": [[1, 2], [4, 3]],
+        },
+        hint=advice,
+    )
+    check(
+        evaluate(np.array([1, 1]), np.array([0.8, 0.9]), 0.5)[1],
+        np.array([[0, 0], [0, 2]]),
+        "everyone is in class 1, and predicted to be",
+        mistakes={
+            "The matrix must stay 2 × 2 when a class never occurs. Look up `labels=`.": [[2]]
+        },
+        hint=advice,
     )
 
 
@@ -446,7 +404,49 @@ def check_grid_search(grid_search):
     )
 
 
-@task("Task 11: a better guess")
+@task("Task 11: the two histograms")
+def check_filling_plot(plot_filling):
+    def draw(values, edges):
+        return plotted(plot_filling, pd.Series(values, name="glucose"), np.array(edges))
+
+    def heights(ax):
+        return [heights for _, heights in drawn(ax)]
+
+    advice = "The heights differ. If the two histograms are the same, did you keep the result of `fillna`? If the bins differ, pass `edges` to both."
+    ax = draw([1, 1, 1, 13, 24, 26, np.nan, np.nan], [0, 10, 20, 30])
+    check(
+        heights(ax),
+        includes([3, 1, 2], [3, 3, 2]),
+        "the heights of both sets of bars",
+        mistakes={
+            "There are no bars. Draw on `ax`, with the default histtype, not on a new figure.": [],
+            "Did you fill with zero, or the median? Use the mean.": includes([5, 1, 2]),
+            "Did you draw densities? We want counts.": includes([3 / 60, 1 / 60, 2 / 60]),
+            "The observed values alone are missing. Did you fill them in before drawing?": includes(
+                [3, 3, 2]
+            ),
+        },
+        hint=advice,
+    )
+
+
+@task("Task 11: the labels, and no hidden bars")
+def check_filling_labels(plot_filling):
+    values = pd.Series([1, 1, 1, 13, 24, 26, np.nan, np.nan], name="glucose")
+    ax = plotted(plot_filling, values, np.array([0, 10, 20, 30]))
+    check(bool(drawn(ax)), True, "draws on the given axes", hint="Draw the data on `ax`.")
+    check(labelled(ax), {"x label": True, "y label": True}, "has labels", hint="Label both axes.")
+    bars = sorted((bar for bar in ax.patches if hasattr(bar, "get_x")), key=lambda bar: bar.zorder)
+    shapes = [(b.get_x(), b.get_width(), b.get_height(), b.get_facecolor()[3]) for b in bars]
+    hidden = sum(
+        x == back_x and width >= back_width and height > back_height and opacity == 1
+        for place, (x, width, height, opacity) in enumerate(shapes)
+        for back_x, back_width, back_height, _ in shapes[:place]
+    )
+    check(hidden, 0, "no bar is hidden", hint="Draw the filled values first, at the back.")
+
+
+@task("Task 12: a better guess")
 def check_own_imputer(guess_cigarettes, framingham):
     people = framingham.drop(columns="TenYearCHD").astype(float)
     train, new = people[:2000].copy(), people[2000:3000].dropna(subset="cigsPerDay")

@@ -90,6 +90,14 @@ def test_the_stated_marks_are_those_of_the_cells(name):
 
 
 @each_assignment
+def test_no_task_of_the_extension_comes_before_the_end_of_the_core(name):
+    cells = released(name)
+    (end,) = [n for n, cell in enumerate(cells) if "This is the end of the core" in text(cell)]
+    marks = sum(marker(cell).get("points", 0) for cell in cells[:end])
+    assert f"The core has {marks:g} marks" in text(cells[0])
+
+
+@each_assignment
 def test_the_old_cell_ids_and_signatures_remain(name):
     old, new = json.loads(worked_on_the_old_release(name))["cells"], released(name)
     assert {marker(cell)["grade_id"] for cell in old} <= {marker(cell)["grade_id"] for cell in new}

@@ -228,5 +228,5 @@ def test_the_assignment_builds_and_verifies_unedited_after_an_import(course, sur
         assert result.returncode == 0, result.stdout + result.stderr
     assert [path.name for path in (course / "release" / NAME).glob("eqls_*")] == [EXTRACT]
     solved = (course / "solutions" / NAME / f"{NAME}.ipynb").read_text(encoding="utf-8")
-    assert "Part two uses the real EQLS survey (UK, 2011): 400 rows." in solved
+    assert "Section 2 uses the real EQLS survey (UK, 2011): 400 rows." in solved
     assert "Dropped: income quartile, working hours" in solved
