@@ -205,6 +205,7 @@ def test_an_empty_result_that_passes_is_flagged(tmp_path):
         ("from google.colab import drive\ndrive.mount('/content/drive')", ""),
         ("half = 1\n%store half", ""),
         ("name = input()", ""),
+        ("breakpoint()", ""),
         ("import os\nname = os.getlogin()", ""),
         ("raise NotImplementedError('Your code here')", "leftover"),
         ("size = np.float_(2)", "was removed"),
@@ -219,6 +220,20 @@ def test_marks_are_not_lost_to_our_surroundings_in_silence(grader, line, cause):
     result = grader.answers({"centre": CENTRE, "area": area})
     assert result.score == 3 - needs_it
     assert cause in result.flags[0] if cause else result.flags == []
+
+
+def test_any_other_line_that_stops_right_work_is_flagged(grader):
+    result = grader.answers({"centre": f"get_ipython().kernel\n{CENTRE}", "area": "area = 4"})
+    assert result.score == 1
+    assert "passed over (AttributeError" in result.flags[0] and "not given" in result.flags[0]
+
+
+@pytest.mark.parametrize("ran_at_home", [True, False])
+def test_a_cell_that_ran_at_home_and_stops_here_is_flagged(grader, ran_at_home):
+    notebook = grader.notebook({"centre": CENTRE, "area": "area = np.square(2, long_gone=True)"})
+    notebook["cells"][5]["execution_count"] = 5 if ran_at_home else None
+    flags = grader.grade(notebook).result.flags
+    assert ["ran in the student's notebook" in flag for flag in flags] == [True] * ran_at_home
 
 
 def test_files_beside_the_notebook_are_read_and_written_as_under_nbgrader(tmp_path):

@@ -102,7 +102,8 @@ class _Grading:
         prefix = f"{plan.notebook.filename}: " if len(self._plan.notebooks) > 1 else ""
         result = self._graded.result
         result.notes += [prefix + text for text in (*repaired.notes, *notes, *_limits_hit(run))]
-        result.flags += [prefix + text for text in (*repaired.flags, *flags, *doubts(run, tests))]
+        flags += doubts(run, tests, repaired.ran_cleanly)
+        result.flags += [prefix + text for text in (*repaired.flags, *flags)]
         result.flags += self._about_the_variant(repaired)
         return run, tests
 

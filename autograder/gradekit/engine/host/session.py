@@ -46,6 +46,7 @@ def environment() -> dict[str, str]:
         "NBGRADER_EXECUTION": "autograde",
         "PIP_NO_INDEX": "1",
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        "PYTHONBREAKPOINT": "0",  # nobody is there to go on from one that was left in
         "PYTHONHASHSEED": "0",
     }
 

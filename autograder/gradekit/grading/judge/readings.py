@@ -5,11 +5,11 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from gradekit.analysis.names import names_in
-from gradekit.analysis.syntax import statements
-from gradekit.engine.job import StepResult
+from gradekit.analysis.names import names_in, names_of
+from gradekit.analysis.syntax import parse, statements
+from gradekit.engine.job import Error, StepResult
 from gradekit.grading.judge.examination import examine
-from gradekit.grading.judge.surroundings import obstacle_in
+from gradekit.grading.judge.surroundings import in_brief, obstacle_in
 from gradekit.grading.notebook_run import NotebookRun
 from gradekit.grading.repair.placed import Placed
 from gradekit.grading.repair.rebuild import Repaired
@@ -72,6 +72,7 @@ def _readings(run: NotebookRun, repaired: Repaired) -> Iterator[Reading]:
     if repaired.reads_two_ways:
         yield Reading(repaired.as_handed_in, "when the cells run just as they were handed in")
     yield from _past_obstacles(run)
+    yield from _past_stray_lines(run)
     if differing := {name for i in failed for name in run.judged[i].observed.differing}:
         yield from _with_students_data(run, sorted(differing))
 
@@ -93,6 +94,35 @@ def _past_obstacles(run: NotebookRun) -> Iterator[Reading]:
     elif obstacles:
         how = f"when a line that cannot run in the grader is passed over ({obstacles[0]})"
         yield Reading(cells, how, is_doubtful=False)
+
+
+def _past_stray_lines(run: NotebookRun) -> Iterator[Reading]:
+    """No list of obstacles is complete, so a person hears of any line that stops right work."""
+    errors = {
+        index: result.error
+        for index, result in run.shown.items()
+        if result.error and not obstacle_in(result) and not _wants_typing(result)
+    }
+    stray = [index for index in errors if _stopped_other_work(run, index, errors[index])]
+    if stray:
+        cells = [
+            replace(cell, source=_statement_by_statement(cell.source)) if index in stray else cell
+            for index, cell in enumerate(run.cells)
+        ]
+        how = f"when a line that stops with an error is passed over ({in_brief(errors[stray[0]])})"
+        yield Reading(cells, how, counts=False)
+
+
+def _stopped_other_work(run: NotebookRun, index: int, error: Error) -> bool:
+    """Whether a later statement of the cell sets something, without what the failed one sets."""
+    cell = run.cells[index]
+    tree = parse(cell.source) if run.plan.is_students(cell) else None
+    if tree is None or not error.frames or "NotImplementedError" in error.names:
+        return False
+    line = error.frames[0][1]
+    lacking = names_of(s for s in tree.body if s.lineno <= line <= (s.end_lineno or 0)).binds
+    later = (names_of([statement]) for statement in tree.body if statement.lineno > line)
+    return any(names.touches and not names.needs & lacking for names in later)
 
 
 def _wants_typing(result: StepResult | None) -> str:

@@ -1,10 +1,10 @@
 """Doubts about a run that a person should hear of, such as marks lost to the grader's machine."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from gradekit.analysis.dependencies import supporting
-from gradekit.engine.job import Ending, StepResult
+from gradekit.engine.job import Ending, Error, StepResult
 from gradekit.grading.judge.scoring import complains, says_otherwise
 from gradekit.grading.judge.tricks import tricks_in
 from gradekit.grading.notebook_run import NotebookRun
@@ -17,8 +17,11 @@ OUR_SURROUNDINGS = frozenset(
 )
 _OLDER_LIBRARY = re.compile(
     r"was removed in|was a deprecated alias|'(DataFrame|Series)' object has no attribute "
-    r"'(append|iteritems|applymap)'|^module '\S+' has no attribute '(trapz|cumtrapz|simps|in1d)'"
+    r"'(append|iteritems|applymap)'|is no longer supported|'seaborn[\w-]*' is not a valid"
+    r"|^module '\S+' has no attribute '(trapz|cumtrapz|simps|in1d|get_cmap)'"
+    r"|keyword argument '(delim_whitespace|squared|normed|multi_class)'|fillna\(\) got an unexp"
 )
+_ON_ANY_MACHINE = frozenset({"AssertionError", "NameError", "SyntaxError", "NotImplementedError"})
 _MANY_MESSAGES = 5_000
 _DIFFERS_HERE = {
     "reads the user's name": r"\b(getuser|getlogin|getpwuid|whoami|expanduser|Path\.home)\b"
@@ -34,12 +37,18 @@ def obstacle_in(result: StepResult | None) -> str:
     error = result.error if result else None
     if not error:
         return ""
-    if OUR_SURROUNDINGS.isdisjoint(error.names) and not _OLDER_LIBRARY.search(error.message):
-        return ""
+    is_ours = OUR_SURROUNDINGS.intersection(error.names) or _OLDER_LIBRARY.search(error.message)
+    return in_brief(error) if is_ours else ""
+
+
+def in_brief(error: Error) -> str:
     return f"{error.names[0]}: {error.message.partition(chr(10))[0][:200]}"
 
 
-def doubts(run: NotebookRun, results: dict[int, CellResult]) -> Iterator[str]:
+def doubts(
+    run: NotebookRun, results: dict[int, CellResult], ran_cleanly: Collection[str]
+) -> Iterator[str]:
+    """`ran_cleanly` is the code that gave no error in the notebook as it was saved."""
     if any(result.ending is Ending.SKIPPED for result in run.judged.values()):
         yield "Some of the student's own cells were not run: too many had hit a limit."
     lost = []
@@ -53,7 +62,7 @@ def doubts(run: NotebookRun, results: dict[int, CellResult]) -> Iterator[str]:
         elif not result.outcome.passed and result.outcome is not Outcome.NOT_ATTEMPTED:
             lost.append(index)
             yield from _about_a_failure(run.judged[index], result.grade_id)
-    yield from _about_lost_marks(run, lost)
+    yield from _about_lost_marks(run, lost, ran_cleanly)
     if lost or any(test.inside_because for test in run.plan.tests.values()):
         yield from tricks_in(run)
 
@@ -86,7 +95,9 @@ def _about_a_pass(run: NotebookRun, index: int, name: str) -> Iterator[str]:
         yield f"{name} has its marks, but the answer gave an empty result, which may pass anything."
 
 
-def _about_lost_marks(run: NotebookRun, lost: list[int]) -> Iterator[str]:
+def _about_lost_marks(
+    run: NotebookRun, lost: list[int], ran_cleanly: Collection[str]
+) -> Iterator[str]:
     if not lost:
         return
     sources = [cell.source if run.plan.runs(cell) else "" for cell in run.cells]
@@ -96,8 +107,15 @@ def _about_lost_marks(run: NotebookRun, lost: list[int]) -> Iterator[str]:
         cell = run.cells[index]
         if run.plan.test(cell) and index not in lost:
             continue
+        error = run.shown[index].error if index in run.shown else None
+        worked_at_home = run.plan.visible_source(cell) in ran_cleanly
         if obstacle := obstacle_in(run.shown.get(index)) or obstacle_in(run.judged.get(index)):
             yield f"Marks may have been lost to the grader's surroundings ({obstacle})."
+        elif error and worked_at_home and _ON_ANY_MACHINE.isdisjoint(error.names):
+            yield (
+                "Marks may have been lost to the grader's surroundings: a cell that ran in the "
+                f"student's notebook stops here ({in_brief(error)})."
+            )
         for cause, pattern in _DIFFERS_HERE.items():
             is_given = run.plan.is_given(cell) and "user's" not in cause
             if not is_given and re.search(pattern, cell.source):

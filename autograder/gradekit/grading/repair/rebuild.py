@@ -11,7 +11,7 @@ from gradekit.grading.repair.handed_in import HandedIn
 from gradekit.grading.repair.placed import Placed, as_written
 from gradekit.grading.repair.source_order import SourceOrder
 from gradekit.model.assignment import Notebook
-from gradekit.model.ipynb import Json
+from gradekit.model.ipynb import Json, mapping
 
 _PLAINLY_OURS = 3  # cells alike, after which answers need not be parsed for more evidence
 _RELATED = 50  # per cent alike: an edit or an older version, rather than another cell
@@ -23,6 +23,7 @@ class Repaired:
     notes: list[str]
     flags: list[str]
     likeness: float  # the share of the source that was recognised; 0 for another notebook
+    ran_cleanly: frozenset[str]  # the code that the student's own saved run shows no error for
     _second: Callable[[], list[Placed]] = field(repr=False, compare=False)
 
     @cached_property
@@ -48,8 +49,16 @@ def repair(notebook: Notebook, submitted: Json) -> Repaired:
         alignment.notes,
         alignment.guesses,
         _likeness(alignment),
+        frozenset(cell["source"] for cell in submitted["cells"] if _ran_cleanly(cell)),
         lambda: HandedIn(alignment, first.rebuilt).cells(),
     )
+
+
+def _ran_cleanly(cell: Json) -> bool:
+    outputs = cell.get("outputs")
+    if not cell.get("execution_count") or not isinstance(outputs, list):
+        return False
+    return all(mapping(output).get("output_type") != "error" for output in outputs)
 
 
 def _code_of(cells: list[Placed]) -> list[tuple[int | None, str]]:
