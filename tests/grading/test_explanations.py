@@ -1,5 +1,6 @@
 """A failed answer is explained from the solution, with no hint written by the instructor."""
 
+import itertools
 import json
 
 import numpy as np
@@ -30,6 +31,14 @@ CELLS = [
     autotest("half-test", "assert half(0) == 0.25"),
     answer("spread", solution("def spread(v):", "return max(v) - min(v)")),
     autotest("spread-test", hidden("", "assert spread([6.25, 1.5, 9.75]) == 8.25")),
+    answer("slope", solution("def slope(f, x):", "return (f(x + 0.5) - f(x)) / 0.5")),
+    autotest("slope-test", hidden("assert slope(lambda t: t * t, 1.0) == 2.5", "assert slope(lambda t: 6.25 * t, 3.0) == 6.25")),
+    answer("draw", solution("def draw(ax, t):", "ax.plot(t, t**2)\n    ax.set(xlabel='t', title='Fall')")),
+    autotest("draw-test", "import matplotlib.pyplot as plt\nax = plt.subplots()[1]\ndraw(ax, np.array([1.0, 3.0]))\nassert list(ax.lines[0].get_ydata()) == [1, 9] and ax.get_xlabel()"),
+    answer("gaps", solution("def gaps(table):", "return table.isna().mean()")),
+    autotest("gaps-test", "import pandas as pd\nassert list(gaps(pd.DataFrame({'a': [1, None] * 50}))) == [0.5]"),
+    answer("guess", solution("def guess(v):", "return v * 1.5")),
+    autotest("guess-test", "assert 2 < guess(2.0) < 4"),
 ]  # fmt: skip
 FIND = "def find(x, items):\n    for i in range(len(items)):\n        if x {} items[i]:\n            return i\n{}"
 # The answer, and what its explanation must have: kind, line and words.
@@ -44,10 +53,22 @@ SLIPS = [
     ("rms", "def rms(v):\n    return np.sum(v**2) / len(v)", "line", 2, ["the squares of the right ones"]),
     ("rms", "def rms(v):\n    total = np.sum(v**3)\n    return np.sqrt(total * len(v))", "line", 2, ["Line 2", "Line 3", "Two changes"]),
     ("find", FIND.format("<", "    return len(items)"), "line", 3, ["the comparison"]),
-    ("find", FIND.format("<=", ""), "line", 4, ["a step is missing", "gives `None`"]),
+    ("find", FIND.format("<=", ""), "line", 4, ["with no `return`", "gives `None`"]),
     ("find", "def find(x, items):\n    i = 0\n    while i < len(items) and x > items[i]:\n        i += 0\n    return i", "line", 4, ["does not finish"]),
     ("period", "period = np.sqrt(2 / 9.81)", "line", 1, ["too small by a factor of 2π", "compares `0.45` with `2.84`"]),
     ("spread", "def spread(v):\n    return max(v) + min(v)", "line", 2, ["the sign", "For `v = ["]),
+    # The sign could also be put right on line 3, but only line 2 then has a value of the solution's.
+    ("slope", "def slope(f, x):\n    rise = f(x) - f(x + 0.5)\n    return rise / 0.5", "line", 2, ["For `f = lambda t: t * t, x = ", "wrong sign"]),
+    # Line 2 is right, so the line that ignores it is at fault.
+    ("slope", "def slope(f, x):\n    rise = f(x + 0.5) - f(x)\n    return math.hypot(x, 4) + 7", "line", 3, ["does not work out the right value"]),
+    # The solution's formula on line 3 would pass, but it would only hide line 2.
+    ("slope", "def slope(f, x):\n    rise = math.hypot(x, 4) + 7\n    return math.tanh(rise)", "example", None, []),
+    ("draw", "def draw(ax, t):\n    y = t * 2\n    ax.scatter(t, y)\n    ax.plot(t, y)\n    ax.set_xlabel('t')", "line", 2, ["draws y = 6 at x = 3; it should be 9"]),
+    ("draw", "def draw(ax, t):\n    ax.plot(t, t**2)\n    ax.set_ylabel('t')", "line", 3, ["gives the x axis no label"]),
+    ("gaps", "def gaps(table):\n    return table.isna().sum()", "line", 2, ["For `table = DataFrame({'a': [1, nan, 1]})`"]),
+    ("guess", "def guess(v):\n    return -v * 1.4", "line", 2, ["one good answer gives `3`"]),
+    # Some of the edits to this one square a number for ever.
+    ("spread", "def spread(v):\n    n = 2\n    while n < 2:\n        n *= n\n    return max(v) - min(v) + n", "line", 5, []),
 ]  # fmt: skip
 
 
@@ -59,15 +80,26 @@ def grader(tmp_path_factory):
         yield made
 
 
-def explained(grader, answers, explainer=None):
+def explained(grader, answers):
     files = {"ps1.ipynb": json.dumps(grader.notebook(answers)).encode()}
-    found = (explainer or grader.explainer).explain(files, grader.files(files).result, "ada")
+    found = grader.explainer.explain(files, grader.files(files).result, "ada")
     return {test: explanation for (_, test), explanation in found.items()}
 
 
+@pytest.fixture(scope="module")
+def explanations(grader):
+    """By answer. Each notebook has a slip in many questions, as grading one takes a while."""
+    by_cell = [[slip[:2] for slip in SLIPS if slip[0] == cell] for cell in {s[0] for s in SLIPS}]
+    found = {}
+    for slips in itertools.zip_longest(*by_cell):
+        told = explained(grader, answers := dict(filter(None, slips)))
+        found |= {source: told.get(f"{cell}-test") for cell, source in answers.items()}
+    return found
+
+
 @pytest.mark.parametrize(("cell", "source", "kind", "line", "words"), SLIPS)
-def test_slip_is_found(grader, cell, source, kind, line, words):
-    explanation = explained(grader, {cell: source})[f"{cell}-test"]
+def test_slip_is_found(explanations, cell, source, kind, line, words):
+    explanation = explanations[source]
     assert (explanation.kind, explanation.cell, explanation.line) == (kind, cell, line), explanation
     assert [word for word in words if word not in explanation.text] == [], explanation.text
     assert not any(
@@ -90,22 +122,28 @@ def test_an_answer_cannot_carry_a_hidden_input_or_a_solution_into_its_explanatio
     assert not any(secret in said for secret in ("7.39", "np.exp"))
 
 
-def test_the_setting_chooses_how_much_is_told(grader):
-    answers = {"sigmoid": SLIPS[2][1]}
-    told = {
-        level: explained(grader, answers, Explainer(grader.engine, grader.plan, level, {}))
-        for level in ("off", "errors", "values")
-    }
+@pytest.fixture(scope="module")
+def graded(grader):
+    files = {"ps1.ipynb": json.dumps(grader.notebook({"sigmoid": SLIPS[2][1]})).encode()}
+    return files, grader.files(files).result
+
+
+def afresh(grader, graded, level):
+    found = Explainer(grader.engine, grader.plan, level, {}).explain(*graded, "ada")
+    return {test: explanation for (_, test), explanation in found.items()}
+
+
+def test_the_setting_chooses_how_much_is_told(grader, graded):
+    told = {level: afresh(grader, graded, level) for level in ("off", "errors", "values")}
     assert told["off"] == {}
     assert told["errors"]["sigmoid-test"].kind == "error"
     assert told["values"]["sigmoid-test"].kind == "example"
     assert "look at" not in told["values"]["sigmoid-test"].text
 
 
-def test_a_step_that_fails_only_tells_less(grader, monkeypatch):
-    monkeypatch.setattr(explaining, "passing_edits", lambda *_: 1 / 0)
-    fresh = Explainer(grader.engine, grader.plan, "full", {})
-    assert explained(grader, {"rms": SLIPS[7][1]}, fresh)["rms-test"].kind == "example"
+def test_a_step_that_fails_only_tells_less(grader, graded, monkeypatch):
+    monkeypatch.setattr(explaining, "find_repair", lambda *_: 1 / 0)
+    assert afresh(grader, graded, "full")["sigmoid-test"].kind == "example"
 
 
 def test_the_export_has_each_explanation(tmp_path):
@@ -140,7 +178,7 @@ def test_a_pattern_is_named_only_if_it_holds(slip, label):
 
 def test_fresh_inputs_keep_what_all_the_tests_have_in_common():
     tested = [{"k": 1, "items": [1, 4, 9]}, {"k": 3, "items": [2, 3, 5, 20]}]
-    fresh = Variations(tested, tested[:1]).inputs()
+    fresh = Variations(tested, tested[:1]).inputs(300)
     assert len(fresh) > 10
     for k, items in (inputs.values() for inputs in fresh):
         assert items == sorted(set(items))

@@ -1,4 +1,4 @@
-"""What a student may have meant in place of an expression or a statement.
+"""What a student may have meant in place of an expression.
 
 Each change comes with fixed words that say where to look, and never what to write.
 """
@@ -9,7 +9,7 @@ import itertools
 from collections.abc import Iterator
 
 from gradekit.analysis.edits.slips import altered, slips
-from gradekit.analysis.edits.vocabulary import Vocabulary, name_of
+from gradekit.analysis.edits.vocabulary import Vocabulary, is_text, name_of
 from gradekit.analysis.names import BUILTIN
 
 Change = tuple[str, ast.expr]
@@ -23,7 +23,8 @@ _NEIGHBOURS = (
     "hstack vstack column_stack", "sqrt square", "isna notna", "remove pop", "list tuple set",
     "radians degrees", "int float round", "sort argsort", "keys values items", "loc iloc",
     "predict predict_proba", "transform fit_transform", "set_xlabel set_ylabel", "size count",
-    "mean nanmean", "median nanmedian", "plot scatter", "idxmin idxmax", "ffill bfill",
+    "len sum", "mean nanmean",
+    "median nanmedian", "plot scatter", "idxmin idxmax", "ffill bfill",
 )  # fmt: skip
 _OPTIONS = (  # that are often forgotten
     ("sum mean median std var min max argmax argmin any all concatenate stack", "axis", (0, 1)),
@@ -39,7 +40,7 @@ _OPTIONS = (  # that are often forgotten
     ("LogisticRegression LinearRegression Ridge", "fit_intercept", (False,)),
     ("PolynomialFeatures", "include_bias", (False,)),
 )
-_NEVER_SWAPPED = ("np", "numpy", "pd", "plt", "math", "self")
+_LONGEST_QUOTE = 44
 
 
 def small_changes(node: ast.expr, words: Vocabulary) -> Iterator[Change]:
@@ -52,62 +53,49 @@ def small_changes(node: ast.expr, words: Vocabulary) -> Iterator[Change]:
         yield from _of_comparison(node)
     elif isinstance(node, ast.Constant):
         yield from _of_constant(node, words)
-    elif isinstance(node, ast.Name) and node.id not in _NEVER_SWAPPED:
+    elif isinstance(node, ast.Name) and node.id != "self":
         yield from _of_name(node, words)
     elif isinstance(node, ast.Call):
         yield from _of_call(node, words)
     elif isinstance(node, ast.Attribute):
         yield from _of_attribute(node, words)
     elif isinstance(node, ast.Subscript):
-        yield from (("the index", altered(node, slice=other)) for other in _of_index(node.slice))
+        for index in _of_index(node.slice):
+            yield f"the index in {quoted(node)}", altered(node, slice=index)
     elif isinstance(node, (ast.Tuple, ast.List)):
-        yield from (("the order of the items", altered(node, elts=e)) for e in _swaps(node.elts))
+        for items in _swaps(node.elts):
+            yield f"the order of {quoted(node)}", altered(node, elts=items)
     if isinstance(node, ast.UnaryOp) and isinstance(inner := node.operand, ast.BinOp):
         yield "the brackets", altered(inner, left=altered(node, operand=inner.left))
     if isinstance(node, (ast.Name, ast.Call, ast.BinOp, ast.Subscript)):
-        text = ast.unparse(node)
-        yield "the sign" + f" of `{text}`" * (len(text) < 30), ast.UnaryOp(ast.USub(), node)
+        yield f"the sign of {quoted(node)}", ast.UnaryOp(ast.USub(), node)
 
 
-def missing_steps(node: ast.expr, words: Vocabulary) -> Iterator[Change]:
-    """The expression with something more done to it."""
-    subject = f"`{text}`" if len(text := ast.unparse(node)) < 30 else "this calculation"
-    yield from ((f"{subject}: is it out by one?", other) for other in _off_by_one(node))
-    yield from ((f"{subject}: is a step missing?", other) for other in _extended(node, words))
-
-
-def _extended(node: ast.expr, words: Vocabulary) -> Iterator[ast.expr]:
-    yield from (ast.Call(function, [node], []) for function in words.functions)
-    for operator in (ast.Mult, ast.Div, ast.Pow):
-        yield _with(node, operator, 2)
-    yield ast.BinOp(ast.Constant(1), ast.Sub(), node)
-    for name in map(ast.Name, sorted(words.parameters)):
-        yield from (ast.BinOp(node, operator, name) for operator in (ast.Mult(), ast.Div()))
-        yield ast.Subscript(name, node)
-    for piece in words.expressions:
-        if isinstance(piece, ast.BinOp):
-            yield from (altered(piece, left=node), altered(piece, right=node))
-    if not isinstance(node, ast.Constant):
-        yield from (ast.Attribute(node, "T"), ast.UnaryOp(ast.Invert(), node))
-        yield ast.Subscript(node, ast.Slice(step=ast.Constant(-1)))
-        yield from (altered(m, func=altered(m.func, value=node)) for m in words.methods)
+def quoted(node: ast.AST) -> str:
+    """The student's own code, cut short if it is long."""
+    text = ast.unparse(node).replace("`", "'")
+    return (
+        f"`{text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 10].rstrip() + ' …'}`"
+    )
 
 
 def _name_of_slip(node: ast.expr, changed: ast.expr) -> str:
     if isinstance(node, ast.UnaryOp):
-        return "the sign" if isinstance(node.op, ast.USub) else "the condition"
+        return f"the {'sign of' if isinstance(node.op, ast.USub) else 'condition'} {quoted(node)}"
     if isinstance(node, ast.Constant):
         return _the_constant(node)
     if isinstance(node, (ast.Compare, ast.BoolOp)):
-        return "the comparison" if isinstance(node, ast.Compare) else "the condition"
+        return (
+            f"the {'comparison' if isinstance(node, ast.Compare) else 'condition'} {quoted(node)}"
+        )
     if changed in ast.iter_child_nodes(node):
-        return "this calculation: is every term or factor needed?"
+        return f"{quoted(node)}: it has a term or a factor too many"
     return _the_operator(node, changed)
 
 
 def _the_operator(node: ast.AST, changed: ast.AST) -> str:
     both = {type(getattr(node, "op", None)), type(getattr(changed, "op", None))}
-    return "the sign" if both == {ast.Add, ast.Sub} else "the operator"
+    return f"the {'sign' if both == {ast.Add, ast.Sub} else 'operator'} in {quoted(node)}"
 
 
 def _the_constant(node: ast.Constant) -> str:
@@ -116,12 +104,10 @@ def _the_constant(node: ast.Constant) -> str:
 
 def _of_name(node: ast.Name, words: Vocabulary) -> Iterator[Change]:
     for name in words.names:
-        is_global = node.id in words.globals and name in words.parameters
-        why = ": it comes from outside the function, and not from its arguments" * is_global
-        yield f"the name `{node.id}`{why}", ast.Name(name)
-    if node.id in words.parameters:
+        yield words.about_the_name(node.id, name), ast.Name(name)
+    if node.id in words.parameters | words.built_up:
         copied = ast.Call(ast.Attribute(node, "copy"), [], [])
-        yield f"`{node.id}`: is the original changed?", copied
+        yield f"`{node.id}`: this is the object itself, not a copy, so changes are shared", copied
     for name in sorted(words.globals) if node.id in words.globals else ():
         yield f"the name `{node.id}`", ast.Name(name)
     if node.id not in (known := words.globals.union(words.names, BUILTIN)):
@@ -130,7 +116,12 @@ def _of_name(node: ast.Name, words: Vocabulary) -> Iterator[Change]:
 
 
 def _of_comparison(node: ast.Compare) -> Iterator[Change]:
-    yield from (("the comparison", altered(node, ops=[other()])) for other in _ORDERINGS)
+    for other in _ORDERINGS:
+        yield f"the comparison {quoted(node)}", altered(node, ops=[other()])
+    if ast.unparse(node.comparators[0]).endswith(("nan", "nan')")):
+        what = f"the comparison {quoted(node)}: NaN is equal to nothing, not even to itself"
+        opposite = ast.NotEq() if isinstance(node.ops[0], ast.Eq) else ast.Eq()
+        yield what, ast.Compare(node.left, [opposite], [node.left])
     if ast.unparse(node.comparators[0]) in ("()", "[]", "None"):
         is_empty = ast.UnaryOp(ast.Not(), node.left)
         yield "the comparison: does it hold for every kind of empty sequence?", is_empty
@@ -140,7 +131,10 @@ def _of_arithmetic(node: ast.BinOp) -> Iterator[Change]:
     for operator in (*_ARITHMETIC, ast.MatMult, ast.FloorDiv)[: 7 if _is_product(node) else 5]:
         yield _the_operator(node, changed := altered(node, op=operator())), changed
     if not isinstance(node.op, (ast.Add, ast.Mult)):
-        yield "the order of the two sides", altered(node, left=node.right, right=node.left)
+        yield (
+            f"the order of the two sides of {quoted(node)}",
+            altered(node, left=node.right, right=node.left),
+        )
     left, right = node.left, node.right
     if isinstance(left, ast.BinOp):  # (a / b) + c for a / (b + c)
         where = " round the denominator" * isinstance(left.op, ast.Div)
@@ -179,22 +173,31 @@ def _of_call(node: ast.Call, words: Vocabulary) -> Iterator[Change]:
     for function in (*others, *words.functions):
         yield f"the function `{name}`", altered(node, func=function)
     yield from _of_keywords(node, name, words)
-    for extra in words.names if name in words.globals else ():
-        yield f"the arguments of `{name}`", altered(node, args=[*node.args, ast.Name(extra)])
+    yield from _of_arguments(node, name, words)
     for number, argument in enumerate(node.args if name in ("range", "arange", "linspace") else ()):
         for other in _off_by_one(argument):
             arguments = [*node.args[:number], other, *node.args[number + 1 :]]
             yield f"the bounds of `{name}`", altered(node, args=arguments)
+    needless = f"what `{name}` does to the value here"
     if node.args:
-        yield f"the call of `{name}`: is it needed?", node.args[0]
+        yield needless, node.args[0]
     if isinstance(node.func, ast.Attribute):
-        yield f"the call of `{name}`: is it needed?", node.func.value
+        yield needless, node.func.value
         if name == "sort":
             anew = ast.Call(ast.Name("sorted"), [node.func.value], node.keywords)
             yield "`sort`: what does it give back?", anew
     if len(node.args) == 1 and isinstance(inner := node.args[0], ast.BinOp):
         yield "the brackets", altered(inner, left=altered(node, args=[inner.left]))
         yield "the brackets", altered(inner, right=altered(node, args=[inner.right]))
+
+
+def _of_arguments(node: ast.Call, name: str, words: Vocabulary) -> Iterator[Change]:
+    extras: list[ast.expr] = [ast.Name(extra) for extra in words.names if name in words.globals]
+    extras += [text for text in words.constants if is_text(text) and name == "plot"]
+    for extra in extras:
+        yield f"the arguments of `{name}`: one is missing", altered(node, args=[*node.args, extra])
+    if len(node.args) > 1:
+        yield f"the last argument of `{name}`", altered(node, args=node.args[:-1])
 
 
 def _of_keywords(node: ast.Call, name: str, words: Vocabulary) -> Iterator[Change]:
@@ -206,16 +209,23 @@ def _of_keywords(node: ast.Call, name: str, words: Vocabulary) -> Iterator[Chang
         added += [ast.keyword(option, ast.Constant(v)) for v in values if name in functions.split()]
     for keyword in added:
         rest = [other for other in node.keywords if other.arg != keyword.arg]
-        what = "the axis" if keyword.arg == "axis" else "the arguments"
-        yield f"{what} of `{name}`", altered(node, keywords=[*rest, keyword])
+        what = f"the `{keyword.arg}` argument"
+        if len(rest) == len(node.keywords):
+            what = f"the {'axis' if keyword.arg == 'axis' else 'optional arguments'} of `{name}`"
+        yield what, altered(node, keywords=[*rest, keyword])
+        for mistaken in rest if len(rest) == len(node.keywords) else ():
+            renamed = [altered(k, arg=keyword.arg) if k is mistaken else k for k in rest]
+            yield f"the name of the `{mistaken.arg}` argument", altered(node, keywords=renamed)
 
 
 def _of_attribute(node: ast.Attribute, words: Vocabulary) -> Iterator[Change]:
     if node.attr == "T":
         yield "the transpose", node.value
-    for other in dict.fromkeys([*_neighbours(node.attr), *words.attributes]):
-        yield f"`{node.attr}`", altered(node, attr=other)
-    yield f"`{node.attr}`: is it called?", ast.Call(node, [], [])
+    for other in _neighbours(node.attr):
+        yield f"the choice of `{node.attr}`", altered(node, attr=other)
+    for other in dict.fromkeys(words.attributes):
+        yield f"whether `{node.attr}` is the right choice", altered(node, attr=other)
+    yield f"`{node.attr}`: it is named, but never called", ast.Call(node, [], [])
 
 
 def _of_index(index: ast.expr) -> Iterator[ast.expr]:
@@ -234,11 +244,7 @@ def _of_index(index: ast.expr) -> Iterator[ast.expr]:
 
 
 def _off_by_one(node: ast.expr) -> list[ast.expr]:
-    return [_with(node, ast.Add, 1), _with(node, ast.Sub, 1)]
-
-
-def _with(node: ast.expr, operator: type[ast.operator], number: int) -> ast.expr:
-    return ast.BinOp(node, operator(), ast.Constant(number))
+    return [ast.BinOp(node, operator, ast.Constant(1)) for operator in (ast.Add(), ast.Sub())]
 
 
 def _swaps(items: list[ast.expr]) -> Iterator[list[ast.expr]]:

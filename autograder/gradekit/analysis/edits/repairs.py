@@ -1,21 +1,29 @@
 """The edits that might put an answer right, with the likeliest first."""
 
 import ast
+import functools
 import itertools
+import math
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import NamedTuple
 
 from rapidfuzz import fuzz
+from rapidfuzz.distance import Levenshtein
 
-from gradekit.analysis.edits.changes import missing_steps, small_changes
-from gradekit.analysis.edits.slips import altered, expressions
+from gradekit.analysis.edits import statements
+from gradekit.analysis.edits.additions import HOLE, additions
+from gradekit.analysis.edits.changes import quoted, small_changes
+from gradekit.analysis.edits.slips import expressions
 from gradekit.analysis.edits.vocabulary import (
+    Scope,
     Vocabulary,
     is_module,
     is_text,
+    names_changed,
     names_read,
     names_set,
     vocabulary,
@@ -25,27 +33,35 @@ from gradekit.analysis.names import BUILTIN, IMPORTS
 from gradekit.analysis.syntax import parse, without_leading_blanks
 
 MOST_NODES = 1_500  # in an answer that is searched
-_PAIRED = 24  # of the likeliest edits are also tried two at a time
+_MOST_RANKED = 4_000  # edits of one size
+_PAIRED = 32  # of the likeliest slips are also tried two at a time
+_DOUBT = 3  # in points of nearness
 _WORDS = re.compile(r"[A-Za-z_=]+")
-_NOISE = re.compile(r"\b(?:np|numpy|math)\.|\s+")
+_NOISE = re.compile(r'(?s)""".*?"""|\b(?:np|numpy|math)\.|[\s()]+')
 
 
 class Size(IntEnum):
-    """A smaller edit says more exactly where the slip is, so it is tried first."""
+    """A smaller edit says more exactly where the slip is."""
 
     SLIP = 0
-    STEP = 1
-    PIECE = 2
+    STEP = 1  # something is added to an expression, or a statement is taken out
+    PIECE = 2  # a part of a line comes from a right answer
+    LINE = 3  # the whole of it does
 
 
-@dataclass(frozen=True)
-class Edit:
+# How many of each size are tried in each round, so that a short search meets every size.
+_ROUNDS = ((24, 8, 6, 10), (100, 40, 24, 40), (300, 150, 80, 200), (800, 1500, 300, 300))
+
+
+class Edit(NamedTuple):
     start: int  # in the bytes of the answer's tidied text
     stop: int
     text: bytes
     line: int  # in the cell
     what: str  # completes "look at ..."
     size: Size
+    # Names whose values it throws away or redoes. Unless those are right, it blames the wrong line.
+    overrides: frozenset[str] = frozenset()
 
 
 class Repairs:
@@ -53,188 +69,211 @@ class Repairs:
 
     def __init__(self, source: str, right: Sequence[str], given: Iterable[str]) -> None:
         original = parse(source) or ast.Module([], [])
-        self._text = ast.unparse(original).encode()
-        self._tree = parse(self._text.decode()) or ast.Module([], [])
+        self.text = ast.unparse(original).encode()
+        self._tree = parse(self.text.decode()) or ast.Module([], [])
         skipped = source.count("\n") - without_leading_blanks(source).count("\n")
         pairs = list(zip(ast.walk(self._tree), ast.walk(original), strict=False))
         self._lines = {new: getattr(old, "lineno", 0) + skipped for new, old in pairs}
-        self._starts = [0, *itertools.accumulate(len(x) + 1 for x in self._text.split(b"\n"))]
+        self._starts = [0, *itertools.accumulate(len(x) + 1 for x in self.text.split(b"\n"))]
         self._right = [with_same_parameters(tree, self._tree) for tree in map(parse, right) if tree]
         self._given = set(given) | BUILTIN
-        texts = [_essence(ast.unparse(tree)) for tree in self._right] or [""]
-        self._targets = [(text, "".join(sorted(_WORDS.sub("", text)))) for text in texts]
+        self._targets = [_essence(ast.unparse(tree).encode()) for tree in self._right]
         self._searchable = len(pairs) <= MOST_NODES
 
     def code(self, edits: Sequence[Edit] = ()) -> str:
-        text = self._text
-        for edit in sorted(edits, key=lambda edit: -edit.start):
+        text = self.text
+        for edit in sorted(edits, reverse=True):
             text = text[: edit.start] + edit.text + text[edit.stop :]
         return text.decode()
 
-    def likeliest(self, most: int) -> list[tuple[Edit, ...]]:
-        """Single edits, and pairs of those that bring the answer nearest to a right one."""
-        if not self._searchable:
-            return []
-        smallest: dict[str, Edit] = {}  # of the edits that give the same code
-        for edit in sorted(self._edits(), key=lambda edit: (edit.size, edit.stop - edit.start)):
-            smallest.setdefault(self.code([edit]), edit)
-        smallest.pop(self.code(), None)
-        nearness = {edit: self._nearness(code) for code, edit in smallest.items()}
-        ranked = sorted(nearness, key=lambda edit: -nearness[edit])
-        slips, steps, pieces = ([e for e in ranked if e.size is size] for size in Size)
-        paired = sorted(slips[:_PAIRED] + steps[:3] + pieces[:2], key=lambda e: -nearness[e])
-        pairs = [
-            (one, other) if one.start < other.start else (other, one)
-            for number, other in enumerate(paired)
-            for one in paired[:number]
-            if one.stop <= other.start or other.stop <= one.start
-        ]
-        pairs.sort(key=lambda pair: -self._nearness(self.code(pair)))
-        pieces = sorted(pieces[: most // 6], key=lambda edit: edit.stop - edit.start)
-        singles = [(edit,) for edit in (*slips[: most // 2], *steps[: most // 4])]
-        return [*singles, *((edit,) for edit in pieces), *pairs[: most // 6]]
+    def likeliest(self) -> list[Edit]:
+        """Within each size, those that bring the answer nearest to a right one come first."""
+        tried, found = [0] * len(Size), list[Edit]()
+        for counts in _ROUNDS:
+            for size, count in zip(Size, counts, strict=True):
+                found += self._ranked[size][tried[size] : count]
+            tried = list(counts)
+        return found
 
-    def _nearness(self, code: str) -> float:
+    def likeliest_pairs(self) -> list[tuple[Edit, Edit]]:
+        slips = self._ranked[Size.SLIP][: 8 * _PAIRED]
+        nearest = sorted(slips, key=lambda edit: -self.nearness([edit]))
+        in_turn = dict.fromkeys(itertools.chain(*zip(nearest, slips, strict=True)))
+        paired = list(in_turn)[:_PAIRED]
+        return [(one, other) for place, other in enumerate(paired) for one in paired[:place]]
+
+    def nearness(self, edits: Sequence[Edit]) -> float:
         """To the nearest right answer: as text, and as a bag of symbols in any order."""
-        text = _essence(code)
-        bag = "".join(sorted(_WORDS.sub("", text)))
-        return max(fuzz.ratio(text, other) + fuzz.ratio(bag, its) for other, its in self._targets)
+        parts, start = [], 0
+        for edit in sorted(edits):
+            parts += [_essence(self.text[start : edit.start]), _essence(edit.text)]
+            start = edit.stop
+        texts, bags = zip(*parts, _essence(self.text[start:]), strict=True)
+        text, bag = "".join(texts), "".join(sorted("".join(bags)))
+        ratios = (fuzz.ratio(text, other) + fuzz.ratio(bag, its) for other, its in self._targets)
+        return max(ratios, default=0)
+
+    @functools.cached_property
+    def _ranked(self) -> dict[Size, list[Edit]]:
+        found: dict[Size, list[Edit]] = {size: [] for size in Size}
+        seen = {hash(self.code())}
+        edits = self._edits() if self._searchable else ()
+        for edit in sorted(edits, key=lambda edit: (edit.size, edit.stop - edit.start)):
+            if (
+                len(found[edit.size]) < _MOST_RANKED
+                and (code := hash(self.code([edit]))) not in seen
+            ):
+                seen.add(code)
+                found[edit.size].append(edit)
+        # One of few edits of its kind, such as `max` for `min`, is likelier than one of many.
+        kinds = Counter(_kind(edit.what) for edits in found.values() for edit in edits)
+
+        def likelihood(edit: Edit) -> float:
+            return self.nearness([edit]) - _DOUBT * math.log(kinds[_kind(edit.what)])
+
+        return {size: sorted(found[size], key=likelihood, reverse=True) for size in Size}
+
+    def length_of(self, edit: Edit) -> int:
+        """How many characters it changes."""
+        before, after = (
+            _essence(text)[0] for text in (self.text[edit.start : edit.stop], edit.text)
+        )
+        return Levenshtein.distance(before, after)
+
+    def variable_set_by(self, edit: Edit) -> str:
+        """The one that its line sets, if no other line changes it."""
+        spans = self._assignments.items()
+        return next((name for name, (a, b) in spans if a <= edit.start and edit.stop <= b), "")
+
+    @functools.cached_property
+    def _assignments(self) -> dict[str, tuple[int, int]]:
+        simple = (ast.Assign, ast.AugAssign, ast.Expr, ast.Delete)
+        lines = [node for node in ast.walk(self._tree) if isinstance(node, simple)]
+        times = Counter(name for line in lines for name in names_changed(line))
+        return {
+            target.id: (self._start_of(line.value), self._end_of(line))
+            for line in lines
+            if isinstance(line, ast.Assign) and isinstance(target := line.targets[0], ast.Name)
+            if times[target.id] == 1
+        }
 
     def _edits(self) -> Iterator[Edit]:
         functions = [node for node in ast.walk(self._tree) if isinstance(node, ast.FunctionDef)]
-        outermost = [f for f in functions if not any(f in ast.walk(g) for g in functions if g != f)]
+        inner = {node for f in functions for node in ast.walk(f) if node is not f}
         loose = [s for s in self._tree.body if not isinstance(s, (ast.FunctionDef, ast.ClassDef))]
-        scopes: list[ast.FunctionDef | ast.Module] = [*outermost, ast.Module(loose, [])]
+        scopes: list[Scope] = [*(f for f in functions if f not in inner), ast.Module(loose, [])]
+        helpers = {function.name for function in functions}
         for scope in scopes:
-            words = vocabulary(scope, self._given | names_set(self._tree), self._right)
+            words = vocabulary(scope, self._given | names_set(self._tree) | helpers, self._right)
             yield from self._of_expressions(scope, words)
+            yield from self._of_values(scope, words)
             for node in ast.walk(scope):
                 for block in (getattr(node, "body", None), getattr(node, "orelse", None)):
                     if isinstance(block, list):
                         yield from self._of_block(node, block, words)
 
-    def _of_expressions(self, scope: ast.AST, words: Vocabulary) -> Iterator[Edit]:
-        unplaced = {
-            inner
-            for node in ast.walk(scope)
-            for inner in (ast.walk(node) if isinstance(node, ast.JoinedStr) else ())
-        }
-        slices = (node for node in ast.walk(scope) if isinstance(node, ast.Slice))
-        in_a_slice = {inner for node in slices for inner in ast.walk(node)}
-        callees = {node.func for node in ast.walk(scope) if isinstance(node, ast.Call)}
-        idle = {node.value for node in ast.walk(scope) if isinstance(node, ast.Expr)}
-        for node in expressions(scope):
-            is_target = isinstance(getattr(node, "ctx", None), (ast.Store, ast.Del))
-            if not isinstance(node, ast.expr) or is_target or node in unplaced:
-                continue
-            if isinstance(node, (ast.Slice, ast.Starred)) or (node in idle and is_text(node)):
-                continue
-            changes = [(Size.SLIP, change) for change in small_changes(node, words)]
-            if node not in callees and node not in idle and not is_module(node):
-                changes += [(Size.STEP, change) for change in missing_steps(node, words)]
-                what = f"`{text}`" if len(text := ast.unparse(node)) < 30 else "this calculation"
-                changes += [(Size.PIECE, (what, piece)) for piece in words.expressions]
-            # An edit that throws the lines above away would pass, and point at the wrong line.
-            kept = names_read(node) & words.locals
-            for size, (what, changed) in changes:
-                if size is not Size.PIECE or not kept or kept <= names_read(changed):
-                    said = "the slice" if node in in_a_slice else what
-                    yield self._edit(node, _bracketed(changed), said, size)
+    def _of_expressions(self, scope: Scope, words: Vocabulary) -> Iterator[Edit]:
+        in_a_slice, callees = _inside(scope, ast.Slice), _parts(scope, "func", ast.Call)
+        idle, times_read = _parts(scope, "value", ast.Expr), _times_read(scope)
+        for node in _editable(scope):
+            only_here = {n for n, times in _times_read(node).items() if times == times_read[n]}
+            for what, changed in small_changes(node, words):
+                is_still_a_call = node not in idle or isinstance(changed, ast.Call)
+                if is_still_a_call and (node not in callees or type(changed) is type(node)):
+                    what = "the slice" if node in in_a_slice else what
+                    unused = (held := only_here & words.locals) and held - names_read(changed)
+                    yield self._edit(node, _bracketed(changed), what, Size.SLIP, unused)
+
+    def _of_values(self, scope: Scope, words: Vocabulary) -> Iterator[Edit]:
+        """Each with something added, or with another in its place."""
+        stored = (n for n in ast.walk(scope) if isinstance(getattr(n, "ctx", None), ast.Store))
+        no_values = _parts(scope, "func", ast.Call) | {getattr(n, "value", n) for n in stored}
+        idle = _parts(scope, "value", ast.Expr)
+        whole = idle | _parts(scope, "value", ast.Assign, ast.AugAssign, ast.Return)
+        templates = list(dict.fromkeys(additions(words)))
+        # With the whole result put in, the student's loop would no longer matter.
+        usable = (p for p in words.expressions if not (words.has_loop and p in words.results))
+        pieces = [(_bracketed(p), names_read(p), p in words.results) for p in usable]
+        for node in (node for node in _editable(scope) if node not in no_values):
+            subject, text, read = quoted(node), _bracketed(node), names_read(node)
+            built, held = read & words.built_up, read & words.locals
+            for why, template, may_redo in templates if node not in idle else ():
+                longer, redone = f"({template.replace(HOLE, text)})", built if may_redo else ()
+                yield self._edit(node, longer, f"{subject}: {why}", Size.STEP, redone)
+            what = f"{subject}: {_fault_of(node, node in whole, node in idle)}"
+            for name in words.names if not isinstance(node, ast.Name) and node not in idle else ():
+                yield self._edit(node, name, what, Size.STEP, held - {name})
+            size = Size.LINE if node in whole else Size.PIECE
+            for piece, its_names, is_result in pieces:
+                if node in whole or not is_result:
+                    yield self._edit(node, piece, what, size, built | held - its_names)
 
     def _of_block(self, owner: ast.AST, block: list[ast.stmt], words: Vocabulary) -> Iterator[Edit]:
-        for statement in block:
-            if isinstance(statement, IMPORTS) or is_text(getattr(statement, "value", None)):
+        for place, statement in enumerate(block):
+            is_docstring = isinstance(statement, ast.Expr) and is_text(statement.value)
+            if isinstance(statement, (*IMPORTS, ast.FunctionDef)) or is_docstring:
                 continue
-            rest = block[block.index(statement) + 1 :]
-            ends = all(ast.unparse(later) in ("pass", "return") for later in rest)
-            returning = _with_a_return(statement, words) if ends else ()
-            for what, changed in (*returning, *_of_statement(statement, words)):
-                yield self._replace(statement, changed, what, Size.SLIP)
-            if isinstance(statement, (ast.For, ast.While, ast.If)):
-                yield from self._of_indentation(statement)
-            if not isinstance(owner, ast.If) and not isinstance(statement, ast.FunctionDef):
-                yield from self._of_missing_statements(statement, statement is block[-1], words)
+            later = block[place + 1 :]
+            sized = {
+                Size.SLIP: [*statements.rewrites(statement, later, words)],
+                Size.STEP: [*statements.removals(statement)],
+                Size.LINE: [],
+            }
+            if not isinstance(owner, ast.If):
+                sized[Size.LINE] += statements.insertions(statement, not later, words)
+            if isinstance(owner, ast.FunctionDef) and not later:
+                sized[Size.STEP] += statements.endings(statement, words)
+            for size, rewrites in sized.items():
+                yield from (self._rewritten(block[place:], one, size) for one in rewrites)
 
-    def _of_missing_statements(
-        self, statement: ast.stmt, is_last: bool, words: Vocabulary
-    ) -> Iterator[Edit]:
-        for piece in words.statements:
-            if piece in words.missing:
-                what = "what should happen before it: a step is missing"
-                yield self._replace(statement, [piece, statement], what, Size.PIECE)
-            may_follow = piece in words.missing or isinstance(piece, ast.Return)
-            if is_last and may_follow and not isinstance(statement, ast.Return):
-                what = "what should follow it: a step is missing"
-                edit = self._replace(statement, [statement, piece], what, Size.PIECE)
-                yield _at(edit, self._lines[_last_in(statement)])
-            keeps = names_read(statement) & words.locals <= names_read(piece)
-            if keeps and isinstance(piece, ast.Expr) and isinstance(statement, ast.Expr):
-                yield self._replace(statement, [piece], "this call", Size.PIECE)
+    def _rewritten(self, block: list[ast.stmt], rewrite: statements.Rewrite, size: Size) -> Edit:
+        first, last = block[0], block[rewrite.replaces - 1]
+        text = "\n".join(ast.unparse(ast.fix_missing_locations(part)) for part in rewrite.new)
+        text = textwrap.indent(text, " " * first.col_offset).lstrip()
+        edit = self._edit(first, text, rewrite.what, size)
+        return edit._replace(stop=self._end_of(last), line=self._lines[rewrite.at or first])
 
-    def _of_indentation(self, block: ast.For | ast.While | ast.If) -> Iterator[Edit]:
-        """The last statement of a block, or the `else` of a loop's last `if`, may belong after."""
-        what, last = "how far it is indented", block.body[-1]
-        if len(block.body) > 1 and not block.orelse:
-            moved = [altered(block, body=block.body[:-1]), last]
-            yield _at(self._replace(block, moved, what, Size.SLIP), self._lines[last])
-        if isinstance(last, ast.If) and last.orelse and not isinstance(block, ast.If):
-            moved = [
-                altered(block, body=[*block.body[:-1], altered(last, orelse=[])]),
-                *last.orelse,
-            ]
-            edit = self._replace(block, moved, "whether it belongs inside the loop", Size.SLIP)
-            yield _at(edit, self._lines[last.orelse[0]])
+    def _edit(
+        self, node: ast.expr | ast.stmt, text: str, what: str, size: Size, names: Iterable[str] = ()
+    ) -> Edit:
+        start, line = self._start_of(node), self._lines.get(node, 1)
+        return Edit(start, self._end_of(node), text.encode(), line, what, size, frozenset(names))
 
-    def _replace(self, old: ast.stmt, new: list[ast.stmt], what: str, size: Size) -> Edit:
-        text = "\n".join(ast.unparse(ast.fix_missing_locations(part)) for part in new)
-        return self._edit(old, textwrap.indent(text, " " * old.col_offset).lstrip(), what, size)
+    def _start_of(self, node: ast.expr | ast.stmt) -> int:
+        return self._starts[node.lineno - 1] + node.col_offset
 
-    def _edit(self, node: ast.expr | ast.stmt, text: str, what: str, size: Size) -> Edit:
-        start = self._starts[node.lineno - 1] + node.col_offset
-        stop = self._starts[(node.end_lineno or 1) - 1] + (node.end_col_offset or 0)
-        return Edit(start, stop, text.encode(), self._lines.get(node, 1), what, size)
+    def _end_of(self, node: ast.expr | ast.stmt) -> int:
+        return self._starts[(node.end_lineno or 1) - 1] + (node.end_col_offset or 0)
 
 
-def _with_a_return(statement: ast.stmt, words: Vocabulary) -> Iterator[tuple[str, list[ast.stmt]]]:
-    what = "what the function gives back: is a `return` missing?"
-    match statement:
-        case ast.Expr(value=ast.Call(func=ast.Name(id="print"), args=[*_, value])):
-            yield "`print`: it shows a value, but does not return it", [ast.Return(value)]
-        case ast.Expr(value=value):
-            yield what, [ast.Return(value)]
-        case ast.Assign(targets=[target]):
-            yield what, [statement, ast.Return(target)]
-        case ast.For() | ast.While():
-            for name in words.names:
-                yield what, [statement, ast.Return(ast.Name(name))]
+def _fault_of(node: ast.expr, is_whole_line: bool, is_idle: bool) -> str:
+    if not is_whole_line or isinstance(node, (ast.Name, ast.Constant)):
+        return "it is not the value that is needed there"
+    return "it does not do what is needed" if is_idle else "it does not work out the right value"
 
 
-def _of_statement(statement: ast.stmt, words: Vocabulary) -> Iterator[tuple[str, list[ast.stmt]]]:
-    if isinstance(statement, ast.Expr):
-        value = statement.value
-        for name in sorted(names_read(value) & set(words.names)):
-            kept = ast.Assign([ast.Name(name, ast.Store())], value)
-            yield "the result of this line, which is not kept", [kept]
-    if isinstance(statement, ast.Assign) and len(statement.targets) == 1:
-        target, value = statement.targets[0], statement.value
-        if isinstance(target, ast.Tuple):
-            swapped = altered(target, elts=target.elts[::-1])
-            yield "the order of the names on the left", [altered(statement, targets=[swapped])]
-        if isinstance(target, (ast.Name, ast.Subscript)):
-            yield "the assignment", [ast.AugAssign(target, ast.Add(), value)]
-        yield "the assignment: what does the call on its right give back?", [ast.Expr(value)]
-    if isinstance(statement, ast.AugAssign):
-        for operator in (ast.Add, ast.Sub, ast.Mult, ast.Div):
-            yield "the operator", [altered(statement, op=operator())]
-        anew = ast.BinOp(statement.target, statement.op, statement.value)
-        yield "this line, which changes a value in place", [ast.Assign([statement.target], anew)]
-    if isinstance(statement, (ast.Break, ast.Continue)):
-        yield (
-            "how the loop goes on",
-            [ast.Continue() if type(statement) is ast.Break else ast.Break()],
-        )
-    if not isinstance(statement, ast.FunctionDef):
-        yield "whether this is needed", [ast.Pass()]
+def _times_read(tree: ast.AST) -> Counter[str]:
+    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
+    return Counter(name.id for name in names if isinstance(name.ctx, ast.Load))
+
+
+def _editable(scope: Scope) -> Iterator[ast.expr]:
+    unplaced = _inside(scope, ast.JoinedStr) | set(
+        filter(is_text, _parts(scope, "value", ast.Expr))
+    )
+    for node in expressions(scope):
+        is_target = isinstance(getattr(node, "ctx", None), (ast.Store, ast.Del))
+        is_value = not is_target and not isinstance(node, (ast.Slice, ast.Starred))
+        if isinstance(node, ast.expr) and is_value and node not in unplaced and not is_module(node):
+            yield node
+
+
+def _inside(scope: Scope, kind: type[ast.AST]) -> set[ast.AST]:
+    return {inner for node in ast.walk(scope) if isinstance(node, kind) for inner in ast.walk(node)}
+
+
+def _parts(scope: Scope, field: str, *kinds: type[ast.AST]) -> set[ast.AST]:
+    return {getattr(node, field) for node in ast.walk(scope) if isinstance(node, kinds)}
 
 
 def _bracketed(node: ast.expr) -> str:
@@ -242,14 +281,13 @@ def _bracketed(node: ast.expr) -> str:
     return ast.unparse(node) if isinstance(node, atoms) else f"({ast.unparse(node)})"
 
 
-def _essence(code: str) -> str:
-    return _NOISE.sub("", re.sub(r'(?s)""".*?"""|[()]', "", code))
+@functools.lru_cache(maxsize=2048)
+def _kind(what: str) -> str:
+    return re.sub("`.*`", "", what)
 
 
-def _at(edit: Edit, line: int) -> Edit:
-    return replace(edit, line=line)
-
-
-def _last_in(statement: ast.stmt) -> ast.stmt:
-    inner = (node for node in ast.walk(statement) if isinstance(node, ast.stmt))
-    return max(inner, key=lambda node: node.lineno)
+@functools.lru_cache(maxsize=2048)
+def _essence(code: bytes) -> tuple[str, str]:
+    """Its text without layout, and its symbols and digits in order."""
+    text = _NOISE.sub("", code.decode())
+    return text, "".join(sorted(_WORDS.sub("", text)))

@@ -1,13 +1,17 @@
 """What an edit may bring into an answer: the names in scope, and parts of right answers."""
 
 import ast
+import copy
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from gradekit.analysis.edits.slips import Node
 from gradekit.analysis.names import BUILTIN
 
 Scope = ast.FunctionDef | ast.Module
-_LARGEST_PIECE = 40  # nodes, or characters of a constant
+_LARGEST_PIECE, _LONGEST_CONSTANT = 400, 40  # characters
+_DRAWS = ("plot", "scatter", "errorbar", "step")
 
 
 @dataclass
@@ -16,14 +20,22 @@ class Vocabulary:
     parameters: set[str] = field(default_factory=set)
     globals: set[str] = field(default_factory=set)  # of the notebook, and not set in this scope
     locals: set[str] = field(default_factory=set)  # that hold the work of earlier lines
+    built_up: set[str] = field(default_factory=set)  # that a loop changes
+    has_loop: bool = False
     constants: list[ast.Constant] = field(default_factory=list)
     functions: list[ast.expr] = field(default_factory=list)
     methods: list[ast.Call] = field(default_factory=list)  # with only constants as arguments
     attributes: list[str] = field(default_factory=list)
     keywords: list[tuple[str, ast.keyword]] = field(default_factory=list)  # by function
     expressions: list[ast.expr] = field(default_factory=list)
+    results: list[ast.expr] = field(default_factory=list)  # those that do a function's whole work
     statements: list[ast.stmt] = field(default_factory=list)
     missing: list[ast.stmt] = field(default_factory=list)  # those that may be added
+
+    def about_the_name(self, written: str, meant: str) -> str:
+        is_global = written in self.globals and meant in self.parameters
+        why = ": it comes from outside the function, and not from its arguments" * is_global
+        return f"the name `{written}`{why}"
 
 
 def vocabulary(scope: Scope, outside: set[str], right: list[ast.Module]) -> Vocabulary:
@@ -33,15 +45,23 @@ def vocabulary(scope: Scope, outside: set[str], right: list[ast.Module]) -> Voca
     counters = (names_set(node.target) for node in ast.walk(scope) if isinstance(node, ast.For))
     helpers = {node.name for node in scope.body if isinstance(node, ast.FunctionDef)}
     words.locals = own.difference(words.parameters, *counters) | helpers
+    loops = [node for node in ast.walk(scope) if isinstance(node, (ast.For, ast.While))]
+    changed = set[str]().union(*(names_changed(line) for loop in loops for line in loop.body))
+    words.built_up, words.has_loop = changed & own, bool(loops)
     known, seen = own | outside, set[str]()
     for donor in filter(None, (_counterpart(tree, scope) for tree in right)):
-        for node in ast.walk(donor):
+        spelt_out = _without_locals(donor)
+        trees = (donor, *spelt_out, *_with_their_locals(donor, known, words.locals))
+        for node in (node for tree in trees for node in ast.walk(tree)):
             if isinstance(node, ast.Call):
                 _take_call(node, words, known)
             fits = isinstance(node, (ast.expr, ast.stmt)) and names_read(node) <= known
             if fits and node is not donor and (text := ast.unparse(node)) not in seen:
                 seen.add(text)
                 _take(node, words)
+        returned = (n.value for n in (*ast.walk(donor), *spelt_out) if isinstance(n, ast.Return))
+        whole = {ast.unparse(value) for value in returned if value}
+        words.results += [piece for piece in words.expressions if ast.unparse(piece) in whole]
         # A statement that the answer has already, in some form, is not what it lacks.
         lacking = _effects(donor) - _effects(scope)
         words.missing += [
@@ -52,6 +72,56 @@ def vocabulary(scope: Scope, outside: set[str], right: list[ast.Module]) -> Voca
     return words
 
 
+def _without_locals(donor: ast.AST) -> list[ast.stmt]:
+    """Its statements, with each local's formula in its place, as students choose other names."""
+    stored = (n for n in ast.walk(donor) if isinstance(n, ast.Name))
+    times_set = Counter(name.id for name in stored if isinstance(name.ctx, ast.Store))
+    formulas: dict[str, ast.expr] = {}
+
+    class Substitute(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.expr:
+            return formulas.get(node.id, node) if isinstance(node.ctx, ast.Load) else node
+
+    simple = (n for n in ast.walk(donor) if isinstance(n, (ast.Assign, ast.Return, ast.Expr)))
+    statements = [copy.deepcopy(s) for s in sorted(simple, key=lambda s: s.lineno)]
+    for statement in statements:
+        Substitute().visit(statement)
+        for name, value in _assigned(statement):
+            if times_set[name] == 1 and names_read(value) and _is_small(value):
+                formulas[name] = value
+    return list(statements) if formulas else []
+
+
+def _with_their_locals(donor: ast.AST, known: set[str], theirs: set[str]) -> Iterator[ast.expr]:
+    """Each right-hand side that has one name which the student lacks, with each of theirs."""
+    for node in ast.walk(donor):
+        if isinstance(node, (ast.Assign, ast.Return)) and node.value:
+            unknown = sorted(names_read(node.value) - known)
+            for name in sorted(theirs) if len(unknown) == 1 else ():
+                yield renamed(node.value, {unknown[0]: name})
+
+
+def renamed(tree: Node, names: dict[str, str]) -> Node:
+    for node in ast.walk(tree := copy.deepcopy(tree)):
+        if isinstance(node, ast.Name):
+            node.id = names.get(node.id, node.id)
+    return tree
+
+
+def _assigned(statement: ast.stmt) -> list[tuple[str, ast.expr]]:
+    match statement:
+        case ast.Assign(targets=[ast.Name(id=name)], value=value):
+            return [(name, value)]
+        case ast.Assign(targets=[ast.Tuple(elts=names)], value=ast.Tuple(elts=values)):
+            both = zip(names, values, strict=False)
+            return [(name.id, value) for name, value in both if isinstance(name, ast.Name)]
+    return []
+
+
+def _is_small(node: ast.AST) -> bool:
+    return len(ast.unparse(node)) <= _LARGEST_PIECE
+
+
 def _effects(scope: ast.AST) -> Counter[str]:
     return Counter(_effect(node) for node in ast.walk(scope) if isinstance(node, ast.stmt))
 
@@ -59,7 +129,7 @@ def _effects(scope: ast.AST) -> Counter[str]:
 def _effect(statement: ast.stmt) -> str:
     match statement:
         case ast.Expr(value=ast.Call(func=function)):
-            return name_of(function)
+            return "plot" if name_of(function) in _DRAWS else name_of(function)
         case ast.Assign(targets=[target]) | ast.AugAssign(target=target):
             return ast.unparse(target)
         case ast.If(test=test, orelse=[], body=[_]):
@@ -83,7 +153,7 @@ def _take_call(call: ast.Call, words: Vocabulary, known: set[str]) -> None:
 
 def _take(node: ast.AST, words: Vocabulary) -> None:
     match node:
-        case ast.Constant() if len(repr(node.value)) < _LARGEST_PIECE:
+        case ast.Constant() if len(repr(node.value)) < _LONGEST_CONSTANT:
             words.constants.append(node)
         case ast.Name() if node.id not in (*words.names, *BUILTIN) and not is_module(node):
             words.names.append(node.id)
@@ -91,7 +161,7 @@ def _take(node: ast.AST, words: Vocabulary) -> None:
             words.attributes.append(node.attr)
         case ast.Constant() | ast.Name() | ast.Slice() | ast.Starred():
             pass
-        case _ if len(list(ast.walk(node))) > _LARGEST_PIECE:
+        case _ if not _is_small(node):
             pass
         case ast.expr():
             words.expressions.append(node)
@@ -117,9 +187,7 @@ def with_same_parameters(right: ast.Module, answer: ast.Module) -> ast.Module:
         if isinstance(theirs := _counterpart(answer, function), ast.FunctionDef):
             both = zip(function.args.args, theirs.args.args, strict=False)
             names = {ours.arg: their.arg for ours, their in both}
-            for node in ast.walk(function):
-                if isinstance(node, ast.Name):
-                    node.id = names.get(node.id, node.id)
+            function.body = renamed(function, names).body
     return right
 
 
@@ -140,6 +208,19 @@ def names_read(node: ast.AST) -> set[str]:
 def names_set(scope: ast.AST) -> set[str]:
     names = (node for node in ast.walk(scope) if isinstance(node, ast.Name))
     return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+
+
+def names_changed(statement: ast.AST) -> set[str]:
+    """Those that it sets, stores in, or calls a method of for its effect."""
+    changed = names_set(statement)
+    for node in ast.walk(statement):
+        match node:
+            case (
+                ast.Subscript(value=owner, ctx=ast.Store() | ast.Del())
+                | ast.Expr(value=ast.Call(func=ast.Attribute(value=owner)))
+            ):
+                changed |= names_read(owner)
+    return changed
 
 
 def parameters_of(scope: ast.AST) -> set[str]:

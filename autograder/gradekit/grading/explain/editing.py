@@ -1,58 +1,86 @@
 """Search for small edits to a student's own code that make a question's tests pass."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from gradekit.analysis.edits.repairs import Edit, Repairs, Size
 from gradekit.analysis.names import names_in
 from gradekit.grading.explain.experiments import Experiments, Table
 from gradekit.grading.repair.placed import Placed
 
-# The most edits that are tried for one answer, by the words that show what one trial costs.
-_TRIALS = (
-    (re.compile(r"\b(plt|ax|axes|GridSearchCV|cross_val\w*)\b"), 64),
-    (re.compile(r"\.fit\w*\(|\bminimize\("), 96),
-    (re.compile(r"\b(pd|df|data|i?loc)\b"), 400),
-    (re.compile(""), 1600),
-)
 _CONFIRMATIONS = 2
+Located = tuple[int, Edit]  # with the index of its cell
 
 
-def passing_edits(
+@dataclass(frozen=True)
+class Repair:
+    edits: list[Located]  # one or two, which grading would pass
+    other_lines: list[tuple[int, int]]  # where one edit does as well: the cell, and the line
+
+
+def find_repair(
     on: Experiments, table: Table, classmates: Sequence[Sequence[Placed]]
-) -> tuple[int, Sequence[Edit]] | None:
-    """The index of a cell, and one or two edits to it that grading would pass."""
-    plan, first_test = on.workspace.plan, on.tests[0]
+) -> Repair | None:
+    first_test = on.tests[0]
     in_question = (i for i in sorted(on.needed) if on.cells[i].position in on.question.span)
-    work = [index for index in in_question if index < first_test]
     above = (names_in(cell.source).binds for cell in on.cells[:first_test] if cell.is_code)
     given, right = set[str]().union(*above), _right_code(on, classmates)
-    repairs = {index: Repairs(on.cells[index].source, right, given) for index in work}
-    # Above the first answer may lie cells of ours, which name what an earlier solution set.
-    from_the_answer = {index: on.cells[index] for index in work if index >= on.answers[0]}
-    theirs = [i for i, c in from_the_answer.items() if plan.is_students(c) and not plan.is_given(c)]
-    code = "\n".join(on.cells[index].source for index in work)
-    most = next(count for words, count in _TRIALS if words.search(code)) // max(1, len(theirs))
-    tries = [(index, edits) for index in theirs for edits in repairs[index].likeliest(most)]
-    if not table:  # with only the tests to go by, two edits too often pass by chance
-        tries = [(index, edits) for index, edits in tries if len(edits) == 1]
-    if not tries:
-        return None
-    trials = [
-        [repairs[index].code(edits if index == edited else ()) for index in work]
-        for edited, edits in [(-1, ()), *tries]
-    ]
-    passing = on.search(work, trials, table)
-    # A larger edit that leaves some results wrong may only have fitted itself to the tests.
-    trusted = [n for n in passing if passing[n] or [e.size for e in tries[n][1]] == [Size.SLIP]]
-    for number in sorted(trusted, key=lambda number: not passing[number])[:_CONFIRMATIONS]:
-        index, edits = tries[number]
-        cells = list(on.cells)
-        cells[index] = replace(cells[index], source=repairs[index].code(edits))
-        if replace(on, cells=cells).passes():
-            return index, edits
+    work = {i: Repairs(on.cells[i].source, right, given) for i in in_question if i < first_test}
+    # Where there are many right results, a larger edit may only be another way to do the task.
+    largest = Size.STEP if any(row["is_open"] for row in table) else max(Size)
+    passing = _passing(on, work, table, largest)
+    for edits, standing in passing[:_CONFIRMATIONS]:
+        if _with_edits(on, work, edits).passes():
+            rivals = (other[0] for other, its in passing if its == standing and len(other) == 1)
+            rivals = (rival for rival in rivals if rival[1].size <= Size.STEP)
+            lines = {(index, edit.line) for index, edit in rivals}
+            return Repair(edits, sorted(lines - {(index, edit.line) for index, edit in edits}))
     return None
+
+
+def _passing(
+    on: Experiments, work: dict[int, Repairs], table: Table, largest: Size
+) -> list[tuple[list[Located], tuple[float, ...]]]:
+    """Repairs with their standing, and the best first.
+
+    An edit on one line may only make up for a slip on another. The one that is at the slip puts
+    the variables in between right too, so more of them hold values that the solution has.
+    """
+    plan = on.workspace.plan
+    # Above the first answer may lie cells of ours, which name what an earlier solution set.
+    cells = {index: on.cells[index] for index in work if index >= on.answers[0]}
+    theirs = [i for i, cell in cells.items() if plan.is_students(cell) and not plan.is_given(cell)]
+    in_turn = ((n, i, edit) for i in theirs for n, edit in enumerate(work[i].likeliest()))
+    edits = [(index, edit) for _, index, edit in sorted(in_turn) if edit.size <= largest]
+    numbers = {located: number for number, located in enumerate(edits)}
+    pairs = [
+        (numbers[index, one], numbers[index, other])
+        for index in theirs
+        for one, other in work[index].likeliest_pairs()
+    ]
+    places = {index: place for place, index in enumerate(work)}
+    changes = [
+        (places[i], *e[:4], int(e.size), e.overrides, work[i].variable_set_by(e)) for i, e in edits
+    ]
+    texts = {index: repairs.text for index, repairs in work.items()}
+    found = []
+    for trial, mended, sound in on.search(texts, changes, pairs, table) if edits else ():
+        made = sorted((edits[number] for number in trial), key=lambda e: (e[0], e[1].line))
+        sizes = [edit.size for _, edit in made]
+        # One that leaves some results wrong may only have fitted itself to the tests.
+        if mended == 1 or sizes == [Size.SLIP]:
+            nearness = sum(work[index].nearness([edit]) for index, edit in made)
+            length = sum(work[index].length_of(edit) for index, edit in made)
+            found.append(((-mended, len(made), -sound), sum(sizes), length, -nearness, made))
+    return [(made, standing) for standing, *_, made in sorted(found)]
+
+
+def _with_edits(on: Experiments, work: dict[int, Repairs], edits: list[Located]) -> Experiments:
+    cells = list(on.cells)
+    for index in {index for index, _ in edits}:
+        code = work[index].code([edit for cell, edit in edits if cell == index])
+        cells[index] = replace(cells[index], source=code)
+    return replace(on, cells=cells)
 
 
 def _right_code(on: Experiments, classmates: Sequence[Sequence[Placed]]) -> list[str]:

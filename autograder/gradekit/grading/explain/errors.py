@@ -17,6 +17,12 @@ _MEANINGS = (
     (r"IndexError: .*(too many indices)", "An array is given more indices than it has dimensions."),
     (r"IndexError", "An index is outside a list or an array, which may be empty."),
     (r"KeyError: (?P<x>.{1,60})", "There is no key or column called {x}."),
+    (
+        r"FloatingPointError: overflow",
+        "A number here grows too large to hold, and becomes infinite.",
+    ),
+    (r"FloatingPointError: underflow", "A number here grows too small to hold, and becomes zero."),
+    (r"FloatingPointError", "A calculation here has no value, as with 0 / 0, and gives NaN."),
     (r"OverflowError", "A number grew too large to hold."),
     (
         r"ValueError: .*shapes (?P<x>\(.*?\)) (and )?(?P<y>\(.*?\))",

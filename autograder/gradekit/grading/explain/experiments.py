@@ -12,6 +12,7 @@ from typing import Any
 from gradekit.analysis.dependencies import supporting
 from gradekit.analysis.names import names_in
 from gradekit.analysis.syntax import parse
+from gradekit.engine.job import Limits
 from gradekit.grading.explain.shipped import values
 from gradekit.grading.judge.examination import examine
 from gradekit.grading.judge.scoring import printed
@@ -21,11 +22,12 @@ from gradekit.grading.repair.placed import Placed, as_written
 from gradekit.grading.workspace import Outcomes, Workspace
 from gradekit.model.assignment import Files, Question, Role
 
-_MOST_SECONDS = 10.0  # for a whole search, which is one step
+# Counts of steps end a search long before this, unless one call of a library never returns.
+_CPU_SECONDS, _WALL_SECONDS = 30.0, 240.0
 _SHIPPED = "gradekit.grading.explain.shipped"
-_BESIDE_THE_STUDENT = ("values", "trying")
+_BESIDE_THE_STUDENT = ("values", "counting", "drawings", "trying", "sifting")
 _IN_THE_JUDGE = (*_BESIDE_THE_STUDENT, "searching", "patterns", "comparing")
-_BESIDE_THE_SOLUTION = (*_BESIDE_THE_STUDENT, "varying", "tabulating")
+_BESIDE_THE_SOLUTION = (*_BESIDE_THE_STUDENT, "searching", "varying", "tabulating")
 _LENIENT = ("check", "close", "array", "list(", "tuple(", "sorted(")  # about lists and tuples
 Table = list[dict[str, Any]]  # the fields of each `values.Row`
 
@@ -63,7 +65,12 @@ class Experiments:
 
     @functools.cached_property
     def needed(self) -> set[int]:
-        return supporting(self.workspace.sources(self.cells), [*self.answers, *self.tests])
+        """With what the solution rests on, as the slip may be that the answer does not use it."""
+        theirs, work = self.workspace.sources(self.cells), [*self.answers, *self.tests]
+        ours = list(theirs)
+        for index in self.answers:
+            ours[index] = self.workspace.plan.notebook.cells[self.cells[index].position].source
+        return supporting(theirs, work) | supporting(ours, work)
 
     @functools.cached_property
     def _outside(self) -> list[int]:
@@ -89,17 +96,21 @@ class Experiments:
         found, outcomes = self._in_the_judge(cells, program, task)
         return found or {}, outcomes
 
-    def search(self, work: list[int], trials: list[list[str]], table: Table) -> dict[int, bool]:
-        """The trials that pass, and whether each agrees with the whole table.
+    def search(
+        self, work: dict[int, bytes], changes: list[Any], pairs: list[Any], table: Table
+    ) -> list[tuple[list[int], float, int]]:
+        """Each `sifting.Candidate` that passes, given the code of some cells and `Change`s to it.
 
-        Each is the code of the `work` cells, and the first is the answer as it stands. They share
-        one process, so one that passes must be confirmed.
+        The trials share one process, so one that passes must be confirmed.
         """
         cells = [replace(c, source="") if i in work else c for i, c in enumerate(self.cells)]
-        tests = [self._as_trial(self.cells[index]) for index in self._outside]
-        task = tests, trials[1:], trials[0], table, self._strict_types
+        task = self.trial_tests, changes, pairs, list(work.values()), table, self._strict_types
         program = "import gradekit_searching\ngradekit_searching.search()"
-        return dict(self._in_the_judge(cells, program, task)[0] or ())
+        return self._in_the_judge(cells, program, task)[0] or []
+
+    @property
+    def trial_tests(self) -> list[tuple[str, str, float]]:
+        return [self._as_trial(self.cells[index]) for index in self._outside]
 
     def _as_trial(self, test: Placed) -> tuple[str, str, float]:
         plan, body = self.workspace.plan, (parse(test.source) or ast.Module([], [])).body
@@ -124,12 +135,11 @@ class Experiments:
             scripts={},
             skips_displays=False,
         )
-        limits = self.workspace.limits
         workspace = replace(
             self.workspace,
             plan=plan,
             files=self.workspace.files | _shipped(_BESIDE_THE_STUDENT),
-            limits=replace(limits, wall_seconds=_MOST_SECONDS, cpu_seconds=_MOST_SECONDS),
+            limits=_ample(self.workspace.limits),
         )
         cells[last] = replace(cells[last], source=program)
         outcomes = examine(workspace, cells, self.needed - set(self.tests) | {last})
@@ -142,26 +152,32 @@ def solutions_table(workspace: Workspace, question: Question) -> Table:
     """Small inputs with the solution's results. Only the instructor's code runs for it."""
     plan = workspace.plan
     solution = Experiments(workspace, question, as_written(plan.notebook, solved=True))
-    defined = names_in("\n".join(cell.source for cell in question.answers if cell.is_code))
+    defined = names_in(code := "\n".join(c.source for c in question.answers if c.is_code))
     tested = {name for i in solution.tests for name in plan.tests[i].uses} & defined.defines
+    functions, variables = sorted(tested & defined.functions), sorted(tested - defined.functions)
+    answers = (cell for cell in plan.notebook.cells if cell.is_answer and cell.is_code)
+    secrets = sorted(set[str]().union(*(names_in(cell.source).defines for cell in answers)))
     last_answer = max(solution.answers)
     examples = [p for p in question.span if p > last_answer and plan.runs(solution.cells[p])]
     steps = [
         *(solution.cells[i].source for i in sorted(solution.needed) if i <= last_answer),
         "import gradekit_tabulating",
-        f"_gradekit_calls = gradekit_tabulating.Recorder({sorted(tested & defined.functions)!r})",
+        f"_gradekit_calls = gradekit_tabulating.Recorder({functions!r}, {secrets!r})",
         *(plan.visible_source(solution.cells[position]) for position in examples),
         "_gradekit_calls.hide()",
         *(solution.cells[index].source for index in solution.tests),
-        f"_gradekit_calls.write({sorted(tested - defined.functions)!r})",
+        f"_gradekit_calls.write({variables!r}, {solution.trial_tests!r}, {_as_python(code)!r})",
     ]
     leaves: Files = {}
     cells = [Placed(-1, "code", step, own=True) for step in steps]
-    replace(workspace, files=workspace.files | _shipped(_BESIDE_THE_SOLUTION)).run(
-        cells, leaves=leaves
-    )
+    files = workspace.files | _shipped(_BESIDE_THE_SOLUTION)
+    replace(workspace, files=files, limits=_ample(workspace.limits)).run(cells, leaves=leaves)
     table: Table = pickle.loads(leaves[values.FILE]) if values.FILE in leaves else []
     return table
+
+
+def _ample(limits: Limits) -> Limits:
+    return replace(limits, wall_seconds=_WALL_SECONDS, cpu_seconds=_CPU_SECONDS)
 
 
 def _as_python(source: str) -> str:

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from gradekit.analysis.syntax import parse
 from gradekit.engine.job import Engine, EngineDown
 from gradekit.grading.explain import findings
-from gradekit.grading.explain.editing import passing_edits
+from gradekit.grading.explain.editing import find_repair
 from gradekit.grading.explain.experiments import Experiments, Table, solutions_table
 from gradekit.grading.explain.findings import Finding
 from gradekit.grading.judge.follow_through import suspects, with_solutions
@@ -93,8 +93,8 @@ class Explainer:
             found += findings.of_hidden_error(on, test, after_an_example=bool(found))
         if Kind.LINE in self._kinds:
             right = self._classmates(on)
-            if edited := _or_else(None, passing_edits, on, table, right):
-                found.insert(0, findings.of_edits(on, *edited))
+            if repair := _or_else(None, find_repair, on, table, right):
+                found.insert(0, findings.of_repair(on, repair))
         return [finding for finding in found if finding.kind in self._kinds]
 
     def _by_comparing(self, on: Experiments, table: Table, test: CellResult) -> list[Finding]:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gradekit.analysis.edits.repairs import Edit
 from gradekit.analysis.names import BUILTIN, names_in
 from gradekit.analysis.syntax import without_leading_blanks
+from gradekit.grading.explain.editing import Repair
 from gradekit.grading.explain.errors import in_plain_words, likely_spelling
 from gradekit.grading.explain.experiments import Experiments
 from gradekit.grading.explain.shipped.values import CUT
@@ -51,11 +51,15 @@ def earlier_answers(earlier: list[Question]) -> Finding:
     return Finding(Kind.ERROR, said, group="an earlier answer")
 
 
-def of_edits(on: Experiments, index: int, edits: Sequence[Edit]) -> Finding:
-    parts = dict.fromkeys(f"{_place(on, index, edit.line)}: look at {edit.what}" for edit in edits)
-    said = [part if part.endswith("?") else f"{part}." for part in parts]
-    proof = "One change there makes" if len(edits) == 1 else "Two changes, together, make"
-    return Finding(Kind.LINE, f"{' '.join(said)} {proof} the tests pass.", index, edits[0].line)
+def of_repair(on: Experiments, repair: Repair) -> Finding:
+    parts = [f"{_place(on, index, edit.line)}: look at {edit.what}" for index, edit in repair.edits]
+    said = [part if part.endswith("?") else f"{part}." for part in dict.fromkeys(parts)]
+    proof = "One change there makes" if len(parts) == 1 else "Two changes, together, make"
+    said.append(f"{proof} the tests pass.")
+    if others := [_place(on, *place).lower() for place in repair.other_lines]:
+        said.append(f"So would a change to {' or '.join(others)} instead.")
+    index, edit = repair.edits[0]
+    return Finding(Kind.LINE, " ".join(said), index, edit.line)
 
 
 def of_comparison(
@@ -65,12 +69,12 @@ def of_comparison(
     if broken := next(filter(None, errors), None):
         return [_of_error(on, broken.names[0], broken.message, broken.frames)]
     example, relation = seen.get("example"), seen.get("relation")
-    error = example[-1] if example else seen.get("error")
+    error = seen.get("its error") if example else seen.get("error")
     if error and error[0] == "NameError" and not error[2]:  # there is no function to try
         return [_of_error(on, *error)]
     found = []
     if example:
-        found.append(_of_example(*example))
+        found.append(Finding(Kind.EXAMPLE, example))
     elif (sides := seen.get("sides")) and sides[0] != sides[1] and CUT not in "".join(sides):
         said = f"The visible test that fails compares `{sides[0]}` with `{sides[1]}`."
         found.append(Finding(Kind.EXAMPLE, said))
@@ -80,13 +84,6 @@ def of_comparison(
     if error and (timed_out if error[0] == _ENDLESS else error[2] or "NoneType" in error[1]):
         found.append(_of_error(on, *error))
     return found
-
-
-def _of_example(name: str, inputs: str, got: str, want: str, error: list[Any] | None) -> Finding:
-    did = f"gives `{got}`"
-    if error:
-        did = "does not finish" if error[0] == _ENDLESS else "stops with an error"
-    return Finding(Kind.EXAMPLE, f"For `{inputs}`, your `{name}` {did}; it should give `{want}`.")
 
 
 def _of_error(on: Experiments, name: str, message: str, frames: Sequence[Sequence[int]]) -> Finding:
@@ -99,6 +96,8 @@ def _of_error(on: Experiments, name: str, message: str, frames: Sequence[Sequenc
         for index, line in frames
         if 0 <= index < len(on.cells) and plan.is_students(on.cells[index])
     ]
+    if name == "FloatingPointError":  # another cell's function was only given the bad number
+        places = [place for place in places if place[0] in on.answers]
     if not places and (spelling := likely_spelling(message, known)):
         binds = re.compile(rf"\s*((def|class) {spelling}\b|{spelling}\s*=)")
         places = [(index, line) for index, line, text in _answer_lines(on) if binds.match(text)]

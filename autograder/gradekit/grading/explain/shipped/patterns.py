@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gradekit.grading.explain.shipped.values import Row, as_array, close, numbers_in
+from gradekit.grading.explain.shipped.values import Row, as_array, close, numbers_in, stands_for
 
 Relation = tuple[str, str]  # a sentence, and a short label for the class report
 _EXTREME, _TOLERANCE = 30, 1e-4
@@ -33,17 +33,20 @@ def relations(wrong: list[Row], right: list[Row]) -> Iterator[Relation]:
     name, rows = f"`{wrong[0].name}`", wrong + right
     if right and all(map(_has_array, wrong)) and not any(map(_has_array, right)):
         yield f"{name} is right for a single number, but not for an array.", "scalars only"
-    if any(row.error for row in rows):
+    if any(row.error or row.draws for row in rows):
         return
     if rows[0].inputs is not None and all(row.got is None for row in rows):
         yield f"{name} gives back `None`. Does it reach a `return` with a value?", "no return"
     if any(as_array(row.got) is None or as_array(row.result) is None for row in rows):
         return
+    if any(stands_for(row.got) != stands_for(row.result) for row in rows):
+        return
     overflows = not any(np.isfinite(as_array(row.got)).all() for row in wrong)
     if right and overflows and min(map(_largest_input, wrong)) > _EXTREME:
         said = "is right for ordinary inputs, but gives NaN or infinity for extreme ones."
         yield f"{name} {said}", "NaN at extremes"
-    yield from _Numbers(f"The values of {name}", rows).relations()
+    if not wrong[0].is_open:
+        yield from _Numbers(f"The values of {name}", rows).relations()
     shapes = as_array(wrong[0].got).shape, as_array(wrong[0].result).shape
     if rows[0].inputs is None and shapes[0] != shapes[1]:
         yield f"{name} has the shape {shapes[0]}, and should have {shapes[1]}.", "the shape"

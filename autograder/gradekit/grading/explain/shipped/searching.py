@@ -5,14 +5,15 @@ import contextlib
 import io
 import json
 import re
-import sys
 from typing import Any
 
-from gradekit.grading.explain.shipped.trying import begin_search, run_next_promising
+from gradekit.grading.explain.shipped.counting import Steps, notebook, steps_limited
+from gradekit.grading.explain.shipped.sifting import begin_search, next_candidate
 from gradekit.grading.explain.shipped.values import read_task
 
+Test = tuple[str, str, float]  # its statements, its last value if that is its score, and its points
 _FAILURE = re.compile(r"^(FAILED \(|Traceback \()", re.MULTILINE)
-_MOST_TESTED, _MOST_PARTIAL = 80, 3
+_MOST_TESTED, _MOST_PASSING, _UNLIMITED = 300, 12, 10**12
 
 
 def judge() -> Any:
@@ -25,33 +26,34 @@ def raise_if_ours(error: BaseException) -> None:
 
 
 def search() -> None:
-    """Print the trials that pass, up to the first that also agrees with the whole table.
-
-    Each test is its statements, its last value if that is its score, and its points.
-    """
+    """Print each `Candidate` that passes. Only numbers are taken from the student's process."""
     tests, *for_the_student = read_task()
-    compiled = [(compile(code, "<test>", "exec"), score, points) for code, score, points in tests]
-    passing, start = list[tuple[int, bool]](), 0
+    passing, verdict = list[Any](), None
     with contextlib.redirect_stdout(io.StringIO()):
         judge().beside(begin_search, *for_the_student)
         for _ in range(_MOST_TESTED):
-            if not (found := judge().beside(run_next_promising, start)):
+            if len(passing) == _MOST_PASSING or not (
+                found := judge().beside(next_candidate, verdict)
+            ):
                 break
-            number, mends_all = int(found[0]), bool(found[1])
-            start = number + 1
-            if all(_passes(*test) for test in compiled):
-                passing.append((number, mends_all))
-                if mends_all or len(passing) == _MOST_PARTIAL:
-                    break
+            start = Steps.work()
+            with steps_limited(_UNLIMITED):
+                passed = all_pass(tests)
+            verdict = passed, Steps.work() - start
+            if passed:
+                passing.append((list(map(int, found[0])), float(found[1]), int(found[2])))
     print(json.dumps(passing))
 
 
-def _passes(code: Any, score: str, points: float) -> bool:
-    namespace = vars(sys.modules["__main__"])
+def all_pass(tests: list[Test]) -> bool:
+    return all(_passes(*test) for test in tests)
+
+
+def _passes(code: str, score: str, points: float) -> bool:
     try:
         with contextlib.redirect_stderr(io.StringIO()) as complaints:
-            exec(code, namespace)
-            value = eval(score, namespace) if score else True
+            exec(code, notebook())
+            value = eval(score, notebook()) if score else True
         return (value is True or value == points) and not _FAILURE.search(complaints.getvalue())
     except BaseException as error:
         raise_if_ours(error)

@@ -1,11 +1,11 @@
 """Make a table of inputs and the solution's results. It runs beside the solution alone."""
 
+import ast
 import contextlib
 import copy
 import functools
 import inspect
 import pickle
-import sys
 import types
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -13,48 +13,65 @@ from typing import Any
 
 import numpy as np
 
-from gradekit.grading.explain.shipped.trying import Steps, TooManySteps, steps_limited
+from gradekit.grading.explain.shipped.counting import Steps, TooManySteps, notebook
+from gradekit.grading.explain.shipped.drawings import is_axes, marks_on
+from gradekit.grading.explain.shipped.searching import Test, all_pass
+from gradekit.grading.explain.shipped.trying import call, quietly
 from gradekit.grading.explain.shipped.values import (
+    AXES,
+    CUT,
     FILE,
     LONGEST,
     Inputs,
     Row,
-    call,
+    as_array,
+    as_data,
     close,
+    digest,
     is_plain,
+    is_table,
     key_of,
     numbers_in,
+    show,
+    stand_in,
 )
 from gradekit.grading.explain.shipped.varying import Variations
 
-_FRESH, _MOST_CALLS = 40, 30  # for each function
-_ITERATIVE = 500  # steps in a call. Such a function may be a fit, which tiny inputs leave open.
+_FRESH, _FRESH_IF_SLOW, _MOST_CALLS = 40, 8, 30  # for each function
+_SLOW = 1_000  # the work of one call
+_ITERATIVE = 500  # lines in a call. Such a function may be a fit, which tiny inputs leave open.
+_MOST_WORKINGS, _MOST_MARKS = 1_000, 12
+_NUDGE, _WILD = 0.04, 1e6
 
 
 class Recorder:
     """Notes the calls that the tests make to the solution's functions."""
 
-    def __init__(self, names: list[str]) -> None:
-        self._namespace = vars(sys.modules["__main__"])
-        found = {name: self._namespace.get(name) for name in names}
-        self._functions = {n: f for n, f in found.items() if isinstance(f, types.FunctionType)}
+    def __init__(self, names: list[str], answers_names: list[str]) -> None:
+        found: dict[str, Any] = {name: notebook().get(name) for name in names}
+        functions = [f for f in found.items() if isinstance(f[1], types.FunctionType)]
         # From the top down, so that a helper is blamed before the function that calls it.
-        in_order = sorted(self._functions.items(), key=lambda f: f[1].__code__.co_firstlineno)
-        self._functions = dict(in_order)
+        self._functions = dict(sorted(functions, key=lambda f: f[1].__code__.co_firstlineno))
         self._visible: dict[str, list[Inputs]] = {name: [] for name in self._functions}
         self._all: dict[str, list[Inputs]] = {name: [] for name in self._functions}
         self._calls, self._depth = self._visible, 0
-        self._namespace.update({name: self._recording(name) for name in self._functions})
+        notebook().update({name: self._recording(name) for name in self._functions})
+        self._secrets = {id(notebook()[name]) for name in answers_names if name in notebook()}
 
     def hide(self) -> None:
         """The whole tests come next."""
         self._calls = self._all
 
-    def write(self, variables: list[str]) -> None:
-        self._namespace.update(self._functions)
-        rows = [row for name in self._functions for row in self._rows(name)]
-        held = {name: self._namespace.get(name) for name in variables}
-        rows += [Row(name, None, value) for name, value in held.items() if is_plain(value)]
+    def write(self, variables: list[str], tests: list[Test], solution: str) -> None:
+        notebook().update(self._functions)
+        held = {name: as_data(notebook().get(name)) for name in variables}
+        rows = [row for name in self._functions for row in self._rows(name, tests)]
+        for name, value in held.items():
+            if is_plain(value):
+                is_open = _passes_with(tests, name, _nudged(notebook()[name]))
+                rows.append(Row(name, None, value, is_tested=True, is_open=is_open))
+        with contextlib.suppress(Exception), quietly():
+            _add_workings([row for row in rows if row.is_tested], solution)
         with open(FILE, "wb") as file:
             pickle.dump([vars(row) for row in rows], file)
 
@@ -65,9 +82,9 @@ class Recorder:
         def recorded(*arguments: Any, **options: Any) -> Any:
             if not self._depth and len(self._calls[name]) < _MOST_CALLS:
                 with contextlib.suppress(Exception):
-                    given = dict(inspect.signature(function).bind(*arguments, **options).arguments)
-                    if all(map(is_plain, given.values())):
-                        self._calls[name].append(copy.deepcopy(given))
+                    given = inspect.signature(function).bind(*arguments, **options).arguments
+                    inputs = {parameter: self._as_input(v) for parameter, v in given.items()}
+                    self._calls[name].append(copy.deepcopy(inputs))
             self._depth += 1
             try:
                 return function(*arguments, **options)
@@ -76,65 +93,252 @@ class Recorder:
 
         return recorded
 
-    def _rows(self, name: str) -> Iterator[Row]:
+    def _as_input(self, value: Any) -> Any:
+        """It raises for what cannot be sent, and for a visible input that a solution worked out."""
+        if is_axes(value):
+            return stand_in(AXES, "")
+        if callable(value):
+            return self._as_text(value)
+        if not is_plain(value) or (id(value) in self._secrets and self._calls is self._visible):
+            raise TypeError(value)
+        return value
+
+    def _as_text(self, function: Any) -> Any:
+        """Only a test's own function is sent, and only if it uses nothing but data and modules."""
+        if any(function is known for known in vars(np).values()):
+            text = f"np.{function.__name__}"
+            source = f"function = {text}"
+            return stand_in("function", text, source=source, modules={"np": "numpy"}, names={})
+        tree = ast.parse("".join(inspect.findsource(function)[0]))
+        line = function.__code__.co_firstlineno
+        kind = ast.Lambda if function.__name__ == "<lambda>" else ast.FunctionDef
+        [node] = (n for n in ast.walk(tree) if isinstance(n, kind) and n.lineno == line)
+        if id(function) in self._secrets:
+            raise TypeError(function)
+        used = inspect.getclosurevars(function)
+        names = {**used.globals, **used.nonlocals}
+        modules = {n: v.__name__ for n, v in names.items() if inspect.ismodule(v)}
+        names = {n: self._as_input(v) for n, v in names.items() if n not in modules}
+        source = f"function = {ast.unparse(node)}"
+        if isinstance(node, ast.FunctionDef):
+            source = f"{ast.unparse(node)}\nfunction = {node.name}"
+        text = ", ".join([_as_lambda(node), *(f"{n} = {show(v)}" for n, v in names.items())])
+        return stand_in("function", text, source=source, modules=modules, names=names)
+
+    def _rows(self, name: str, tests: list[Test]) -> list[Row]:
         """The smallest first, so that the first on which an answer differs needs no shrinking."""
         visible = {key_of(inputs): inputs for inputs in self._visible[name]}
         tested = visible | {key_of(inputs): inputs for inputs in self._all[name]}
-        hidden = {_loosely(inputs) for text, inputs in tested.items() if text not in visible}
-        function, start = self._functions[name], Steps.work()
-        rows = {text: _row(name, function, inputs) for text, inputs in tested.items()}
-        for text, row in rows.items():
-            if row:
-                row.is_tested, row.may_show = True, text in visible
-        if Steps.work() - start < 2 * _ITERATIVE * len(tested):
-            varied = Variations(list(tested.values()), list(visible.values())).inputs()
-            fresh = {key_of(inputs): inputs for inputs in varied if _loosely(inputs) not in hidden}
-            rows |= {t: _row(name, function, fresh[t]) for t in _chosen(fresh) if t not in tested}
-            for row in filter(None, rows.values()):
-                _add_misreadings(row, function)
-        return filter(None, (rows[text] for text in sorted(rows, key=len)))
+        lines, work, Steps.has_fitted = Steps.lines, Steps.work(), False
+        rows = {key: row for key, inputs in tested.items() if (row := _row(name, inputs))}
+        rows = {key: row for key, row in rows.items() if _is_repeatable(row)}
+        for key, row in rows.items():
+            row.is_tested, row.may_show = True, key in visible
+        if not rows:
+            return []
+        may_be_a_fit = Steps.has_fitted or Steps.lines - lines > 2 * _ITERATIVE * len(tested)
+        count = _FRESH if Steps.work() - work < 2 * _SLOW * len(tested) else _FRESH_IF_SLOW
+        if any(row.draws for row in rows.values()):
+            _keep_what_is_tested(list(rows.values()), tests)
+        elif _accepts_other_results(tests, list(rows.values())):
+            for row in rows.values():
+                row.is_open = True
+        elif not may_be_a_fit:
+            rows = _fresh_rows(list(rows.values()), tested, visible, count) | rows
+        if _passes_with(tests, name, _spoiling_its_inputs(self._functions[name], tested)):
+            for row in rows.values():
+                row.keeps_inputs = False
+        return [rows[key] for key in sorted(rows, key=len)]
 
 
-def _chosen(keys: Iterable[str]) -> list[str]:
+def _as_lambda(node: ast.AST) -> str:
+    match node:
+        case ast.Lambda():
+            return ast.unparse(node)
+        case ast.FunctionDef(args=parameters, body=[ast.Return(value=ast.expr() as value)]):
+            return ast.unparse(ast.Lambda(parameters, value))
+    return CUT
+
+
+def _fresh_rows(
+    rows: list[Row], tested: dict[str, Inputs], visible: dict[str, Inputs], count: int
+) -> dict[str, Row]:
+    hidden = {_loosely(inputs) for key, inputs in tested.items() if key not in visible}
+    varied = Variations(list(tested.values()), list(visible.values())).inputs(8 * count)
+    inputs = {key_of(inputs): inputs for inputs in varied if _loosely(inputs) not in hidden}
+    largest = max([1, *filter(np.isfinite, (_largest(row.result) for row in rows))])
+    fresh = {}
+    for key in _chosen(inputs.keys() - tested.keys(), count):
+        row = _row(rows[0].name, inputs[key])
+        if row and _largest(row.result) < _WILD * largest and _is_well_posed(row):
+            fresh[key] = row
+    for row in (*rows, *fresh.values())[::3] if count == _FRESH else ():
+        _add_misreadings(row)
+    return fresh
+
+
+def _largest(result: Any) -> float:
+    """It is NaN if there is one."""
+    return float(np.abs(numbers_in(result)).max(initial=0))
+
+
+def _is_well_posed(row: Row) -> bool:
+    """A result that rounding decides, as with a singular matrix, is no fair example."""
+    inputs = row.inputs or {}
+    real = [n for n, v in inputs.items() if isinstance(v, np.ndarray) and v.dtype.kind == "f"]
+    matrices = {name: inputs[name] * (1 + 1e-9) for name in real if inputs[name].ndim == 2}
+    return not matrices or close(_result(row, copy.deepcopy(inputs | matrices)), row.result, 1e-4)
+
+
+def _chosen(keys: Iterable[str], count: int) -> list[str]:
     """The smallest, and a spread of the rest."""
-    small = sorted((key for key in keys if len(key) < 2 * LONGEST), key=len)
-    return small[: _FRESH // 2] + small[_FRESH // 2 :: 1 + 2 * len(small) // _FRESH]
+    small = sorted((key for key in keys if len(key) < 2 * LONGEST), key=lambda k: (len(k), k))
+    return small[: count // 2] + small[count // 2 :: 1 + 2 * len(small) // count]
 
 
 def _loosely(inputs: Inputs) -> str:
     """The same for 2 and 2.0, and for a list and an array."""
-    return repr([numbers_in(value) or repr(value) for value in inputs.values()])
+    return repr([numbers_in(value) or key_of({"": value}) for value in inputs.values()])
 
 
-def _row(name: str, function: Any, inputs: Inputs) -> Row | None:
-    in_order = zip(inputs, inspect.signature(function).parameters, strict=False)
+def _row(name: str, inputs: Inputs) -> Row | None:
+    in_order = zip(inputs, inspect.signature(notebook()[name]).parameters, strict=False)
     by_keyword = [given for given, parameter in in_order if given != parameter]
-    result = _result(function, given := copy.deepcopy(inputs), by_keyword)
-    if result is None or not close(_result(function, copy.deepcopy(inputs), by_keyword), result, 0):
-        return None
-    keeps_inputs = key_of(given) == key_of(inputs)
-    return Row(name, inputs, result, keeps_inputs=keeps_inputs, by_keyword=by_keyword)
+    row, start = Row(name, inputs, None, by_keyword=by_keyword), Steps.taken()
+    row.result = _result(row, given := copy.deepcopy(inputs))
+    row.steps, row.keeps_inputs = Steps.taken() - start, key_of(given) == key_of(inputs)
+    return None if row.result is None else row
 
 
-def _result(function: Any, inputs: Inputs, by_keyword: list[str]) -> Any:
+def _is_repeatable(row: Row) -> bool:
+    return close(_result(row, copy.deepcopy(row.inputs or {})), row.result, 0)
+
+
+def _result(row: Row, inputs: Inputs) -> Any:
     """None unless the solution takes these inputs in its stride."""
     try:
-        with warnings.catch_warnings(action="error"), steps_limited():
+        with warnings.catch_warnings(action="error"):
             warnings.filterwarnings("ignore", "overflow")
-            result = call(function, inputs, by_keyword)
+            result = call(row, inputs, notes_fits=True)
     except (Exception, TooManySteps):
         return None
-    return result if is_plain(result) and np.isfinite(numbers_in(result)).all() else None
+    return result if is_plain(result) else None
 
 
-def _add_misreadings(row: Row, function: Any) -> None:
+# What the tests leave open is found by spoiling the solution, and seeing whether they notice.
+
+
+def _passes_with(tests: list[Test], name: str, spoilt: Any) -> bool:
+    if spoilt is None:
+        return False
+    usual, notebook()[name] = notebook()[name], spoilt
+    try:
+        with quietly():
+            return all_pass(tests)
+    finally:
+        notebook()[name] = usual
+
+
+def _accepts_other_results(tests: list[Test], rows: list[Row]) -> bool:
+    function = notebook()[name := rows[0].name]
+    if any(_nudged(row.result) is None for row in rows):
+        return False
+    return _passes_with(tests, name, lambda *given, **named: _nudged(function(*given, **named)))
+
+
+def _spoiling_its_inputs(function: Any, tested: dict[str, Inputs]) -> Any:
+    def can_change(value: Any) -> bool:
+        return (isinstance(value, list) or bool(getattr(value, "ndim", 0))) and len(value) > 0
+
+    def spoil(*arguments: Any, **options: Any) -> Any:
+        given = [*arguments, *options.values()]
+        result = function(*(copy.copy(v) if can_change(v) else v for v in arguments), **options)
+        for value in filter(can_change, given):
+            if is_table(value):
+                value.drop(index=value.index[0], inplace=True)
+            else:
+                value[:] = [] if isinstance(value, list) else value + 1
+        return result
+
+    has_any = any(can_change(value) for inputs in tested.values() for value in inputs.values())
+    return spoil if has_any else None
+
+
+def _nudged(value: Any) -> Any:
+    """Real numbers a little off. For anything else it is None."""
+    if as_array(value) is None or np.asarray(value).dtype.kind != "f" or not np.any(value):
+        return None
+    every_other = np.arange(np.size(value)).reshape(np.shape(value)) % 2
+    return value * (1 - _NUDGE / (1 + every_other))  # smaller, so that a probability stays one
+
+
+def _keep_what_is_tested(rows: list[Row], tests: list[Test]) -> None:
+    """A label's words are the student's to choose, unless they are an input."""
+    for row in rows:
+        words = [value for value in (row.inputs or {}).values() if isinstance(value, str)]
+        for name, (kind, content) in list(row.result.items()):
+            if isinstance(content, str):
+                row.result[name] = kind, next((word for word in words if word in content), "")
+                if kind == "other" or (kind == "name" and not row.result[name][1]):
+                    del row.result[name]
+    function = notebook()[rows[0].name]
+    marks = list(dict.fromkeys(name for row in rows for name in row.result))[:_MOST_MARKS]
+    tested = [m for m in marks if not _passes_with(tests, rows[0].name, _without(function, m))]
+    for row in rows:
+        row.result = {name: mark for name, mark in row.result.items() if name in tested}
+
+
+def _without(function: Any, mark: str) -> Any:
+    def draw(*arguments: Any, **options: Any) -> Any:
+        result = function(*arguments, **options)
+        ax = next(filter(is_axes, (*arguments, *options.values())))
+        for erase in [erase for name, _, erase in marks_on(ax) if name == mark]:
+            erase()
+        return result
+
+    return draw
+
+
+class _Noting(ast.NodeTransformer):
+    """Makes code report the value of each of its expressions."""
+
+    def visit(self, node: ast.AST) -> Any:
+        self.generic_visit(node)
+        kinds = (ast.BinOp, ast.UnaryOp, ast.Call, ast.Subscript, ast.Compare, ast.Name)
+        is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+        if is_read and isinstance(node, (*kinds, ast.ListComp, ast.List)):
+            return ast.Call(ast.Name("_gradekit_note", ast.Load()), [node], [])
+        return node
+
+
+def _add_workings(rows: list[Row], solution: str) -> None:
+    digests: list[str] = []
+
+    def note(value: Any) -> Any:
+        if len(digests) < _MOST_WORKINGS:
+            digests.append(digest(value))
+        return value
+
+    notebook()["_gradekit_note"] = note
+    noting = ast.fix_missing_locations(_Noting().visit(ast.parse(solution)))
+    exec(compile(noting, "<solution>", "exec"), notebook())
+    of_the_cell = set(digests)
+    for row in rows:
+        digests.clear()
+        if row.inputs is not None:
+            _result(row, copy.deepcopy(row.inputs))
+        row.workings = (set(digests) or of_the_cell) - {""}
+
+
+def _add_misreadings(row: Row) -> None:
     inputs = row.inputs or {}
     for parameter, value in inputs.items():
         is_numeric = isinstance(value, (int, float, np.ndarray)) and numbers_in(value)
-        for label, change in _misreadings(parameter, function) if is_numeric else ():
+        for label, change in _misreadings(parameter, notebook()[row.name]) if is_numeric else ():
             with contextlib.suppress(TypeError):
-                misread = copy.deepcopy(inputs) | {parameter: change(value)}
-                row.misread[label] = _result(function, misread, row.by_keyword)
+                row.misread[label] = _result(
+                    row, copy.deepcopy(inputs) | {parameter: change(value)}
+                )
 
 
 def _misreadings(parameter: str, function: Any) -> Iterator[tuple[str, Callable[[Any], Any]]]:

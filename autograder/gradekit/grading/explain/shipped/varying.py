@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from gradekit.grading.explain.shipped.values import Inputs, key_of, numbers_in
+from gradekit.grading.explain.shipped.values import Inputs, is_table, key_of, numbers_in
 
-_TRIES, _BUILT, _SHORT, _LARGEST = 300, 3, 4, 2_000
+_BUILT, _SHORT, _LARGEST, _FEW_ROWS = 3, 4, 2_000, 8
 _ROUND = (0.2, 2, 0.5, 1, 3, 0, -1, 0.25, -2, 0.8, 4, 5, 7, 10, -10, 0.01, 20, 25, 30, 40, -40)
 _FAR = (100, 300, 750, -750, 1000)
 _WORDS = ("a", "b", "c", "d", "4", "5", "6", "7")
@@ -29,10 +29,12 @@ class Variations:
         self._extents = {name: _extent(values) for name, values in self._seen.items()}
         self._rules = [rule for rule in self._possible_rules() if all(map(rule, tested))]
 
-    def inputs(self) -> list[Inputs]:
+    def inputs(self, tries: int) -> list[Inputs]:
+        if any(is_table(value) for values in self._seen.values() for value in values):
+            return [shorter for call in self._visible for shorter in _with_fewer_rows(call)]
         starts = [*(c for c in self._visible if len(key_of(c)) < _LARGEST), *self._built()]
         found = {key_of(inputs): inputs for inputs in starts}
-        for _ in range(_TRIES if starts else 0):
+        for _ in range(tries if starts else 0):
             varied = self._varied(self._chance.choice([*starts, *list(found.values())[-8:]]))
             if (key := key_of(varied)) not in found and self._is_allowed(varied):
                 found[key] = varied
@@ -139,6 +141,22 @@ class Variations:
         return np.array(items, value.dtype) if isinstance(value, np.ndarray) else type(value)(items)
 
 
+def _with_fewer_rows(inputs: Inputs) -> list[Inputs]:
+    """A table's columns have meanings that we cannot know, so a long one is only cut short."""
+    longest = max((len(value) for value in inputs.values() if is_table(value)), default=0)
+    return [
+        {name: _rows_of(value, part, longest) for name, value in inputs.items()}
+        for part in (slice(3), slice(-4, None), slice(6))
+        if longest > _FEW_ROWS
+    ]
+
+
+def _rows_of(value: Any, part: slice, longest: int) -> Any:
+    if is_table(value):
+        return value.iloc[part].copy() if len(value) > _FEW_ROWS else value
+    return value[part] if _length(value) == longest else value
+
+
 def _extent(values: list[Any]) -> tuple[float, float, bool]:
     """The least and the greatest number, and whether all are whole."""
     numbers = list(filter(math.isfinite, numbers_in(values))) or [1.0]
@@ -182,6 +200,7 @@ _PROPERTIES: tuple[Callable[[Any], Any], ...] = (
     lambda value: 0 not in numbers_in(value),
     lambda value: abs(sum(value) - 1) < 1e-9,
     lambda value: np.ptp(np.diff(value)) < 1e-9,  # evenly spaced
+    lambda value: value.dtype.kind != "i" or set(value) == set(range(max(value) + 1)),  # labels
     lambda value: value.shape[0] >= value.shape[1],
     lambda value: value.shape[0] == value.shape[1],
 )

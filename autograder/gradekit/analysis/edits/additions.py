@@ -1,0 +1,52 @@
+"""What a student may have left out of an expression.
+
+There are many of these, so each is a template for text, in which `§` stands for the expression.
+"""
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gradekit.analysis.edits.slips import altered
+from gradekit.analysis.edits.vocabulary import Vocabulary
+
+HOLE = "§"
+_FACTOR, _TERM = "a factor or a divisor is missing", "a term is missing"
+_FUNCTION = "a function has still to be applied to it"
+_OFTEN_FORGOTTEN = ("abs", "sorted", "list", "len", "np.sqrt", "np.exp", "np.log", "np.sum")
+_ALWAYS = {
+    "it is out by one": ("§ + 1", "§ - 1"),
+    _FACTOR: ("§ * 2", "§ / 2"),
+    "its power is not right": ("§ ** 2", "1 / §"),
+    "it is the opposite of what is needed": ("1 - §", "~§", "not §"),
+    "its shape is not the one that is needed": ("§.T", "§[:, None]", "§.ravel()"),
+    "its order is not the one that is needed": ("§[::-1]",),
+    "only a part of it is needed": ("§[0]", "§[1]", "§[-1]"),
+}
+
+
+class Addition(NamedTuple):
+    why: str
+    template: str
+    may_redo: bool = False  # as sorting does: it could hide a slip in the lines above
+
+
+def additions(words: Vocabulary) -> Iterator[Addition]:
+    for why, templates in _ALWAYS.items():
+        yield from (Addition(why, template) for template in templates)
+    for function in dict.fromkeys([*map(ast.unparse, words.functions), *_OFTEN_FORGOTTEN]):
+        yield Addition(_FUNCTION, f"{function}(§)", may_redo=True)
+    for method in words.methods:
+        applied = altered(method, func=altered(method.func, value=ast.Name(HOLE)))
+        yield Addition(_FUNCTION, ast.unparse(applied), may_redo=True)
+    for name in sorted(words.parameters | words.locals):
+        yield from (Addition(_FACTOR, f"§ {operator} {name}") for operator in "*/")
+    for name in sorted(words.parameters):
+        yield from (Addition(_FACTOR, f"§ {operator} len({name})") for operator in "*/")
+        yield from (Addition(_TERM, f"§ {operator} {name}") for operator in "+-")
+        yield Addition("it is a position, and not the item at that position", f"{name}[§]")
+    for piece in (piece for piece in words.expressions if isinstance(piece, ast.BinOp)):
+        why = _TERM if isinstance(piece.op, (ast.Add, ast.Sub)) else _FACTOR
+        why = "a power is missing" if isinstance(piece.op, ast.Pow) else why
+        for side in ("left", "right"):
+            yield Addition(why, ast.unparse(altered(piece, **{side: ast.Name(HOLE)})))

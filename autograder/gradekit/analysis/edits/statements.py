@@ -1,0 +1,179 @@
+"""What a student may have meant in place of a statement, with fixed words for where to look."""
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gradekit.analysis.edits.changes import quoted
+from gradekit.analysis.edits.slips import altered
+from gradekit.analysis.edits.vocabulary import (
+    Vocabulary,
+    names_changed,
+    names_read,
+    names_set,
+    renamed,
+)
+
+_LOOPS = (ast.For, ast.While)
+_INDENTED = "how far it is indented"
+
+
+class Rewrite(NamedTuple):
+    what: str
+    new: list[ast.stmt]
+    at: ast.stmt | None = None  # whose line is named, if not that of the first one replaced
+    replaces: int = 1  # statements in a row
+
+
+def rewrites(statement: ast.stmt, later: list[ast.stmt], words: Vocabulary) -> Iterator[Rewrite]:
+    """Small ones. `later` is the rest of the statement's block."""
+    ends = all(ast.unparse(other) in ("pass", "return") for other in later)
+    if ends and not (later and isinstance(statement, ast.Assign)):
+        yield from _with_a_return(statement, words)
+    if isinstance(statement, (*_LOOPS, ast.If)):
+        yield from _moved_out(statement)
+    else:
+        yield from _renamed(statement, words)
+    if later:
+        yield from _moved_in(statement, later[0], words)
+    match statement:
+        case ast.Expr(value=value):
+            owners = names_changed(statement) & set(words.names) or names_read(value)
+            for name in sorted(owners & set(words.names)):
+                kept = ast.Assign([ast.Name(name, ast.Store())], value)
+                yield Rewrite("the result of this line, which is not kept", [kept])
+        case ast.Assign():
+            yield from _of_assignment(statement, words)
+        case ast.AugAssign(target=target, op=operator, value=value):
+            for other in (ast.Add, ast.Sub, ast.Mult, ast.Div):
+                yield Rewrite("the operator", [altered(statement, op=other())])
+            anew = ast.Assign([target], ast.BinOp(target, operator, value))
+            yield Rewrite(f"how {quoted(target)} is changed in place", [anew])
+            yield Rewrite("the operator", [ast.Assign([target], value)])
+        case ast.Break() | ast.Continue():
+            opposite = ast.Continue() if isinstance(statement, ast.Break) else ast.Break()
+            yield Rewrite("how the loop goes on", [opposite])
+
+
+def removals(statement: ast.stmt) -> Iterator[Rewrite]:
+    match statement:
+        case ast.If(test=test, orelse=rest):
+            yield Rewrite(f"the case {quoted(test)}, which spoils the result", rest or [ast.Pass()])
+        case ast.Return() | ast.Break():
+            yield Rewrite("this line, which stops the work too early", [ast.Pass()])
+        case ast.Assign() | ast.AugAssign() | ast.Expr() | ast.Delete():
+            changed = " and ".join(f"`{name}`" for name in sorted(names_changed(statement)))
+            yield Rewrite(f"what this line does to {changed or 'the result'}", [ast.Pass()])
+
+
+def insertions(statement: ast.stmt, is_last: bool, words: Vocabulary) -> Iterator[Rewrite]:
+    """Of a right answer's statements, for which the student has nothing."""
+    for piece in words.missing:
+        # One that sets a name afresh would throw the student's own work on it away.
+        if isinstance(piece, ast.Assign) and names_changed(piece) - names_read(piece):
+            continue
+        lacking = _lacking(piece)
+        yield Rewrite(f"what comes before this line: {lacking}", [piece, statement])
+        if is_last and not isinstance(statement, ast.Return):
+            what = f"what comes after this line: {lacking}"
+            yield Rewrite(what, [statement, piece], _last_in(statement))
+
+
+def endings(last: ast.stmt, words: Vocabulary) -> Iterator[Rewrite]:
+    """For a function that can run past its last statement."""
+    what = "the end of the function, which can be reached with no `return`"
+    for piece in words.statements if isinstance(last, (*_LOOPS, ast.If)) else ():
+        is_simple = isinstance(piece, ast.Return) and len(list(ast.walk(piece))) < 10
+        if is_simple:
+            yield Rewrite(what, [last, piece], _last_in(last))
+
+
+def _lacking(piece: ast.stmt) -> str:
+    if isinstance(piece, ast.If):
+        return "a special case is not dealt with"
+    if changed := sorted(names_changed(piece)):
+        return f"something more must be done to `{changed[0]}`"
+    return "a call is missing"
+
+
+def _with_a_return(statement: ast.stmt, words: Vocabulary) -> Iterator[Rewrite]:
+    what = "what the function gives back: a `return` is missing"
+    match statement:
+        case ast.Expr(value=ast.Call(func=ast.Name(id="print"), args=[*_, value])):
+            yield Rewrite("`print`: it shows a value, but does not return it", [ast.Return(value)])
+        case ast.Expr(value=value):
+            yield Rewrite(what, [ast.Return(value)])
+        case ast.Assign(targets=[target]):
+            yield Rewrite(what, [statement, ast.Return(target)])
+        case ast.Return(value=None):
+            for name in words.names:
+                yield Rewrite(
+                    "the `return`, which gives nothing back", [ast.Return(ast.Name(name))]
+                )
+        case ast.For() | ast.While():
+            for name in words.names:
+                yield Rewrite(what, [statement, ast.Return(ast.Name(name))], _last_in(statement))
+
+
+def _of_assignment(statement: ast.Assign, words: Vocabulary) -> Iterator[Rewrite]:
+    value = statement.value
+    match statement.targets:
+        case [ast.Tuple(elts=names) as target]:
+            swapped = altered(statement, targets=[altered(target, elts=names[::-1])])
+            yield Rewrite("the order of the names on the left", [swapped])
+        case [ast.Attribute() as target]:
+            what = f"{quoted(target)}: it is given a value here, but nothing is called"
+            for name in (target.attr, *(a for a in words.attributes if target.attr in a)):
+                yield Rewrite(what, [ast.Expr(ast.Call(altered(target, attr=name), [value], []))])
+        case [ast.Name() | ast.Subscript() as target]:
+            what = f"the assignment, which throws the earlier value of {quoted(target)} away"
+            yield Rewrite(what, [ast.AugAssign(target, ast.Add(), value)])
+        case [_, _, *_]:
+            apart: list[ast.stmt] = [ast.Assign([target], value) for target in statement.targets]
+            yield Rewrite("the assignment, which gives one object several names", apart)
+    if isinstance(value, ast.Call) and names_changed(statement) <= names_read(value.func):
+        what = "the assignment: what does the call on its right give back?"
+        yield Rewrite(what, [ast.Expr(value)])
+
+
+def _renamed(statement: ast.stmt, words: Vocabulary) -> Iterator[Rewrite]:
+    """A wrong name may stand several times in one line."""
+    if isinstance(statement, (ast.FunctionDef, ast.ClassDef, ast.With, ast.Try)):
+        return
+    names = [node.id for node in ast.walk(statement) if isinstance(node, ast.Name)]
+    for old in sorted({name for name in names if names.count(name) > 1} - {"np", "pd", "plt"}):
+        for new in words.names if old in words.globals.union(words.names) else ():
+            yield Rewrite(words.about_the_name(old, new), [renamed(statement, {old: new})])
+
+
+def _moved_out(block: ast.For | ast.While | ast.If) -> Iterator[Rewrite]:
+    first, last = block.body[0], block.body[-1]
+    if first is not last and not block.orelse:
+        yield Rewrite(_INDENTED, [altered(block, body=block.body[:-1]), last], last)
+    if not isinstance(block, _LOOPS):
+        return
+    if first is not last and isinstance(first, ast.Assign):
+        what = "this line, which starts afresh on each pass of the loop"
+        yield Rewrite(what, [first, altered(block, body=block.body[1:])], first)
+    if isinstance(last, ast.If) and last.orelse:
+        without = altered(block, body=[*block.body[:-1], altered(last, orelse=[])])
+        yield Rewrite("whether it belongs inside the loop", [without, *last.orelse], last.orelse[0])
+
+
+def _moved_in(statement: ast.stmt, after: ast.stmt, words: Vocabulary) -> Iterator[Rewrite]:
+    if isinstance(statement, (*_LOOPS, ast.If)) and not isinstance(after, ast.Return):
+        yield Rewrite(_INDENTED, [altered(statement, body=[*statement.body, after])], after, 2)
+    elif isinstance(statement, ast.Assign) and isinstance(after, _LOOPS):
+        what = "this line, which runs only once, and not on each pass of the loop"
+        yield Rewrite(what, [altered(after, body=[statement, *after.body])], statement, 2)
+    is_needed_first = (names_set(statement) - names_read(statement)) & names_read(after)
+    changes = names_changed(statement) & names_read(after) or names_changed(after) & names_read(
+        statement
+    )
+    if changes and not (is_needed_first - words.built_up):
+        yield Rewrite("the order of this statement and the one above", [after, statement], after, 2)
+
+
+def _last_in(statement: ast.stmt) -> ast.stmt:
+    inner = (node for node in ast.walk(statement) if isinstance(node, ast.stmt))
+    return max(inner, key=lambda node: node.lineno)

@@ -1,0 +1,91 @@
+"""Bound what code may do by counting its steps, so that a search is the same on every machine."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+MOST_STEPS = 100_000  # after which a call counts as endless
+_CALLS_IN_A_STEP, _ITEMS_IN_A_CALL = 10, 150
+_MOST_BITS, _MOST_ITEMS = 200_000, 1_000_000
+_ARRAYS = ("ndarray", "Series", "DataFrame")
+_FITTERS = ("sklearn", "scipy.optimize", "statsmodels")
+
+
+class TooManySteps(BaseException):
+    """No `except Exception` of the student's catches it."""
+
+
+class Steps:
+    lines = 0  # of the notebook's own code
+    calls = 0  # of any Python function, with some more for the work on large arrays
+    outermost: Any = None  # the first frame of the notebook's code since a limit was set
+    has_fitted = False
+    reached: set[tuple[str, int]] | None = None  # files and lines, while they are being noted
+
+    @classmethod
+    def taken(cls) -> int:
+        return cls.lines + cls.calls // _CALLS_IN_A_STEP
+
+    @classmethod
+    def work(cls) -> int:
+        """Roughly in microseconds."""
+        return cls.lines + 3 * cls.calls
+
+
+def notebook() -> dict[str, Any]:
+    return vars(sys.modules["__main__"])
+
+
+def locals_of(frame: Any) -> dict[str, Any]:
+    """For a cell, they are the names that it mentions."""
+    if (names := frame.f_locals) is frame.f_globals:
+        return {name: names[name] for name in frame.f_code.co_names if name in names}
+    return dict(names)
+
+
+def limit_steps(most: int = MOST_STEPS, *, notes_fits: bool = False) -> None:
+    namespace, last = notebook(), Steps.taken() + most
+    Steps.outermost = None
+
+    def count(frame: Any, event: str, result: Any) -> Any:
+        Steps.lines += 1
+        if Steps.reached is not None:
+            Steps.reached.add((frame.f_code.co_filename, frame.f_lineno))
+        if event == "return":
+            held = (*locals_of(frame).values(), result)
+            arrays = (value for value in held if type(value).__name__ in _ARRAYS)
+            Steps.calls += sum(array.size for array in arrays) // _ITEMS_IN_A_CALL
+        elif Steps.lines % 8 == 0 and (Steps.taken() > last or _is_overgrown(frame)):
+            raise TooManySteps
+        return count
+
+    def enter(frame: Any, event: str, _: object) -> Any:
+        Steps.calls += 1
+        if frame.f_globals is namespace:
+            Steps.outermost = Steps.outermost or frame
+            return count
+        if notes_fits and frame.f_globals.get("__name__", "").startswith(_FITTERS):
+            Steps.has_fitted = True
+        return None
+
+    sys.settrace(enter)
+
+
+def _is_overgrown(frame: Any) -> bool:
+    """A value that doubles on each pass of a loop would take for ever in only a few steps."""
+    for value in locals_of(frame).values():
+        if type(value) is int and value.bit_length() > _MOST_BITS:
+            return True
+        if type(value) in (list, tuple, str) and len(value) > _MOST_ITEMS:
+            return True
+    return False
+
+
+@contextlib.contextmanager
+def steps_limited(most: int = MOST_STEPS, *, notes_fits: bool = False) -> Iterator[None]:
+    limit_steps(most, notes_fits=notes_fits)
+    try:
+        yield
+    finally:
+        sys.settrace(None)
