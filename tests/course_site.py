@@ -27,7 +27,7 @@ from gradekit.site.state import Site
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.site.attempts import Attempts
-from gradekit.web.site import actions
+from gradekit.web import actions
 from gradekit.web.site.app import create_app
 from gradekit.web.site.context import Memory
 

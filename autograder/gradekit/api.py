@@ -308,7 +308,7 @@ def feedback(
     progress: Progress = _quietly,
 ) -> Feedback:
     """Write each student's page."""
-    from gradekit.lms.feedback_zip import write_feedback_zip
+    from gradekit.lms.feedback_zip import upload_advice, write_feedback_zip
     from gradekit.reports.feedback import write_feedback
 
     loaded = assignment(course, name)
@@ -316,13 +316,6 @@ def feedback(
     pages = write_feedback(course, loaded, students, progress, explanations)
     archive = write_feedback_zip(course, loaded.name, explanations)
     return Feedback(pages, archive, upload_advice(course, loaded.name) if archive else ())
-
-
-def upload_advice(course: Course, name: str) -> Sequence[str]:
-    """On uploading the feedback zip to the LMS that the work came from."""
-    from gradekit.lms import feedback_zip
-
-    return feedback_zip.upload_advice(course, name)
 
 
 def feedback_pages(course: Course, loaded: Assignment, student: str) -> dict[str, str]:
@@ -363,17 +356,23 @@ def export_into(
     out_of: float | None = None,
 ) -> ExportReport:
     """Fill final marks into a copy of the LMS's grade file. With no name, those of the term."""
+    from gradekit.lms.system import System
     from gradekit.lms.tables import export as tables
+    from gradekit.lms.vendors import moodle
 
     if name is not None:
         loaded = assignment(course, name)
-        return tables.export_into(
+        report = tables.export_into(
             course, loaded, lms_file, path, column_title=column, out_of=out_of
         )
-    marks = {mark.student.id: mark.mark for mark in term(course)}
-    return tables.export_marks(
-        course, marks, lms_file, path, title="Term mark", column_title=column, out_of=out_of
-    )
+    else:
+        marks = {mark.student.id: mark.mark for mark in term(course)}
+        report = tables.export_marks(
+            course, marks, lms_file, path, title="Term mark", column_title=column, out_of=out_of
+        )
+    if report.lms is System.MOODLE and report.filled > report.already_there:
+        report.notes.extend([moodle.UPLOAD_ORDER, moodle.HOW_TO_CHECK])
+    return report
 
 
 def term(course: Course) -> list[TermMark]:

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import save, standings_of
 
+from gradekit import api
 from gradekit.grading.live.counting import counted_attempt, settle_now
 from gradekit.grading.live.fair_queue import FairQueue, Work
 from gradekit.model.settings import GradeKit
@@ -170,6 +171,14 @@ def test_staff_can_choose_the_attempt_until_another_comes(tmp_path):
     assert room.counted("ada") == room.notebook(RIGHT)
     room.hand_in("ada", FOOLS_VISIBLE)
     assert room.counted("ada") == room.notebook(FOOLS_VISIBLE)
+
+
+def test_the_site_follows_a_source_that_is_written_in_text(tmp_path):
+    room = Classroom(tmp_path)
+    (text,) = api.to_text(room.course, "ps1")
+    before = room.site.sources.current("ps1")
+    text.write_text(text.read_text().replace("two doubled", "2 doubled"))
+    assert room.site.sources.current("ps1").edition != before.edition
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(-50, 300)), min_size=1, max_size=6))

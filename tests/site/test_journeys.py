@@ -165,7 +165,7 @@ def test_a_week_in_the_browser(tmp_path):
             assert re.search(rb"ada,Lee,Ada,.*,3,5,final", downloaded(staff, "Download the marks"))
             grades = save(root / "grades.csv", "id,ps1\nada,\nben,\ncai,\n")
             staff.get_by_label("Your LMS's grade file").set_input_files(grades)
-            press(staff, "Fill in the marks", "Filled in 2 marks")
+            press(staff, "Fill in the marks", "Marks filled in under 'ps1': 2")
             assert b"ada,3.00" in downloaded(staff, "Download ps1-upload.csv")
             staff.get_by_role("link", name="Ada Lee").click()
             expect(staff.locator("#history")).to_contain_text("Tia")

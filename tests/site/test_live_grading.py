@@ -30,7 +30,7 @@ from gradekit.store.marking import regrades
 from gradekit.store.site.settings import grading_problem
 from gradekit.store.totals.deadlines import set_deadline
 from gradekit.student import shipped_files
-from gradekit.web.site import actions
+from gradekit.web import actions
 
 pytestmark = needs_sandbox
 
@@ -143,7 +143,7 @@ def test_the_best_attempt_counts_in_secret_until_marks_are_published(tmp_path):
 
 
 def test_a_group_shares_its_attempts_its_best_its_marks_and_its_requests(tmp_path):
-    room = Classroom(tmp_path, best_counts=True, attempt_limit=2)
+    room = Classroom(tmp_path, 'c.GradeKit.explanations = "off"', best_counts=True, attempt_limit=2)
     api.groups(room.course, "ps1", save(tmp_path / "g.csv", "group,student\nRed,ada\nRed,ben\n"))
     ada, ben, cai = map(room.signed_in, ("ada", "ben", "cai"))
     adas = "/assignments/ps1/attempts/1{}?by=ada".format
@@ -178,6 +178,7 @@ def test_a_group_shares_its_attempts_its_best_its_marks_and_its_requests(tmp_pat
 
 def test_hidden_marks_need_a_limit_and_follow_the_source(tmp_path, monkeypatch):
     monkeypatch.setattr(service, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(service, "WATCH_SECONDS", 0.1)
     room = Classroom(tmp_path, show_hidden=True, attempt_limit=2)
     with pytest.raises(GradekitError, match="needs a limit on attempts"):
         actions.open_assignment(room.course, "ps1", Terms(attempt_limit=0))

@@ -1,13 +1,12 @@
 """Commands that bring in the class list, submissions and deadlines, and send marks back."""
 
-import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gradekit import api
-from gradekit.cli.console import AssignmentName, progress, say, say_list
+from gradekit.cli.console import AssignmentName, progress, say, say_list, say_report
 from gradekit.cli.options import (
     LmsColumn,
     LmsFile,
@@ -18,7 +17,6 @@ from gradekit.cli.options import (
     output_option,
 )
 from gradekit.errors import GradekitError
-from gradekit.lms.system import System
 from gradekit.model.state import State
 
 if TYPE_CHECKING:
@@ -51,15 +49,9 @@ def roster(
 
     It may be an LMS's grade file, GitHub Classroom's roster, or a CSV or Excel list.
     """
-    report = api.roster(api.open_course(), file)
-    say(f"{file} ({report.lms}): {len(report.added)} new, {report.known} already known.")
-    say_list("New students", report.added)
-    say_list("Taken to be students already known, by name", report.by_name)
-    say_list("Different students with one name", report.namesakes)
-    say_list("Not in this file, and kept", report.absent)
-    say_list("Submissions that were under another id", report.moved, most=None)
-    say_list("Rows left out", report.skipped, most=None)
-    say_list("Worth a look", report.notes, most=None)
+    from gradekit.web import actions
+
+    say_report(actions.read_class_list(api.open_course(), file))
     say("Next: gradekit collect ASSIGNMENT submissions.zip")
 
 
@@ -94,43 +86,17 @@ def collect(
     ] = False,
 ) -> None:
     """Put each student's submission in submitted/. Safe to run again."""
+    from gradekit.web import actions
+
     course = api.open_course()
     name = course.require_assignment(assignment)
     with progress("Collecting") as advance:
-        report = api.collect(
-            course,
-            name,
-            path,
-            roster=class_list,
-            matches=read_matches(match),
-            before_due=before_due,
-            force=force,
-            progress=advance,
+        options = {"roster": class_list, "before_due": before_due, "force": force}
+        report = actions.collect(
+            course, name, path, advance, matches=read_matches(match), **options
         )
-    groups = {"new": report.new, "updated": report.updated, "unchanged": report.unchanged}
-    counts = ", ".join(f"{len(students)} {kind}" for kind, students in groups.items())
-    say(f"{name}, from {path or 'the exchange'} ({report.lms}): {counts}.")
-    for kind, students in groups.items():
-        lines = textwrap.wrap(", ".join(students), 96, break_on_hyphens=False)
-        if lines:
-            say("\n  ".join([f"{kind.capitalize()} submissions ({len(students)}):", *lines]))
-    say_list("Groups", report.groups)
-    say_list("Missing", report.missing, most=None)
-    say_list("Late", report.late, most=None)
-    say_list("Matched by name alone", report.by_name)
-    say_list("Not on the class list, so added", report.unlisted, most=None)
-    say_list("Submissions that were under another id", report.moved, most=None)
-    say_list("Worth a look", report.notes, most=None)
-    say_list("Not placed", report.unplaced, most=None)
-    if report.kept:
-        say(f"Other attempts set aside in .gradekit/attempts/{name}/: {report.kept}")
-    if report.untimed:
-        advice = " Give the worksheet to `gradekit roster`, and collect again."
-        say(
-            f"With no time, so no late penalty: {report.untimed}."
-            + advice * (report.lms is System.MOODLE)
-        )
-    if not any(groups.values()):
+    say_report(report)
+    if report.failed:
         raise GradekitError(
             f"No submission was collected from {path or 'the exchange'}. Check that it is this "
             "assignment's download, or a folder with a subfolder for each student."
@@ -197,23 +163,6 @@ def export(
 
 
 def say_export(report: "ExportReport", output: Path, points: float = 100) -> None:
-    from gradekit.lms.vendors import moodle
+    from gradekit.web import actions
 
-    scale = "as the file gives no maximum (see --out-of)"
-    if report.maximum:
-        scale = f"scaled to {report.maximum:g}"
-    say(f"Wrote {output} ({report.lms}). Marks filled in under {report.column!r}: {report.filled}.")
-    say(f"They are out of {points:g}, {scale}.")
-    if report.already_there:
-        count = "every one" if report.already_there == report.filled else report.already_there
-        say(f"The LMS's file already held {count} of them.")
-    say_list("Cell left as it was: submitted nothing", report.nothing)
-    say_list("Cell left as it was: no final mark to give", report.held)
-    say_list("Earlier marks replaced", report.replaced)
-    say_list("Worth a look", report.notes, most=None)
-    say_list("Submitted, but no row in the file is clearly theirs", report.no_row, most=None)
-    if report.no_row:
-        say("Give a current grade file to `gradekit roster`, or see `gradekit collect --match`.")
-    if report.lms is System.MOODLE and report.filled > report.already_there:
-        say(moodle.UPLOAD_ORDER)
-        say(moodle.HOW_TO_CHECK)
+    say_report(actions.filled_in(report, str(output), points))

@@ -5,11 +5,14 @@ import gc
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gradekit.errors import GradekitError
+
+if TYPE_CHECKING:
+    from gradekit.web.actions import Report
 
 AssignmentName = Annotated[
     str, typer.Argument(metavar="ASSIGNMENT", help="The name of a folder in source/.")
@@ -58,6 +61,12 @@ def say_list(heading: str, lines: Sequence[str], most: int | None = LISTED) -> N
             say(f"  {line}")
         if most is not None and len(lines) > most:
             say(f"  ... and {len(lines) - most} more")
+
+
+def say_report(report: "Report") -> None:
+    say(report.summary)
+    for heading, lines in report.lists.items():
+        say_list(heading, lines, LISTED if heading in report.routine else None)
 
 
 @contextlib.contextmanager

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gradekit import api
-from gradekit.cli.console import LISTED, AssignmentName, progress, say, say_list
+from gradekit.cli.console import LISTED, AssignmentName, progress, say, say_list, say_report
 from gradekit.cli.options import OnlyStudents
 from gradekit.model.state import State
 
@@ -80,10 +80,9 @@ def status(
 
 
 def say_graded(summary: "Summary") -> None:
-    say(f"Graded {summary.graded}; {summary.unchanged} unchanged.")
-    say_list("To look at", summary.warnings)
-    moves = [f"{s}: {old:g} -> {new:g}" for s, (old, new) in sorted(summary.moved.items())]
-    say_list("Automatic marks that moved", moves, None)
+    from gradekit.web import actions
+
+    say_report(actions.graded(summary))
 
 
 def say_standings(assignment: "Assignment", found: list["Standing"], most: int | None) -> None:

@@ -3,17 +3,14 @@
 import shlex
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from gradekit import api
-from gradekit.cli.console import AssignmentName, progress, say, say_list
+from gradekit.cli.console import AssignmentName, progress, say, say_list, say_report
 from gradekit.errors import GradekitError
 from gradekit.model.site import SiteRole, Terms
-
-if TYPE_CHECKING:
-    from gradekit.web.site.actions import Report
 
 commands = typer.Typer()
 
@@ -60,23 +57,23 @@ def open_assignment(
 
     An option that you leave out stays as it was.
     """
-    from gradekit.web.site import actions
+    from gradekit.web import actions
 
     terms = Terms(show_hidden, attempts, None if counts is None else counts is Counts.BEST)
-    _say_report(actions.open_assignment(api.open_course(), name, terms))
+    say_report(actions.open_assignment(api.open_course(), name, terms))
     say("Next: gradekit links -o links.csv, and gradekit serve")
 
 
 @commands.command(epilog="Example: gradekit close 03-framingham")
 def close(name: AssignmentName) -> None:
     """End downloads and submissions of an assignment on the site."""
-    from gradekit.web.site import actions
+    from gradekit.web import actions
 
     course = api.open_course()
     name = course.require_assignment(name)
     with progress("Finding each student's best attempt") as advance:
         report = actions.close_assignment(course, name, advance)
-    _say_report(report)
+    say_report(report)
     say(f"Next: gradekit grade {shlex.quote(name)}")
 
 
@@ -86,13 +83,13 @@ def publish(
     undo: Annotated[bool, typer.Option("--undo", help="Hide the marks again.")] = False,
 ) -> None:
     """Show students their marks and feedback on the site. It ends submissions."""
-    from gradekit.web.site import actions
+    from gradekit.web import actions
 
     course = api.open_course()
     name = course.require_assignment(name)
     with progress("Grading") as advance:
         report = actions.withdraw(course, name) if undo else actions.publish(course, name, advance)
-    _say_report(report)
+    say_report(report)
     say(f"Next: gradekit {'publish' if undo else 'export'} {shlex.quote(name)}")
 
 
@@ -188,9 +185,3 @@ def serve(
         if not no_browser:  # a browser may not return until it is closed
             threading.Thread(target=webbrowser.open, args=[site.sign_in_once], daemon=True).start()
         site.serve()
-
-
-def _say_report(report: "Report") -> None:
-    say(report.summary)
-    for heading, lines in report.lists.items():
-        say_list(heading, lines, None)

@@ -66,8 +66,8 @@ class Site:
         remember_address(self.course, address)
 
     @contextlib.contextmanager
-    def grading_attempts(self) -> Iterator[None]:
-        """Grade attempts as they come. Only one process of a course can."""
+    def only_server(self) -> Iterator[None]:
+        """Refuses if this machine has no sandbox, or if the course's site is already running."""
         if reason := why_no_sandbox():
             raise GradekitError(
                 f"The site runs students' code, which cannot be sandboxed here: {reason}.\n"
@@ -82,6 +82,11 @@ class Site:
             raise GradekitError(
                 f"This course's site is already running, at {self.last_address}. Stop it first."
             ) from error
-        with lock, contextlib.closing(GradingProcess()) as grading:
+        with lock:
+            yield
+
+    @contextlib.contextmanager
+    def grading_attempts(self) -> Iterator[None]:
+        with contextlib.closing(GradingProcess()) as grading:
             self.arrived = grading.arrived
             yield

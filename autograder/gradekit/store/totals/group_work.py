@@ -66,12 +66,6 @@ def _members(assignment: str, only: Collection[str] | None) -> sa.Select[Any]:
     return query.where(group_members.c.group_name.in_(names))
 
 
-def superseded(course: Course, db: sa.Connection, assignment: str) -> set[str]:
-    """Members whose own folders and results do not count, because another's do."""
-    groups = read_groups(course, db, assignment)
-    return {student for student, group in groups.items() if group.submitter != student}
-
-
 def stand_ins(db: sa.Connection) -> set[str]:
     """Names of groups that are no person's id. Grading a folder of that name lists it as one."""
     students = tables.students.c

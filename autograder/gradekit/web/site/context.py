@@ -11,7 +11,7 @@ from markupsafe import Markup
 from gradekit.model.site import User
 from gradekit.model.times import spell_date
 from gradekit.reports.pages import OFFLINE_POLICY, renderer
-from gradekit.web.site.actions import Report
+from gradekit.web.actions import Report
 from gradekit.web.site.tasks import Tasks
 
 if TYPE_CHECKING:

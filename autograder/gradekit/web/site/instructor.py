@@ -12,9 +12,9 @@ from gradekit import api
 from gradekit.api import Progress
 from gradekit.errors import GradekitError
 from gradekit.model.site import SiteRole, Terms
+from gradekit.web import actions
+from gradekit.web.actions import Report
 from gradekit.web.refusals import status_of
-from gradekit.web.site import actions
-from gradekit.web.site.actions import Report
 from gradekit.web.site.context import download, memory, offline_page, page, site
 from gradekit.web.site.staff_upload import StaffUpload
 
@@ -134,7 +134,8 @@ def export_into(name: str) -> ResponseReturnValue:
     with StaffUpload(request.files.get("file")) as path:
         target = site().staff.place_to_fill_in(name, path)
         column = request.form.get("column", "").strip()
-        return _back(actions.export_into(site().course, name, path, target, column))
+        found = api.export_into(site().course, name, path, target, column=column or None)
+    return _back(actions.filled_in(found, target.name, api.assignment(site().course, name).points))
 
 
 @routes.get("/assignments/<name>/export")

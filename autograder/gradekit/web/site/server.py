@@ -36,8 +36,9 @@ def running_site(
     """With no port, it takes the one that it had last, so that links keep working."""
     with (
         api.site(course) as site,
-        site.grading_attempts(),
+        site.only_server(),
         _listen(host, urlsplit(site.last_address).port or 0 if port is None else port) as listener,
+        site.grading_attempts(),
     ):
         from gradekit.web.site.transport import create_server  # it needs Unix
 

@@ -10,9 +10,9 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from gradekit.model.site import NotAllowed, NotFound, Refusal, TooLarge
 from gradekit.model.times import utc_now
+from gradekit.web.actions import Report, describe_terms
 from gradekit.web.refusals import status_of
 from gradekit.web.site.access import sign_out
-from gradekit.web.site.actions import Report, describe_terms
 from gradekit.web.site.context import download, memory, offline_page, page, site, wants_json
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from gradekit.api import Progress
 from gradekit.errors import GradekitError
-from gradekit.web.site.actions import Report
+from gradekit.web.actions import Report
 
 
 @dataclass
