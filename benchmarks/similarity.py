@@ -175,7 +175,7 @@ def rank(exercises, seeds, peers, disguise):
 
 
 def without_resubmissions(exercises):
-    """Refactory holds every attempt, so one student's program is often in it several times."""
+    """Refactory holds many programs several times, probably as attempts by one student."""
     return [
         (solution, list({ast.dump(ast.parse(code)): code for code in programs}.values()))
         for solution, programs in exercises

@@ -57,17 +57,23 @@ def term(
 def _say_what_is_missing(marks: list["TermMark"]) -> str:
     """Returns the step that would settle the marks that are awaited, if any are."""
     from gradekit.reports.term_table import missing_work, why_awaited
-    from gradekit.store.term import NO_DEADLINE
+    from gradekit.store.term import NO_DEADLINE, NOT_COLLECTED
+
+    def assignments(why: str) -> list[str]:
+        return sorted({e.assignment for mark in marks for e in mark.awaited if e.why == why})
 
     zeros = [f"{mark.student.id}: {work}" for mark in marks if (work := missing_work(mark))]
     say_list("Counted as zero, as no work was collected", zeros)
-    awaited = [f"{mark.student.id}: {why_awaited(mark)}" for mark in marks if mark.awaited]
+    awaited = [f"{m.student.id}: {why}" for m in marks if (why := why_awaited(m, NOT_COLLECTED))]
     say_list("No term mark yet", awaited)
-    undated = {e.assignment for mark in marks for e in mark.awaited if e.why == NO_DEADLINE}
-    if not undated:
-        return "gradekit status" if awaited else ""
-    say(f"Missing work is a zero only after a deadline. Set one for {', '.join(sorted(undated))}.")
-    return f"gradekit due {min(undated)} WHEN"
+    step = "gradekit status" if awaited else ""
+    if to_come := assignments(NOT_COLLECTED):
+        say(f"Term marks wait for {', '.join(to_come)}, for which nothing has been collected.")
+        step = step or f"gradekit collect {to_come[0]} submissions.zip"
+    if undated := assignments(NO_DEADLINE):
+        say(f"Missing work is a zero only after a deadline. Set one for {', '.join(undated)}.")
+        step = f"gradekit due {undated[0]} WHEN"
+    return step
 
 
 @commands.command(epilog="Example: gradekit groups 03-framingham groups.csv")

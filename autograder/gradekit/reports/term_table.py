@@ -33,8 +33,8 @@ def missing_work(mark: TermMark) -> str:
     return "; ".join(entry.assignment for entry in mark.entries if entry.status is Status.MISSING)
 
 
-def why_awaited(mark: TermMark) -> str:
-    return "; ".join(f"{entry.assignment}: {entry.why}" for entry in mark.awaited)
+def why_awaited(mark: TermMark, apart_from: str = "") -> str:
+    return "; ".join(f"{e.assignment}: {e.why}" for e in mark.awaited if e.why != apart_from)
 
 
 def _row(mark: TermMark) -> list[str]:

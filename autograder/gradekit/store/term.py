@@ -19,6 +19,7 @@ from gradekit.store.standing import Standing, State, Student, standings
 from gradekit.store.totals.deadlines import late_day_balance
 from gradekit.store.totals.group_work import stand_ins
 
+NOT_COLLECTED = "nothing has been collected"
 NO_DEADLINE = "nothing is handed in, but there is no deadline"
 
 
@@ -133,11 +134,10 @@ def _category(name: str, given: Any, known: list[str]) -> Category:
 
 def _why_not_yet(course: Course, name: str) -> str:
     """Work that has not been brought in is not missing."""
-    if course.students_who_submitted(name):
-        return ""
     graded = tables.submissions.select().join(tables.assignments).filter_by(name=name).limit(1)
     with Gradebook(course) as gradebook, gradebook.reading() as db:
-        return "" if db.execute(graded).first() else "nothing has been collected"
+        any_graded = db.execute(graded).first()
+    return "" if any_graded or course.students_who_submitted(name) else NOT_COLLECTED
 
 
 def _entry(assignment: Assignment, standing: Standing, why_awaited: str) -> Entry:

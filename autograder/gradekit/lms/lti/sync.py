@@ -19,7 +19,7 @@ from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.schema.lti import columns, scores
-from gradekit.store.site.offers import personal_offer, read_offer
+from gradekit.store.site.offers import personal_offers, read_offer
 from gradekit.store.standing import State, standings
 
 AT_ONCE = 4
@@ -107,15 +107,16 @@ def _published_marks(
     submitted = [s for s in standings(course, assignment) if s.state is not State.MISSING]
     marks = {}
     with gradebook.reading() as db:
-        for standing in submitted:
-            student = standing.student.id
-            if why := reason_to_hold(standing):
-                report.held.append(f"{student}: {why}")
-            elif not personal_offer(db, course, offer, student, utc_now()).sees_marks:
-                report.held.append(f"{student}: can still submit, under an extension")
-            else:
-                marks[student] = round(max(standing.total or 0, 0), 4)
-                report.notes += [f"{student}: {note}" for note in caveats(standing)]
+        terms = personal_offers(db, course, offer, [s.student.id for s in submitted], utc_now())
+    for standing in submitted:
+        student = standing.student.id
+        if why := reason_to_hold(standing):
+            report.held.append(f"{student}: {why}")
+        elif not terms[student].sees_marks:
+            report.held.append(f"{student}: can still submit, under an extension")
+        else:
+            marks[student] = round(max(standing.total or 0, 0), 4)
+            report.notes += [f"{student}: {note}" for note in caveats(standing)]
     return marks
 
 

@@ -40,7 +40,7 @@ def choose_column(
 
 def choices(file: GradeFile) -> str:
     if not file.columns:
-        return "It has no column for points: add the assignment to it first."
+        return "It has no column for marks. Add one, or download it again once the LMS has one."
     titles = "".join(f"\n  {file.header[column.index]}" for column in file.columns)
     return f'Choose one with --column "TITLE":{titles}'
 

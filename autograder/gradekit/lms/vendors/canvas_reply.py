@@ -7,8 +7,6 @@ import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import PurePosixPath
 
-from bs4 import BeautifulSoup
-
 Pages = Mapping[str, str]  # HTML, by the name of each notebook
 
 
@@ -59,6 +57,8 @@ def _zip(pages: Pages) -> bytes:
 
 
 def _text(page: str) -> str:
+    from bs4 import BeautifulSoup  # slow to import
+
     soup = BeautifulSoup(page, "html.parser")
     for element in soup(["th", "td", "summary"]):
         element.append("\n" if element.name == "summary" else "  ")
