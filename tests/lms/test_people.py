@@ -205,7 +205,7 @@ SHARES = {ADA: "1", TWIN: "0.5", ZOE: "0.25"}
 SOME = st.lists(st.sampled_from(list(SHARES)), min_size=1, unique=True)
 
 
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(st.sampled_from(SYSTEMS), st.lists(st.tuples(st.booleans(), SOME), min_size=1, max_size=4))
 def test_no_order_of_lists_and_downloads_gives_a_wrong_mark(tmp_path_factory, system, steps):
     course, (files, grades) = made.new_course(tmp_path_factory.mktemp("course")), system

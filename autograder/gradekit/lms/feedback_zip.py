@@ -66,9 +66,10 @@ def _takes_reply(receipt: Receipt) -> bool:
     return bool(receipt.reply_prefix)
 
 
-def _replies(
-    course: Course, name: str, receipts: list[Receipt], explanations: Explanations
-) -> Iterator[tuple[str, bytes]]:
+def _recipients(
+    course: Course, name: str, receipts: list[Receipt]
+) -> tuple[list[Receipt], dict[str, str]]:
+    """One receipt for each file to return, and the group's name for those that several will see."""
     audiences: dict[object, list[Receipt]] = defaultdict(list)
     for receipt in filter(_takes_reply, receipts):
         audiences[receipt.sequence or receipt.reply_prefix].append(receipt)
@@ -84,6 +85,13 @@ def _replies(
             suspected = group or not names_agree(receipt.sender_name, names.get(student, ""))
             if len(audience) > 1 or (receipt.lms == System.CANVAS and suspected):
                 shared[student] = group.name if group else "Your group"
+    return senders, shared
+
+
+def _replies(
+    course: Course, name: str, receipts: list[Receipt], explanations: Explanations
+) -> Iterator[tuple[str, bytes]]:
+    senders, shared = _recipients(course, name, receipts)
     for_groups = {}
     if shared:
         for_groups = group_pages(course, load_assignment(course, name), shared, explanations)

@@ -24,7 +24,7 @@ def without_unused(block: list[Step], needed: Set[str]) -> list[Step]:
                 made_from[step.target].update(used)
             elif step.kind == "do" and (changed := _changed(step)) in variables:
                 made_from[changed].update(used)
-            elif step.body or _is_empty(step) or step.otherwise:  # a test serves what is under it
+            elif step.body or step.otherwise or _is_empty(step):  # a test serves what is under it
                 gather(step.body + step.otherwise, used)
             else:
                 pending.extend(used)
