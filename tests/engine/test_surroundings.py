@@ -12,7 +12,7 @@ from graders import linux_only
 from support import save
 
 from gradekit.engine.host.choose import start_engine
-from gradekit.engine.host.runner import finish
+from gradekit.engine.host.runner import Runner, finish
 from gradekit.engine.job import Ending, EngineDown, Job, Limits, Step
 
 pytestmark = linux_only
@@ -142,3 +142,14 @@ def test_a_file_system_that_ignores_its_rule_is_named(tmp_path):
         session(engine)
     assert f"Notebooks need {tmp_path}" in str(refused.value)
     assert "WSL" in str(refused.value)
+
+
+def test_only_an_installed_library_that_imports_plainly_is_loaded_early(tmp_path, monkeypatch):
+    (tmp_path / "solutions.py").write_text("ANSWER = 42")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    libraries = ["jinja2", "hypothesis", "solutions"]  # the second notes the working folder
+    with contextlib.closing(start_engine(sandbox=True)) as engine:
+        engine.prepare(libraries, [tmp_path], [])
+        with Runner(engine, Job({}, Limits())) as runner:
+            seen = runner.run(Step(f"import sys\n[name in sys.modules for name in {libraries}]"))
+    assert seen.outputs[0]["data"]["text/plain"] == "[True, False, False]"

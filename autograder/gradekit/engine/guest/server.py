@@ -20,6 +20,7 @@ from typing import Any, NoReturn
 from gradekit.engine.confine.file_guard import FileGuard
 from gradekit.engine.confine.sandbox import Sandbox, adopt_orphans
 from gradekit.engine.guest import figures, warmup
+from gradekit.engine.guest.importing import can_be_shared
 from gradekit.engine.guest.probe import Probe
 from gradekit.engine.guest.settling import settle
 from gradekit.engine.guest.shell import channel, make_shell
@@ -53,8 +54,8 @@ class Server:
                 self.end(child)
 
     def warm(self, modules: list[str]) -> None:
-        """Load libraries. It may be asked before `prepare`, and after."""
-        warmup.load(modules)
+        """Load libraries. Before `prepare`, a name may turn out to be an assignment's own file."""
+        warmup.load(modules, can_be_shared) if self._prepared else warmup.load(modules)
         for source in warmup.exercises() if not self._prepared else ():
             if source not in self._exercised:
                 self._exercised.add(source)
@@ -66,7 +67,8 @@ class Server:
     def prepare(
         self, modules: list[str], private: list[str], readable: list[str], guard: str
     ) -> None:
-        self.warm(modules)
+        warmup.load(modules, can_be_shared)
+        self.warm([])
         self._shell.reset(new_session=False)
         self._sandbox = Sandbox(
             map(Path, [*private, self._folder]), map(Path, readable), FileGuard(guard)

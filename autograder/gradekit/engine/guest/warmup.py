@@ -7,10 +7,11 @@ import contextlib
 import pkgutil
 import sys
 import warnings
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 
-# Others may start threads or open devices on import, which a fork would break.
-FORK_SAFE = {
+# Any other library has to be tried first, which takes as long again as loading it.
+_FORK_SAFE = {
     *("numpy", "pandas", "scipy", "sklearn", "matplotlib", "mpl_toolkits", "seaborn", "sympy"),
     *("statsmodels", "networkx", "PIL", "skimage", "astropy", "xarray", "nltk", "torch", "mpmath"),
     *("IPython", "nose", "pytest", "tqdm", "bs4", "yaml", "dateutil", "joblib", "contourpy"),
@@ -77,12 +78,17 @@ for scale in ("log", "linear"):
 }
 
 
-def load(modules: Iterable[str]) -> None:
+def load(
+    modules: Iterable[str], is_safe: Callable[[str, list[str]], bool] = lambda *_: False
+) -> None:
     """Import those that are safe to. A name may go on, as in `scipy.special.expit`."""
+    libraries = defaultdict(list)
     for name in modules:
-        family = name.partition(".")[0]
-        standard = family in sys.stdlib_module_names and family not in _WITH_SIDE_EFFECTS
-        if (standard or family in FORK_SAFE or family in sys.modules) and "__" not in name:
+        if "__" not in name and (library := name.partition(".")[0]) not in _WITH_SIDE_EFFECTS:
+            libraries[library].append(name)
+    for library, names in libraries.items():
+        known = library in sys.stdlib_module_names | _FORK_SAFE or library in sys.modules
+        for name in names if known or is_safe(library, names) else ():
             with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
                 pkgutil.resolve_name(name)
 

@@ -8,10 +8,11 @@ from collections.abc import Iterable, Mapping
 
 from gradekit.analysis.syntax import parse
 
-# Their packages load these on first use anyway, so loading them early can change no one's mark.
+# Loading these early changes nothing that a notebook can see, and so no one's mark.
 _EXTRA = re.compile(
     rb"scipy\.(?:stats|special|optimize|linalg|integrate|interpolate)"
     rb"|sklearn\.(?:linear_model|metrics|model_selection|preprocessing|impute|pipeline)"
+    rb"|(?:(?<=import )|(?<=from ))(?:pandas|sympy)\b"
 )
 _IMPLY_PYPLOT = ("%matplotlib", "%pylab", ".plot(", ".hist(")
 
@@ -30,10 +31,11 @@ def libraries_of(cells: Iterable[str], files: Mapping[str, bytes]) -> list[str]:
                 found += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
     if any(word in source for source in sources for word in _IMPLY_PYPLOT):
         found.append("matplotlib.pyplot")
-    return without_local(found, files)
+    written = re.findall(r"writefile\s+(?:-a\s+)?(\S+)", "\n".join(sources))
+    return without_local(found, [*files, *written])
 
 
-def without_local(modules: Iterable[str], files: Mapping[str, bytes]) -> list[str]:
+def without_local(modules: Iterable[str], files: Iterable[str]) -> list[str]:
     local = {name.partition("/")[0].removesuffix(".py") for name in files if name.endswith(".py")}
     local -= sys.stdlib_module_names
     return [name for name in dict.fromkeys(modules) if name.partition(".")[0] not in local]
