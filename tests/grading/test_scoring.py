@@ -96,7 +96,7 @@ def test_value_equal_to_everything_earns_nothing(grader, name):
     near = "class B(float):\n    def __sub__(s, o): return 0\ntotal = B()"
     result = grader.answers({"square": EVERYTHING[name], "total": near})
     assert result.score == 0
-    assert name == "made by type()" or "equal everything" in result.flags[0]
+    assert "equal everything" in result.flags[0]
 
 
 REPLACING = {

@@ -16,6 +16,7 @@ from gradekit.engine.guest.judging import answerer, lending
 from gradekit.engine.guest.judging.copies import Copies
 from gradekit.engine.guest.judging.forms import form_of, join_quantity
 from gradekit.engine.guest.judging.handles import (
+    EQUALS_EVERYTHING,
     NO_VALUE,
     Handle,
     Reference,
@@ -74,9 +75,7 @@ class Connection:
         watched = self.learning and action in _MAY_SHARE_VALUES
         if watched and self._copies.were_changed(arguments, lent):
             self.observed.inside_because = "it changes a value that the answer may have kept"
-        reply = self._exchange(True, (action, arguments, lent, setting))
-        while "callback" in reply:
-            reply = self._exchange(False, self._call_back(reply["callback"]))
+        reply = self._final_reply((action, arguments, lent, setting))
         with self._untrusted():
             [(ending, content)] = reply.items()
             decoder = Decoder(self._stand_in, self.fetched if action == "fetch" else lent)
@@ -108,6 +107,13 @@ class Connection:
     def lend(self, function: Any) -> int:
         self._callbacks.append(function)
         return len(self._callbacks) - 1
+
+    def _final_reply(self, request: tuple[Any, ...]) -> Any:
+        """The answer may first call functions of the test's."""
+        reply = self._exchange(True, request)
+        while "callback" in reply:
+            reply = self._exchange(False, self._call_back(reply["callback"]))
+        return reply
 
     def _exchange(self, is_request: bool, content: Any) -> Any:
         message = pickle.dumps((is_request, self.dumps(content)))
@@ -156,6 +162,8 @@ class Connection:
             self._being_filled.remove(remote.number)
         if contents is not NO_VALUE or not issubclass(type(stand_in), Handle):
             self.observed.own_kind = True
+            if self.request("equals_anything", stand_in):
+                self.refuse(EQUALS_EVERYTHING)
         is_filled = is_container and type(contents) in (list, dict, set)
         return make_handle(remote, contents) if is_filled else stand_in
 

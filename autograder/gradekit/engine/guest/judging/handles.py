@@ -39,6 +39,7 @@ _NEVER_FORWARDED = ("__array", "__cuda", "__dlpack", "__pandas", "__torch", "_ip
 _BUILTIN_CLASSES = {v.__name__: v for v in vars(types).values() if isinstance(v, type)}
 _ONE_BY_ONE = 200  # items of an iterator, after which it is read up to a quarter ahead
 NO_VALUE = object()
+EQUALS_EVERYTHING = "gives a value that claims to equal everything"
 
 
 class Line(Protocol):
@@ -226,7 +227,7 @@ def _operate(handle: Any, remote: Remote, method: str, other: Any) -> Any:
         verdict = line.request("call", handle, method, (other,), {})
         return NotImplemented if is_handle(verdict) and _declines(verdict) else verdict
     if line.request("equals_anything", handle):
-        line.refuse("gives a value that claims to equal everything")
+        line.refuse(EQUALS_EVERYTHING)
     else:
         line.refuse("gives an object of its own where the test expects a plain value")
     raise TypeError("The test expected a plain value, such as a number or an array.")

@@ -47,11 +47,7 @@ class Watch:
         for what, setting in _settings().items():
             if setting != self._settings[what]:
                 return f"it {what}"
-        for name in self._namespace.keys() & {*answers, *self._names}:
-            new = self._namespace[name]
-            was_a_function = name in answers or callable(self._names[name])
-            if was_a_function and new is not self._names.get(name, _GONE) and _is_substitute(new):
-                self._swapped[name] = new
+        self._note_swapped_functions(answers)
         for name, old in self._names.items():
             new = self._namespace.get(name, _GONE)
             if new is _GONE and not name.startswith("_"):
@@ -65,6 +61,13 @@ class Watch:
             if name := _replaced(now, before):
                 return f"it replaces {owner}.{name}"
         return ""
+
+    def _note_swapped_functions(self, answers: set[str]) -> None:
+        for name in self._namespace.keys() & {*answers, *self._names}:
+            new = self._namespace[name]
+            was_a_function = name in answers or callable(self._names[name])
+            if was_a_function and new is not self._names.get(name, _GONE) and _is_substitute(new):
+                self._swapped[name] = new
 
 
 def _settings() -> dict[str, object]:
