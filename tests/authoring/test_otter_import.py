@@ -128,7 +128,7 @@ def test_marks_equal_otters(tmp_path, style):
     assert all(shown in released for shown in ("# return ...", "# first = ...", "In one line"))
     with contextlib.closing(start_engine(sandbox=sys.platform == "linux")) as engine:
         grader = Grader(tmp_path, engine)
-        assert grader.plan.faults() == []
+        assert grader.plan.faults == []
         results = [grader.answers(answers).cells for answers in SUBMISSIONS]
     ours = [
         [sum(c.score for c in cells if c.grade_id.startswith(q)) for q in ("q1", "q2")]

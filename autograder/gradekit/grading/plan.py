@@ -112,6 +112,14 @@ class NotebookPlan:
         )
 
 
+@dataclass(frozen=True)
+class Fault:
+    """A test that the solution fails."""
+
+    sentence: str
+    may_be_sound: bool = False  # it lacks something from beyond the assignment, or a solution
+
+
 @dataclass
 class Plan:
     assignment: Assignment
@@ -121,11 +129,11 @@ class Plan:
     files: Files = field(default_factory=dict)  # the instructor's, as a notebook finds them
     draws_variants: bool = False  # each student has numbers of their own
     notebooks: list[NotebookPlan] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)  # tests that the solution fails
+    faults: list[Fault] = field(default_factory=list)
 
-    def faults(self) -> list[str]:
-        """What stops an assignment from being built."""
-        return self.warnings
+    @property
+    def warnings(self) -> list[str]:
+        return [fault.sentence for fault in self.faults]
 
     def weakly_judged(self) -> list[str]:
         """Sentences that name each test which could pass a wrong answer, and say why."""

@@ -6,7 +6,6 @@
 import contextlib
 import copy
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -32,13 +31,6 @@ from gradekit.store.assignments.source import (
     require_source,
 )
 from gradekit.store.course import Course
-
-# A test may fail here and yet be sound. `grade` gives no mark for one that cannot run, and says so.
-_BEYOND_THE_ASSIGNMENT = re.compile(
-    r"No module named '(?!(task_)?checks')"  # a library that this machine lacks
-    r"|['\"]\.\.[/'\"]|only in the sandbox"  # a file outside the assignment's folder
-    r"|NotImplementedError"  # a source that holds no solution
-)
 
 
 @dataclass(kw_only=True)
@@ -87,8 +79,8 @@ def try_solution(course: Course, engine: Engine, draft: Draft) -> Plan | None:
     plan = prepare(engine, course, draft.assignment)
     executed, failures = run_solutions(course, engine, plan)
     draft.solutions |= executed
-    for fault in plan.faults():
-        draft.add(fault, certain=not _BEYOND_THE_ASSIGNMENT.search(fault))
+    for fault in plan.faults:  # `grade` gives no mark for a test that cannot run, and says so
+        draft.add(fault.sentence, certain=not fault.may_be_sound)
     draft.warnings += failures
     _shorten_paths(course, draft)
     return plan

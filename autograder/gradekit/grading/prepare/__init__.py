@@ -33,6 +33,6 @@ def prepare(
         rehearsal = Rehearsal(Workspace(engine, limits, drafted, files, assignment.name), modules)
         rehearsal.learn()
         plan.notebooks.append(drafted)
-        plan.warnings += rehearsal.warnings()
+        plan.faults += rehearsal.faults()
         files = rehearsal.leaves
     return plan

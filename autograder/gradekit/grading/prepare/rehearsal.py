@@ -28,13 +28,18 @@ from gradekit.grading.judge.scoring import (
     said,
 )
 from gradekit.grading.judge.surroundings import obstacle_in
-from gradekit.grading.plan import KnownCheck
+from gradekit.grading.plan import Fault, KnownCheck
 from gradekit.grading.repair.placed import as_written
 from gradekit.grading.workspace import Outcomes, Workspace
 from gradekit.model.assignment import Files
 
 _PLOTS = re.compile(r"matplotlib|pyplot|\b(plt|sns|fig\w*|ax\w*)\b|figure")
 _CPU_TIME = re.compile(r"\b(process_time|thread_time|getrusage)")
+_BEYOND_THE_SOURCE = re.compile(
+    r"No module named '(?!(task_)?checks')"  # a library that this machine lacks
+    r"|['\"]\.\.[/'\"]"  # a file outside the assignment's folder
+    r"|NotImplementedError"  # a source that holds no solution
+)
 _DRAWS = re.compile(r"rand|rng|generator", re.IGNORECASE)
 _FILES = re.compile(r"\b(os|glob|open|Path|read_\w+|load\w*)\b")
 
@@ -47,6 +52,7 @@ class Rehearsal:
         self._cells = self._plan.notebook.cells
         self._solution = as_written(self._plan.notebook, solved=True)
         self._outcomes: Outcomes = {}
+        self._only_in_sandbox: list[int] = []  # the tests that fail for no other reason
         self.leaves: Files = {}  # the files after the solution has run
 
     def learn(self) -> None:
@@ -66,14 +72,16 @@ class Rehearsal:
         self._find_what_cannot_run()
         self._find_trusted_random_data()
 
-    def warnings(self) -> Iterator[str]:
+    def faults(self) -> Iterator[Fault]:
         for position, test in self._plan.tests.items():
             cell, result = self._cells[position], self._outcomes[position]
             place = f"{self._plan.notebook.filename}, {cell.grade_id}: the instructor's solution"
             if test.cannot_run or (score := earned(cell, test, result)) is None:
-                yield f"{place} fails it here ({test.cannot_run or _how_it_ended(result)})."
+                cause = test.cannot_run or _how_it_ended(result)
+                is_beyond = position in self._only_in_sandbox or _BEYOND_THE_SOURCE.search(cause)
+                yield Fault(f"{place} fails it here ({cause}).", bool(is_beyond))
             elif score < cell.points:
-                yield f"{place} gets {score:g} of {cell.points:g}, the cell's last value."
+                yield Fault(f"{place} gets {score:g} of {cell.points:g}, the cell's last value.")
 
     @functools.cached_property
     def _plainly(self) -> Outcomes:
@@ -295,7 +303,8 @@ class Rehearsal:
                 engine.prepare(self._modules, (), ())
                 workspace = replace(self._workspace, engine=engine)
                 free = workspace.run(self._solution, whole=range(len(self._solution)))
-            for position in (p for p in failed if free[p].ending is Ending.OK):
+            self._only_in_sandbox = [p for p in failed if free[p].ending is Ending.OK]
+            for position in self._only_in_sandbox:
                 how = _how_it_ended(self._outcomes[position])
                 self._plan.tests[position].cannot_run = f"only in the sandbox, {how}"
 
