@@ -140,6 +140,17 @@ def test_an_attempt_too_late_to_earn_anything_replaces_nothing(tmp_path, free_da
     assert ("You used 1 on ps1" in room.signed_in("ada").get("/").text) == bool(free_days)
 
 
+def test_a_members_hopelessly_late_attempt_replaces_none_of_the_groups(tmp_path):
+    room = Classroom(tmp_path, 'c.GradeKit.late_policy = "zero"')
+    api.groups(room.course, "ps1", save(tmp_path / "g.csv", "group,student\nRed,ada\nRed,ben\n"))
+    set_deadline(room.course, "ps1", DUE)
+    for student, work, hours in (("ada", WRONG, -2), ("ben", RIGHT, -1), ("ada", FOOLS_VISIBLE, 1)):
+        assert room.hand_in(student, work, **at(hours)).status_code == 200
+    ada = standings_of(tmp_path)["ada"]
+    assert (ada.submitter, ada.flags, ada.lateness.late_by) == ("ben", [], timedelta(0))
+    assert room.counted("ben") == room.notebook(RIGHT)
+
+
 def test_work_from_elsewhere_and_repairs_by_staff_are_never_lost(tmp_path):
     room, folder = Classroom(tmp_path), tmp_path / "submitted/ada/ps1"
     save(folder / "ps1.ipynb", "from the LMS")

@@ -60,10 +60,11 @@ def teams_of_class(course: Course, gradebook: Gradebook, offer: Offer) -> list[P
 def settle(course: Course, terms: PersonalOffer) -> None:
     """Safe to repeat, and to interrupt. Changes by staff stay until another attempt counts."""
     team = team_attempts(course, terms)
-    if not team.all() or team.noted("placed") == [_chosen(team, terms)]:
+    if not (made := team.all()) or team.noted("placed") == [_chosen(team, made, terms)]:
         return  # with no lock, as whoever is changing something settles it afterwards
     with team.locked():
-        made, chosen, placed = team.all(), _chosen(team, terms), team.noted("placed")
+        made, placed = team.all(), team.noted("placed")
+        chosen = _chosen(team, made, terms)
         if chosen not in placed and not _place(team, chosen, made):
             return
         # Another member's copy of the same work stays, as it may have been marked already.
@@ -104,9 +105,9 @@ def answers_left_out(course: Course, assignment: str) -> list[str]:
     return found
 
 
-def _chosen(team: TeamAttempts, terms: PersonalOffer) -> Attempt:
+def _chosen(team: TeamAttempts, made: Sequence[Attempt], terms: PersonalOffer) -> Attempt:
     pinned = team.noted("pinned")
-    return pinned[0] if pinned else counted_attempt(team.all(), terms, team.course.settings)
+    return pinned[0] if pinned else counted_attempt(made, terms, team.course.settings)
 
 
 def _place(team: TeamAttempts, chosen: Attempt, made: Sequence[Attempt]) -> bool:
