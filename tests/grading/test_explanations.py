@@ -43,7 +43,7 @@ CELLS = [
 FIND = "def find(x, items):\n    for i in range(len(items)):\n        if x {} items[i]:\n            return i\n{}"
 # The answer, and what its explanation must have: kind, line and words.
 SLIPS = [
-    ("sigmoid", "def sigmoid(z):\n    e = np.exp(z)\n    return 1 / (1 + e)", "line", 2, ["the sign", "the sign of z"]),
+    ("sigmoid", "def sigmoid(z):\n    e = np.exp(z)\n    return 1 / (1 + e)", "line", 2, ["the sign", "the wrong sign of z"]),
     ("sigmoid", "\ndef sigmoid(z):\n\n    return 1 / 1 + np.exp(-z)", "line", 4, ["brackets round the denominator", "it should give"]),
     ("sigmoid", "def sigmoid(z):\n    return 1 / (1 + math.exp(-z))", "line", 2, ["not for an array", "such as those in `math`"]),
     ("sigmoid", "def sigmoid(z):\n    print(1 / (1 + np.exp(-z)))", "line", 2, ["does not return it"]),

@@ -21,6 +21,7 @@ _ALWAYS = {
     "it is the opposite of what is needed": ("1 - §", "~§", "not §"),
     "its shape is not the one that is needed": ("§.T", "§[:, None]", "§.ravel()"),
     "its order is not the one that is needed": ("§[::-1]",),
+    "it is one item, where a sequence is needed": ("[§]", "(§,)"),
     "only a part of it is needed": ("§[0]", "§[1]", "§[-1]"),
 }
 

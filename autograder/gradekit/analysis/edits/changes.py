@@ -6,7 +6,8 @@ Each change comes with fixed words that say where to look, and never what to wri
 import ast
 import difflib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from gradekit.analysis.edits.slips import altered, slips
 from gradekit.analysis.edits.vocabulary import Vocabulary, is_text, name_of
@@ -41,32 +42,22 @@ _OPTIONS = (  # that are often forgotten
     ("PolynomialFeatures", "include_bias", (False,)),
 )
 _LONGEST_QUOTE = 44
+_EMPTY: dict[str, ast.expr] = {
+    "0": ast.Constant(0),
+    "None": ast.Constant(None),
+    "[]": ast.List([]),
+    "()": ast.Tuple([]),
+}
 
 
 def small_changes(node: ast.expr, words: Vocabulary) -> Iterator[Change]:
     for changed in slips(node):
         assert isinstance(changed, ast.expr)
         yield _name_of_slip(node, changed), changed
-    if isinstance(node, ast.BinOp):
-        yield from _of_arithmetic(node)
-    elif isinstance(node, ast.Compare) and len(node.ops) == 1:
-        yield from _of_comparison(node)
-    elif isinstance(node, ast.Constant):
-        yield from _of_constant(node, words)
-    elif isinstance(node, ast.Name) and node.id != "self":
-        yield from _of_name(node, words)
-    elif isinstance(node, ast.Call):
-        yield from _of_call(node, words)
-    elif isinstance(node, ast.Attribute):
-        yield from _of_attribute(node, words)
-    elif isinstance(node, ast.Subscript):
-        for index in _of_index(node.slice):
-            yield f"the index in {quoted(node)}", altered(node, slice=index)
-    elif isinstance(node, (ast.Tuple, ast.List)):
-        for items in _swaps(node.elts):
-            yield f"the order of {quoted(node)}", altered(node, elts=items)
-    if isinstance(node, ast.UnaryOp) and isinstance(inner := node.operand, ast.BinOp):
-        yield "the brackets", altered(inner, left=altered(node, operand=inner.left))
+    if of_its_kind := _BY_KIND.get(type(node)):
+        yield from of_its_kind(node, words)
+    if isinstance(node, (ast.Constant, ast.List, ast.Tuple)) and ast.unparse(node) in _EMPTY:
+        yield from ((f"the value {quoted(node)}", other) for other in _EMPTY.values())
     if isinstance(node, (ast.Name, ast.Call, ast.BinOp, ast.Subscript)):
         yield f"the sign of {quoted(node)}", ast.UnaryOp(ast.USub(), node)
 
@@ -115,7 +106,9 @@ def _of_name(node: ast.Name, words: Vocabulary) -> Iterator[Change]:
             yield f"the spelling of `{node.id}`", ast.Name(name)
 
 
-def _of_comparison(node: ast.Compare) -> Iterator[Change]:
+def _of_comparison(node: ast.Compare, _: Vocabulary) -> Iterator[Change]:
+    if len(node.ops) > 1:
+        return
     for other in _ORDERINGS:
         yield f"the comparison {quoted(node)}", altered(node, ops=[other()])
     if ast.unparse(node.comparators[0]).endswith(("nan", "nan')")):
@@ -127,7 +120,7 @@ def _of_comparison(node: ast.Compare) -> Iterator[Change]:
         yield "the comparison: does it hold for every kind of empty sequence?", is_empty
 
 
-def _of_arithmetic(node: ast.BinOp) -> Iterator[Change]:
+def _of_arithmetic(node: ast.BinOp, _: Vocabulary) -> Iterator[Change]:
     for operator in (*_ARITHMETIC, ast.MatMult, ast.FloorDiv)[: 7 if _is_product(node) else 5]:
         yield _the_operator(node, changed := altered(node, op=operator())), changed
     if not isinstance(node.op, (ast.Add, ast.Mult)):
@@ -228,6 +221,21 @@ def _of_attribute(node: ast.Attribute, words: Vocabulary) -> Iterator[Change]:
     yield f"`{node.attr}`: it is named, but never called", ast.Call(node, [], [])
 
 
+def _of_subscript(node: ast.Subscript, _: Vocabulary) -> Iterator[Change]:
+    for index in _of_index(node.slice):
+        yield f"the index in {quoted(node)}", altered(node, slice=index)
+
+
+def _of_items(node: ast.Tuple | ast.List, _: Vocabulary) -> Iterator[Change]:
+    for items in _swaps(node.elts):
+        yield f"the order of {quoted(node)}", altered(node, elts=items)
+
+
+def _of_sign(node: ast.UnaryOp, _: Vocabulary) -> Iterator[Change]:
+    if isinstance(inner := node.operand, ast.BinOp):
+        yield "the brackets", altered(inner, left=altered(node, operand=inner.left))
+
+
 def _of_index(index: ast.expr) -> Iterator[ast.expr]:
     if isinstance(index, ast.Slice):
         for end in ("lower", "upper"):
@@ -256,3 +264,17 @@ def _swaps(items: list[ast.expr]) -> Iterator[list[ast.expr]]:
 
 def _neighbours(name: str) -> list[str]:
     return [other for group in _NEIGHBOURS if name in group.split() for other in group.split()]
+
+
+_BY_KIND: dict[type, Callable[[Any, Vocabulary], Iterator[Change]]] = {
+    ast.BinOp: _of_arithmetic,
+    ast.Compare: _of_comparison,
+    ast.Constant: _of_constant,
+    ast.Name: _of_name,
+    ast.Call: _of_call,
+    ast.Attribute: _of_attribute,
+    ast.Subscript: _of_subscript,
+    ast.Tuple: _of_items,
+    ast.List: _of_items,
+    ast.UnaryOp: _of_sign,
+}

@@ -198,15 +198,18 @@ class Repairs:
             subject, text, read = quoted(node), _bracketed(node), names_read(node)
             built, held = read & words.built_up, read & words.locals
             for why, template, may_redo in templates if node not in idle else ():
-                longer, redone = f"({template.replace(HOLE, text)})", built if may_redo else ()
-                yield self._edit(node, longer, f"{subject}: {why}", Size.STEP, redone)
+                longer, redone = f"({template.replace(HOLE, text)})", built if may_redo else set()
+                if read or not may_redo:
+                    yield self._edit(node, longer, f"{subject}: {why}", Size.STEP, redone)
             what = f"{subject}: {_fault_of(node, node in whole, node in idle)}"
             for name in words.names if not isinstance(node, ast.Name) and node not in idle else ():
                 yield self._edit(node, name, what, Size.STEP, held - {name})
             size = Size.LINE if node in whole else Size.PIECE
             for piece, its_names, is_result in pieces:
                 if node in whole or not is_result:
-                    yield self._edit(node, piece, what, size, built | held - its_names)
+                    dropped = (held | read & words.counters) - its_names
+                    redone = built | its_names & words.built_up
+                    yield self._edit(node, piece, what, size, dropped | redone)
 
     def _of_block(self, owner: ast.AST, block: list[ast.stmt], words: Vocabulary) -> Iterator[Edit]:
         for place, statement in enumerate(block):

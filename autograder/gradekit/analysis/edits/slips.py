@@ -71,13 +71,14 @@ def slips(node: ast.AST) -> Iterator[ast.AST]:
         for index, operator in enumerate(node.ops):
             for other in _COMPARISONS[type(operator)]:
                 yield altered(node, ops=[*node.ops[:index], other(), *node.ops[index + 1 :]])
-    elif isinstance(node, ast.Constant):
-        if isinstance(node.value, bool):
-            yield ast.Constant(not node.value)
-        elif isinstance(node.value, int):
-            yield ast.Constant(node.value + 1)
-        elif isinstance(node.value, float):
-            yield ast.Constant(2 * node.value or 1.0)
+    elif isinstance(node, ast.Constant) and isinstance(node.value, (int, float)):
+        yield ast.Constant(_another(node.value))
+
+
+def _another(number: float) -> float:
+    if isinstance(number, bool):
+        return not number
+    return number + 1 if isinstance(number, int) else 2 * number or 1.0
 
 
 def altered(node: Node, **parts: object) -> Node:

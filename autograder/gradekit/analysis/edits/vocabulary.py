@@ -21,6 +21,7 @@ class Vocabulary:
     globals: set[str] = field(default_factory=set)  # of the notebook, and not set in this scope
     locals: set[str] = field(default_factory=set)  # that hold the work of earlier lines
     built_up: set[str] = field(default_factory=set)  # that a loop changes
+    counters: set[str] = field(default_factory=set)  # of its `for` loops
     has_loop: bool = False
     constants: list[ast.Constant] = field(default_factory=list)
     functions: list[ast.expr] = field(default_factory=list)
@@ -42,9 +43,10 @@ def vocabulary(scope: Scope, outside: set[str], right: list[ast.Module]) -> Voca
     """`outside` holds the names that the notebook and Python give to the scope."""
     own = names_set(scope) | parameters_of(scope)
     words = Vocabulary(sorted(own), parameters_of(scope), outside - own - BUILTIN)
-    counters = (names_set(node.target) for node in ast.walk(scope) if isinstance(node, ast.For))
+    targets = (node.target for node in ast.walk(scope) if isinstance(node, ast.For))
+    words.counters = set[str]().union(*map(names_set, targets))
     helpers = {node.name for node in scope.body if isinstance(node, ast.FunctionDef)}
-    words.locals = own.difference(words.parameters, *counters) | helpers
+    words.locals = own - words.parameters - words.counters | helpers
     loops = [node for node in ast.walk(scope) if isinstance(node, (ast.For, ast.While))]
     changed = set[str]().union(*(names_changed(line) for loop in loops for line in loop.body))
     words.built_up, words.has_loop = changed & own, bool(loops)

@@ -9,7 +9,9 @@ import logging
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import repeat
 from typing import Any, TypeVar
 
 from gradekit.analysis.syntax import parse
@@ -30,6 +32,7 @@ from gradekit.model.result import CellResult, Outcome, Result
 from gradekit.store.results.explanations import MAY_BE_EXPLAINED
 
 LEVELS = {"off": (), "errors": (Kind.ERROR,), "values": (Kind.ERROR, Kind.EXAMPLE, Kind.VALUES)}
+_AT_ONCE = 2  # questions
 Made = TypeVar("Made")
 RightAnswers = Mapping[CellKey, Sequence[Sequence[Placed]]]  # classmates' notebooks, by question
 
@@ -60,12 +63,19 @@ class Explainer:
             name, limits = self._plan.assignment.name, self._plan.limits
             workspace = Workspace(self._engine, limits, plan, files, name, student)
             wrong = [q for q in plan.notebook.questions if _lost(plan, q, result.cells)]
-            for question in wrong:
-                tests = [failed[key] for key in _keys(plan, question) if key in failed]
-                on = Experiments(workspace, question, repaired.cells)
-                if tests and (told := _or_else(None, self._of_question, on, wrong, tests[0])):
-                    explained |= {test.key: told for test in tests}
+            work = [Experiments(workspace, question, repaired.cells) for question in wrong]
+            # A whole class keeps every core busy, but one student who is waiting does not.
+            with ThreadPoolExecutor(_AT_ONCE if self._right is None else 1) as pool:
+                for told in pool.map(self._of_tests, work, repeat(wrong), repeat(failed)):
+                    explained |= told
         return explained
+
+    def _of_tests(
+        self, on: Experiments, wrong: list[Question], failed: dict[CellKey, CellResult]
+    ) -> dict[CellKey, Explanation]:
+        tests = [failed[key] for key in _keys(on.workspace.plan, on.question) if key in failed]
+        told = _or_else(None, self._of_question, on, wrong, tests[0]) if tests else None
+        return {test.key: told for test in tests if told}
 
     def _of_question(
         self, on: Experiments, wrong: list[Question], test: CellResult

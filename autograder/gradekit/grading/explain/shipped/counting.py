@@ -21,7 +21,7 @@ class Steps:
     calls = 0  # of any Python function, with some more for the work on large arrays
     outermost: Any = None  # the first frame of the notebook's code since a limit was set
     has_fitted = False
-    reached: set[tuple[str, int]] | None = None  # files and lines, while they are being noted
+    reached: set[tuple[str, int]] | None = None
 
     @classmethod
     def taken(cls) -> int:
@@ -80,6 +80,16 @@ def _is_overgrown(frame: Any) -> bool:
         if type(value) in (list, tuple, str) and len(value) > _MOST_ITEMS:
             return True
     return False
+
+
+@contextlib.contextmanager
+def noting_lines() -> Iterator[set[tuple[str, int]]]:
+    """Gathers the file and the number of each line that runs while steps are limited."""
+    Steps.reached = reached = set[tuple[str, int]]()
+    try:
+        yield reached
+    finally:
+        Steps.reached = None
 
 
 @contextlib.contextmanager

@@ -89,7 +89,8 @@ class _Numbers:
         misread = self._pairs[0][2].misread
         fitting = [m for m in misread if self._holds(lambda _, row, key: row.misread.get(key), m)]
         if len(fitting) == 1:
-            yield f"{self._subject} are what one gets with a slip in: {fitting[0]}.", fitting[0]
+            said = fitting[0].replace("the sign", "the wrong sign")
+            yield f"{self._subject} are those that come from {said}.", fitting[0]
         for label, (said, form) in _FORMS.items():
             if self._holds(lambda want, _, change: change(want), form):
                 yield f"{self._subject} {said}.", label

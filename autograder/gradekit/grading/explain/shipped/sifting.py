@@ -17,6 +17,7 @@ from gradekit.grading.explain.shipped.counting import (
     limit_steps,
     locals_of,
     notebook,
+    noting_lines,
     steps_limited,
 )
 from gradekit.grading.explain.shipped.drawings import close_other_figures
@@ -26,7 +27,7 @@ from gradekit.grading.explain.shipped.values import Row, Standard, digest
 _FEWEST_STEPS = 1_500  # allowed to one call of an edited answer
 _WORK_FOR_SINGLES, _WORK_FOR_PAIRS, _WORK_FOR_RIVALS = 1_600_000, 900_000, 80_000
 _WORK_TO_COMPILE = 400
-_LEADS, _SECONDS = 3, 400  # edits that help, and the edits that are tried with each of them
+_LEADS, _SECONDS = 3, 300  # edits that help, and the edits that are tried with each of them
 _MOST = 0.75  # of the wrong results must be mended
 _SMALL = 1  # the size of an edit that brings in no piece of a right answer
 _COPIED = ("list", "dict", "ndarray", "DataFrame", "Series")
@@ -62,7 +63,9 @@ class Sieve:
         """`variables` are those that only one line sets. Their values tell most about a line."""
         self._cells, self._before = cells, dict(notebook())
         rows = [Row(**fields) for fields in table]
-        self._run_original(rows)
+        self._rows = rows
+        with noting_lines() as self._ever_reached:
+            self._run_original(rows)
         self._standard = _standard_that_fails(rows, strict_types)
         self._right = [row for row in rows if not row.faults(self._standard)]
         self._wrong = [row for row in rows if row.faults(self._standard)]
@@ -71,10 +74,9 @@ class Sieve:
         self._probe = probes[len(probes) // 2] if probes else None
         self.sees_a_fault = bool(probes)
         self._variables = variables
-        self._reached = Steps.reached = set[tuple[str, int]]()
-        self.run_cells([])
-        self._faults, self.sound = self._ask_the_probe(None)
-        Steps.reached = None
+        with noting_lines() as self._reached:
+            self.run_cells([])
+            self._faults, self.sound = self._ask_the_probe(None)
         self.leads: dict[Trial, float] = {}  # edits that help but are not enough, and by how much
 
     def _run_original(self, rows: list[Row]) -> None:
@@ -107,7 +109,6 @@ class Sieve:
         faults, sound = self._ask_the_probe(self._variables)
         gain = len(sound) - len(self.sound & self._variables)
         if faults:
-            gain *= all(change.size <= _SMALL for change in changes)  # a piece is always sound
             if faults <= self._faults and (help := self._faults - faults + gain) > 0:
                 self.leads[trial] = help
             return None
@@ -117,7 +118,20 @@ class Sieve:
         wrong = [row for row in self._wrong if row is not self._probe and self._fails(row)]
         mended = 1 - len(wrong) / max(1, len(self._wrong))
         self.leads[trial] += self._faults * mended
-        return Candidate(trial, mended, len(sound)) if mended >= _MOST else None
+        if mended < _MOST or self._bypasses_a_line(changes):
+            return None
+        return Candidate(trial, mended, len(sound))
+
+    def _bypasses_a_line(self, changes: list[Change]) -> bool:
+        """A larger edit after which some line never runs may only be steering round the slip."""
+        spans = (self._cells[c.cell][c.start : c.stop] + c.text for c in changes)
+        if all(change.size <= _SMALL for change in changes) or b"\n" in b"".join(spans):
+            return False
+        with noting_lines() as reached:
+            self.run_cells(changes)
+            for row in self._rows:
+                self._fails(row)
+        return any(file.startswith("<trial") for file, _ in self._ever_reached - reached)
 
     def _ask_the_probe(self, names: set[str] | None) -> tuple[float, set[str]]:
         """How many parts of its result are wrong, and which variables hold right values."""
@@ -239,7 +253,8 @@ class Search:
 
     def _paired(self) -> Iterator[Trial]:
         """Each edit that helps with the likeliest others, in turn with the likeliest pairs."""
-        helps = self._sieve.leads
+        # With a piece of a right answer, a pair would rewrite the code, and not repair it.
+        helps = {t: h for t, h in self._sieve.leads.items() if self._changes[t[0]].size <= _SMALL}
         ranked = sorted(helps, key=lambda lead: (-helps[lead], self._changes[lead[0]].size))
         by_line = defaultdict(list)
         for (number,) in ranked:
@@ -252,7 +267,8 @@ class Search:
         in_turn = itertools.chain.from_iterable(itertools.zip_longest(led, self._pairs))
         for pair in dict.fromkeys(tuple(sorted(pair)) for pair in in_turn if pair):
             one, other = sorted(self._changes[number] for number in pair)
-            if one.cell != other.cell or one.stop <= other.start:
+            are_apart = one.cell != other.cell or one.stop <= other.start
+            if are_apart and (self._sieve.reaches(one) or self._sieve.reaches(other)):
                 yield pair
 
 

@@ -73,7 +73,7 @@ class Recorder:
         with contextlib.suppress(Exception), quietly():
             _add_workings([row for row in rows if row.is_tested], solution)
         with open(FILE, "wb") as file:
-            pickle.dump([vars(row) for row in rows], file)
+            pickle.dump([vars(row) | {"pickled": b""} for row in rows], file)
 
     def _recording(self, name: str) -> Any:
         function = self._functions[name]
@@ -205,13 +205,13 @@ def _row(name: str, inputs: Inputs) -> Row | None:
     in_order = zip(inputs, inspect.signature(notebook()[name]).parameters, strict=False)
     by_keyword = [given for given, parameter in in_order if given != parameter]
     row, start = Row(name, inputs, None, by_keyword=by_keyword), Steps.taken()
-    row.result = _result(row, given := copy.deepcopy(inputs))
+    row.result = _result(row, given := row.copy_of_inputs())
     row.steps, row.keeps_inputs = Steps.taken() - start, key_of(given) == key_of(inputs)
     return None if row.result is None else row
 
 
 def _is_repeatable(row: Row) -> bool:
-    return close(_result(row, copy.deepcopy(row.inputs or {})), row.result, 0)
+    return close(_result(row, row.copy_of_inputs()), row.result, 0)
 
 
 def _result(row: Row, inputs: Inputs) -> Any:
@@ -326,7 +326,7 @@ def _add_workings(rows: list[Row], solution: str) -> None:
     for row in rows:
         digests.clear()
         if row.inputs is not None:
-            _result(row, copy.deepcopy(row.inputs))
+            _result(row, row.copy_of_inputs())
         row.workings = (set(digests) or of_the_cell) - {""}
 
 
@@ -336,9 +336,7 @@ def _add_misreadings(row: Row) -> None:
         is_numeric = isinstance(value, (int, float, np.ndarray)) and numbers_in(value)
         for label, change in _misreadings(parameter, notebook()[row.name]) if is_numeric else ():
             with contextlib.suppress(TypeError):
-                row.misread[label] = _result(
-                    row, copy.deepcopy(inputs) | {parameter: change(value)}
-                )
+                row.misread[label] = _result(row, row.copy_of_inputs() | {parameter: change(value)})
 
 
 def _misreadings(parameter: str, function: Any) -> Iterator[tuple[str, Callable[[Any], Any]]]:

@@ -1,7 +1,6 @@
 """Run an answer on the rows of a table. It runs beside the student's code, or the solution."""
 
 import contextlib
-import copy
 import importlib
 import io
 import warnings
@@ -53,7 +52,7 @@ def _made(value: Any) -> Any:
 
 def ask(row: Row, most_steps: int = MOST_STEPS, notes_changes: bool = False) -> None:
     """Fills in what the answer does."""
-    row.got, row.error, row.changed, given = None, "", [], copy.deepcopy(row.inputs)
+    row.got, row.error, row.changed, given = None, "", [], row.copy_of_inputs()
     try:
         got = as_data(notebook()[row.name]) if given is None else call(row, given, most_steps)
         row.got, row.error = (got, "") if got is None or is_plain(got) else (None, NOT_ASKED)

@@ -48,6 +48,7 @@ class Row:
     misread: dict[str, Any] = field(default_factory=dict)  # results with an input misunderstood
     steps: int = 0
     workings: set[str] = field(default_factory=set)  # digests of the values along the way
+    pickled: bytes = b""
     # What the answer did.
     got: Any = None
     error: str = ""  # the name of the exception
@@ -56,6 +57,11 @@ class Row:
     @property
     def draws(self) -> bool:
         return any(stands_for(value) == AXES for value in (self.inputs or {}).values())
+
+    def copy_of_inputs(self) -> Any:
+        """Unpickling is ten times as fast as a deep copy, and a search makes thousands."""
+        self.pickled = self.pickled or pickle.dumps(self.inputs)
+        return pickle.loads(self.pickled)
 
     def faults(self, standard: Standard) -> float:
         """How many parts of the result are wrong. An error is a little worse than all of them."""
