@@ -39,6 +39,10 @@ def test_an_id_counts_if_it_is_the_students_own_or_in_their_group(tmp_path, monk
         notebook["cells"][0]["source"] = CELLS[0]["source"].replace('""', repr(typed))
         submit(tmp_path, student, notebook)
     checks.set_student_id("")
+    for student, wrong in (("fay", "twice = 12345"), ("gus", "twice = 3 * height")):
+        notebook = filled_in(tmp_path, {"twice": wrong})
+        notebook["cells"][0]["source"] = CELLS[0]["source"].replace('""', repr(student))
+        submit(tmp_path, student, notebook)
 
     def marks():
         gradekit("grade", "ps1", cwd=tmp_path)
@@ -53,5 +57,7 @@ def test_an_id_counts_if_it_is_the_students_own_or_in_their_group(tmp_path, monk
     gradekit("roster", "class.csv", cwd=tmp_path)
     gradekit("groups", "ps1", "groups.csv", cwd=tmp_path)
     assert marks() == {"ada": (1, False), "bo": (1, False), "cy": (1, False), "eve": (0, True)}
+    found = standings_of(tmp_path)
+    assert "someone else's" in found["fay"].flags[0] and not found["gus"].flags
     said = gradekit("check", "submitted/eve/ps1/ps1.ipynb", cwd=tmp_path, check=False).stdout
     assert "This used the numbers of ada." in said

@@ -15,6 +15,7 @@ from gradekit.grading.judge.examination import examine
 from gradekit.grading.judge.follow_through import follow_through
 from gradekit.grading.judge.readings import reconsider
 from gradekit.grading.judge.surroundings import doubts
+from gradekit.grading.judge.variants import others_numbers
 from gradekit.grading.notebook_run import NotebookRun
 from gradekit.grading.plan import NotebookPlan, Plan
 from gradekit.grading.repair.locate import Located, locate
@@ -27,7 +28,6 @@ from gradekit.model.assignment import Cell, CellKey, Files, Notebook
 from gradekit.model.result import CellResult, Outcome, Result
 from gradekit.store.files import Submission
 from gradekit.store.marking.answer_digest import unreadable_digest, work_digest
-from gradekit.student.notebook_text import claimed_id, same_student
 
 _MACHINES_TROUBLE = {
     *(errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EROFS),
@@ -104,17 +104,9 @@ class _Grading:
         result.notes += [prefix + text for text in (*repaired.notes, *notes, *_limits_hit(run))]
         flags += doubts(run, tests, repaired.ran_cleanly)
         result.flags += [prefix + text for text in (*repaired.flags, *flags)]
-        result.flags += self._about_the_variant(repaired)
+        if self._plan.draws_variants and self._student:
+            result.flags += others_numbers(run, tests, self._student)
         return run, tests
-
-    def _about_the_variant(self, repaired: Repaired) -> list[str]:
-        if not self._plan.draws_variants or not self._student:
-            return []
-        claimed = claimed_id(cell.source for cell in repaired.cells if cell.is_code)
-        if same_student(claimed, self._student):
-            return []
-        whose = f"the numbers of {claimed!r}" if claimed else "the example numbers"
-        return [f"The notebook was worked with {whose}, and was graded with the student's own."]
 
     def _run(self, workspace: Workspace, repaired: Repaired) -> NotebookRun:
         """Once for the judge, and once for the student's page. With nothing hidden, once does."""
