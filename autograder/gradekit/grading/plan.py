@@ -58,7 +58,7 @@ class TestPlan:
         if self.passes_blank:
             return "pass the blank release, so everyone gets their marks"
         if self.inside_because:
-            return f"run inside a copy of the student's process, because {self.inside_because}"
+            return f"run inside a copy of the student's process, each because {self.inside_because}"
         if any(use.startswith("operator") for use in self.permitted):
             return "let the operators of the student's own objects decide, as the solution's do"
         if self.trusts_random_data:
