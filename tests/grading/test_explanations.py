@@ -67,6 +67,8 @@ SLIPS = [
     ("draw", "def draw(ax, t):\n    ax.plot(t, t**2)\n    ax.set_ylabel('t')", "line", 3, ["gives the x axis no label"]),
     ("gaps", "def gaps(table):\n    return table.isna().sum()", "line", 2, ["For `table = DataFrame({'a': [1, nan, 1]})`"]),
     ("guess", "def guess(v):\n    return -v * 1.4", "line", 2, ["one good answer gives `3`"]),
+    # One of the edits to this one is `3 ** 10**9`.
+    ("period", "c = 3 * 10**9\nperiod = 2 * np.pi * np.sqrt(2 / 9.81) * c / 3e8", "line", 1, ["the value `9`"]),
     # Some of the edits to this one square a number for ever.
     ("spread", "def spread(v):\n    n = 2\n    while n < 2:\n        n *= n\n    return max(v) - min(v) + n", "line", 5, []),
 ]  # fmt: skip
@@ -139,6 +141,10 @@ def test_the_setting_chooses_how_much_is_told(grader, graded):
     assert told["errors"]["sigmoid-test"].kind == "error"
     assert told["values"]["sigmoid-test"].kind == "example"
     assert "look at" not in told["values"]["sigmoid-test"].text
+
+
+def test_the_search_gives_the_same_words_again(grader, graded, explanations):
+    assert afresh(grader, graded, "full")["sigmoid-test"] == explanations[SLIPS[2][1]]
 
 
 def test_a_step_that_fails_only_tells_less(grader, graded, monkeypatch):

@@ -64,7 +64,7 @@ def small_changes(node: ast.expr, words: Vocabulary) -> Iterator[Change]:
 
 def quoted(node: ast.AST) -> str:
     """The student's own code, cut short if it is long."""
-    text = ast.unparse(node).replace("`", "'")
+    text = (getattr(node, "as_written", "") or ast.unparse(node)).replace("`", "'")
     return (
         f"`{text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 10].rstrip() + ' …'}`"
     )

@@ -17,7 +17,7 @@ from rapidfuzz.distance import Levenshtein
 from gradekit.analysis.edits import statements
 from gradekit.analysis.edits.additions import HOLE, additions
 from gradekit.analysis.edits.changes import quoted, small_changes
-from gradekit.analysis.edits.slips import expressions
+from gradekit.analysis.edits.slips import STYLING, expressions
 from gradekit.analysis.edits.vocabulary import (
     Scope,
     Vocabulary,
@@ -74,6 +74,7 @@ class Repairs:
         skipped = source.count("\n") - without_leading_blanks(source).count("\n")
         pairs = list(zip(ast.walk(self._tree), ast.walk(original), strict=False))
         self._lines = {new: getattr(old, "lineno", 0) + skipped for new, old in pairs}
+        _note_as_written(pairs, without_leading_blanks(source))
         self._starts = [0, *itertools.accumulate(len(x) + 1 for x in self.text.split(b"\n"))]
         self._right = [with_same_parameters(tree, self._tree) for tree in map(parse, right) if tree]
         self._given = set(given) | BUILTIN
@@ -249,6 +250,17 @@ class Repairs:
         return self._starts[(node.end_lineno or 1) - 1] + (node.end_col_offset or 0)
 
 
+def _note_as_written(pairs: list[tuple[ast.AST, ast.AST]], source: str) -> None:
+    """So that code is quoted with the student's own brackets and spacing."""
+    lines = source.encode().splitlines()
+    if source[:1].isspace() or re.search(r"(?m)^\s*[%!]|= ?[%!]", source):
+        return  # it was changed before it was parsed
+    for new, old in pairs:
+        if isinstance(old, ast.expr) and old.lineno == old.end_lineno:
+            written = lines[old.lineno - 1][old.col_offset : old.end_col_offset]
+            vars(new)["as_written"] = written.decode(errors="replace")
+
+
 def _fault_of(node: ast.expr, is_whole_line: bool, is_idle: bool) -> str:
     if not is_whole_line or isinstance(node, (ast.Name, ast.Constant)):
         return "it is not the value that is needed there"
@@ -264,7 +276,7 @@ def _editable(scope: Scope) -> Iterator[ast.expr]:
     unplaced = _inside(scope, ast.JoinedStr) | set(
         filter(is_text, _parts(scope, "value", ast.Expr))
     )
-    for node in expressions(scope):
+    for node in expressions(scope, STYLING - {"label"}):
         is_target = isinstance(getattr(node, "ctx", None), (ast.Store, ast.Del))
         is_value = not is_target and not isinstance(node, (ast.Slice, ast.Starred))
         if isinstance(node, ast.expr) and is_value and node not in unplaced and not is_module(node):

@@ -2,7 +2,7 @@
 
 import ast
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import TypeVar
 
 Node = TypeVar("Node", bound=ast.AST)
@@ -38,13 +38,13 @@ _COMPARISONS: dict[type, tuple[type, ...]] = {
 }
 _DROPPABLE = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.BitAnd, ast.BitOr)
 _PLOTTERS = ("ax", "axes", "axs", "plt", "fig", "sns")
-_STYLING = {
+STYLING = {
     *("alpha", "capsize", "figsize", "dpi", "fontsize", "lw", "linewidth", "ms", "markersize"),
     *("s", "zorder", "rotation", "label", "color", "ncols", "frameon"),
 }
 
 
-def expressions(node: ast.AST) -> Iterator[ast.expr | ast.AugAssign]:
+def expressions(node: ast.AST, styling: Set[str] = STYLING) -> Iterator[ast.expr | ast.AugAssign]:
     """Those whose values could matter: not messages, nor how a plot is styled."""
     if isinstance(node, (ast.expr, ast.AugAssign)):
         yield node
@@ -53,8 +53,8 @@ def expressions(node: ast.AST) -> Iterator[ast.expr | ast.AugAssign]:
         return
     draws = callee.partition(".")[0].rstrip("0123456789") in _PLOTTERS
     for child in ast.iter_child_nodes(node):
-        if not (draws and isinstance(child, ast.keyword) and child.arg in _STYLING):
-            yield from expressions(child)
+        if not (draws and isinstance(child, ast.keyword) and child.arg in styling):
+            yield from expressions(child, styling)
 
 
 def slips(node: ast.AST) -> Iterator[ast.AST]:

@@ -1,6 +1,7 @@
 """What a student may have meant in place of a statement, with fixed words for where to look."""
 
 import ast
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from gradekit.analysis.edits.vocabulary import (
 )
 
 _LOOPS = (ast.For, ast.While)
+_GIVES_NONE = re.compile(r"\.(append|extend|insert|remove|reverse|shuffle|sort|update)\(|inplace=")
 _INDENTED = "how far it is indented"
 
 
@@ -131,7 +133,7 @@ def _of_assignment(statement: ast.Assign, words: Vocabulary) -> Iterator[Rewrite
         case [_, _, *_]:
             apart: list[ast.stmt] = [ast.Assign([target], value) for target in statement.targets]
             yield Rewrite("the assignment, which gives one object several names", apart)
-    if isinstance(value, ast.Call) and names_changed(statement) <= names_read(value.func):
+    if isinstance(value, ast.Call) and _GIVES_NONE.search(ast.unparse(value)):
         what = "the assignment: what does the call on its right give back?"
         yield Rewrite(what, [ast.Expr(value)])
 
@@ -141,7 +143,8 @@ def _renamed(statement: ast.stmt, words: Vocabulary) -> Iterator[Rewrite]:
     if isinstance(statement, (ast.FunctionDef, ast.ClassDef, ast.With, ast.Try)):
         return
     names = [node.id for node in ast.walk(statement) if isinstance(node, ast.Name)]
-    for old in sorted({name for name in names if names.count(name) > 1} - {"np", "pd", "plt"}):
+    repeated = {name for name in names if names.count(name) > 1}
+    for old in sorted(repeated - names_set(statement) - {"np", "pd", "plt"}):
         for new in words.names if old in words.globals.union(words.names) else ():
             yield Rewrite(words.about_the_name(old, new), [renamed(statement, {old: new})])
 

@@ -41,6 +41,7 @@ _MEANINGS = (
         r"TypeError: '(type|builtin_f\w+|function|method)' object is not (subs|iter)",
         "The name of a function or a type is used as if it were a list.",
     ),
+    (r"ValueError: .* is read-only", "This line changes an array that is not its own to change."),
     (r"ValueError: math domain", "A function such as `log` or `sqrt` is outside its domain."),
     (
         r"ValueError: (too many|not enough) values to unpack",

@@ -69,7 +69,7 @@ def of_comparison(
     if broken := next(filter(None, errors), None):
         return [_of_error(on, broken.names[0], broken.message, broken.frames)]
     example, relation = seen.get("example"), seen.get("relation")
-    error = seen.get("its error") if example else seen.get("error")
+    error = seen.get("its error") or (None if example else seen.get("error"))
     if error and error[0] == "NameError" and not error[2]:  # there is no function to try
         return [_of_error(on, *error)]
     found = []

@@ -103,14 +103,23 @@ def _describe(rows: list[Row], standard: Standard) -> dict[str, Any]:
         right = [row for row in rows if row.name == wrong[0].name and not row.faults(standard)]
         wrong = [row for row in wrong if row.name == wrong[0].name]
         found["relation"] = next(relations(wrong, right), None)
-        examples = ((row, _example(row)) for row in sorted(wrong, key=_awkwardness) if row.inputs)
+        usual = np.median([np.abs(numbers_in(row.result)).max(initial=0) for row in wrong + right])
+        telling = (row for row in wrong if row.inputs and not _is_all_but_zero(row, usual))
+        examples = ((row, _example(row)) for row in sorted(telling, key=_awkwardness))
         row, example = next((pair for pair in examples if pair[1]), (None, ""))
         if row:
             found["example"], found["its error"] = example, _where_it_stops(row)
     elif changed := next((row for row in rows if row.changed and row.keeps_inputs), None):
         said = f"`{changed.name}` changes its input `{changed.changed[0]}` in place."
         found["relation"] = [said, "the input changed in place"]
+        found["its error"] = _error_of(changed, "changes")
     return found
+
+
+def _is_all_but_zero(row: Row, usual_size: float) -> bool:
+    """Both results are, so that the tests would take them for the same."""
+    are_numbers = isinstance(row.got, float) and isinstance(row.result, float)
+    return are_numbers and abs(row.got) + abs(row.result) < 1e-8 * usual_size
 
 
 def _awkwardness(row: Row) -> tuple[bool, bool]:
@@ -172,8 +181,12 @@ def _where_it_stops(row: Row) -> list[Any] | None:
     is_finite = np.isfinite(numbers_in(row.got)).all()
     if not row.error and (is_finite or not np.isfinite(numbers_in(row.result)).all()):
         return None
+    return _error_of(row, "" if row.error else "overflow")
+
+
+def _error_of(row: Row, forbidden: str) -> list[Any] | None:
     try:
-        judge().beside(call_again, row.name, row.inputs, row.by_keyword, not row.error)
+        judge().beside(call_again, row.name, row.inputs, row.by_keyword, forbidden)
     except BaseException as error:
         return _described(error)
     return None

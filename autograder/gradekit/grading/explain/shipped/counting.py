@@ -1,6 +1,9 @@
 """Bound what code may do by counting its steps, so that a search is the same on every machine."""
 
+import ast
+import builtins
 import contextlib
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -9,6 +12,7 @@ MOST_STEPS = 100_000  # after which a call counts as endless
 _CALLS_IN_A_STEP, _ITEMS_IN_A_CALL = 10, 150
 _MOST_BITS, _MOST_ITEMS = 200_000, 1_000_000
 _ARRAYS = ("ndarray", "Series", "DataFrame")
+_MAY_BE_A_HUGE_POWER = re.compile(r"\*\* (?![\d.]{1,3}(?![\d.e]| \*\*))")
 _FITTERS = ("sklearn", "scipy.optimize", "statsmodels")
 
 
@@ -70,6 +74,31 @@ def limit_steps(most: int = MOST_STEPS, *, notes_fits: bool = False) -> None:
         return None
 
     sys.settrace(enter)
+
+
+def compiled(code: str, filename: str) -> Any:
+    """An edit can turn `3 * 10**8` into a power that is one step, and yet takes hours."""
+    if not _MAY_BE_A_HUGE_POWER.search(code):
+        return compile(code, filename, "exec")
+    vars(builtins)["_gradekit_power"] = _power
+    tree = ast.fix_missing_locations(_CheckedPowers().visit(ast.parse(code)))
+    return compile(tree, filename, "exec")
+
+
+class _CheckedPowers(ast.NodeTransformer):
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        self.generic_visit(node)
+        if not isinstance(node.op, ast.Pow):
+            return node
+        checked = ast.Call(ast.Name("_gradekit_power", ast.Load()), [node.left, node.right], [])
+        return ast.copy_location(checked, node)
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    are_whole = isinstance(base, int) and isinstance(exponent, int)
+    if are_whole and (base.bit_length() - 1) * exponent > _MOST_BITS:
+        raise TooManySteps
+    return base**exponent
 
 
 def _is_overgrown(frame: Any) -> bool:

@@ -17,6 +17,12 @@ _LACKS = {
     "legend": "draws no legend",
     "name": "names nothing for a legend",
 }
+_SIZES = {"bars": "a bar of height", "widths": "a bar of width", "error bars": "an error bar of ±"}
+_PLACES = {
+    "bars": "bars with tops at",
+    "widths": "bars whose (x, width) are",
+    "error bars": "error bars whose (x, size) are",
+}
 _TOLERANCE, _POINTS_SHOWN = 1e-3, 3
 _kept: list[Any] = []  # axes, as making them takes far longer than drawing on them
 
@@ -85,6 +91,8 @@ def _of_shapes(ax: Any) -> Iterator[tuple[str, Any, Callable[[], Any]]]:
     groups = [group for group in ax.containers if hasattr(group, "patches")]
     for group in groups:
         yield "bars", [(bar.get_center()[0], bar.get_height()) for bar in group], group.remove
+        widths = [(bar.get_center()[0], bar.get_width()) for bar in group]
+        yield "widths", widths, functools.partial(_narrow, group)
     if len(ax.patches) > sum(map(len, groups)) or ax.images or len(ax.figure.axes) > 1:
         yield "other", "", lambda: None
     for shapes in ax.collections:
@@ -93,6 +101,11 @@ def _of_shapes(ax: Any) -> Iterator[tuple[str, Any, Callable[[], Any]]]:
         elif hasattr(shapes, "get_segments"):
             ends = (bar for bar in shapes.get_segments() if len(bar) == 2)
             yield "error bars", [(a[0], abs(b[1] - a[1]) / 2) for a, b in ends], shapes.remove
+
+
+def _narrow(bars: Any) -> None:
+    for bar in bars:
+        bar.set(x=bar.get_x() + bar.get_width() / 4, width=bar.get_width() / 2)
 
 
 def _of_words(ax: Any) -> Iterator[tuple[str, Any, Callable[[], Any]]]:
@@ -143,10 +156,9 @@ def what_is_lacking(drawn: list[Mark], wanted: list[Mark]) -> str:
     unused = (m[1] for m in drawn if m[0] == kind and not has_mark(wanted, m))
     for points in (points for points in unused if _close(points[0], content[0])):
         x, yours, ours = (v[np.abs(points[1] - content[1]).argmax()] for v in (*points, content[1]))
-        size = {"bars": "a bar of height", "error bars": "an error bar of ±"}.get(kind, "y =")
+        size = _SIZES.get(kind, "y =")
         return f"draws {size} {yours:.4g} at x = {x:.4g}; it should be {ours:.4g}"
-    places = {"bars": "bars with tops at", "error bars": "error bars whose (x, size) are"}
-    return f"does not draw {places.get(kind, 'the points')} {_listed(content)}"
+    return f"does not draw {_PLACES.get(kind, 'the points')} {_listed(content)}"
 
 
 def _listed(points: Any) -> str:

@@ -14,6 +14,7 @@ from gradekit.grading.explain.shipped.counting import (
     MOST_STEPS,
     Steps,
     TooManySteps,
+    compiled,
     limit_steps,
     locals_of,
     notebook,
@@ -102,6 +103,11 @@ class Sieve:
         lines = {(f"<trial {change.cell}>", line) for line in range(first, last + 1)}
         return not self._probe or not self._reached.isdisjoint(lines)
 
+    def takes_code_out(self, change: Change) -> bool:
+        old, new = self._cells[change.cell][change.start : change.stop], change.text.strip(b"()")
+        is_a_part = new in old and len(old) > len(new) + 2 and not old.decode().isidentifier()
+        return is_a_part or new == b"pass"
+
     def screen(self, trial: Trial, changes: list[Change]) -> Candidate | None:
         """It must break no result, and mend most. It is left in place, for the judge to test."""
         if not self.run_cells(changes):
@@ -161,7 +167,7 @@ class Sieve:
             cells[cell] = cells[cell][:start] + text + cells[cell][stop:]
         self._last_cell, all_ran = None, True
         try:
-            codes = [compile(c.decode(), f"<trial {n}>", "exec") for n, c in enumerate(cells)]
+            codes = [compiled(c.decode(), f"<trial {n}>") for n, c in enumerate(cells)]
         except SyntaxError:
             return False
         for name in namespace.keys() - self._before.keys():
@@ -268,7 +274,9 @@ class Search:
         for pair in dict.fromkeys(tuple(sorted(pair)) for pair in in_turn if pair):
             one, other = sorted(self._changes[number] for number in pair)
             are_apart = one.cell != other.cell or one.stop <= other.start
-            if are_apart and (self._sieve.reaches(one) or self._sieve.reaches(other)):
+            # One edit could take a step out, only for the other to do it somewhere else.
+            may_move_work = any(map(self._sieve.takes_code_out, (one, other)))
+            if are_apart and not may_move_work and any(map(self._sieve.reaches, (one, other))):
                 yield pair
 
 

@@ -278,7 +278,7 @@ def _keep_what_is_tested(rows: list[Row], tests: list[Test]) -> None:
         words = [value for value in (row.inputs or {}).values() if isinstance(value, str)]
         for name, (kind, content) in list(row.result.items()):
             if isinstance(content, str):
-                row.result[name] = kind, next((word for word in words if word in content), "")
+                row.result[name] = kind, next((word for word in words if word == content), "")
                 if kind == "other" or (kind == "name" and not row.result[name][1]):
                     del row.result[name]
     function = notebook()[rows[0].name]
@@ -340,7 +340,8 @@ def _add_misreadings(row: Row) -> None:
 
 
 def _misreadings(parameter: str, function: Any) -> Iterator[tuple[str, Callable[[Any], Any]]]:
-    yield f"the sign of {parameter}", np.negative
+    if function.__code__.co_argcount == 1:  # with more, another's sign may have the same effect
+        yield f"the sign of {parameter}", np.negative
     if {"sin", "cos", "tan"} & set(function.__code__.co_names):
         yield f"{parameter} taken as degrees", np.radians
         yield f"{parameter} taken as radians", np.degrees

@@ -1,6 +1,7 @@
 """Run an answer on the rows of a table. It runs beside the student's code, or the solution."""
 
 import contextlib
+import copy
 import importlib
 import io
 import warnings
@@ -75,11 +76,15 @@ def replies(questions: list[tuple[str, Any, list[str]]]) -> list[tuple[Any, str,
     return [(row.got, row.error, row.changed) for row in rows]
 
 
-def call_again(name: str, inputs: Inputs, by_keyword: list[str], strictly: bool) -> None:
-    """For the judge to see where it raises. Done `strictly`, an overflow or an underflow raises."""
-    if strictly:
-        inputs = {name: np.float64(v) if type(v) is float else v for name, v in inputs.items()}
-    with np.errstate(all="raise" if strictly else "ignore", divide="ignore"):
+def call_again(name: str, inputs: Inputs, by_keyword: list[str], forbidden: str) -> None:
+    """For the judge to see where it raises. "overflow" or "changes" may be made an error too."""
+    inputs = copy.deepcopy(inputs)
+    for parameter, value in inputs.items():
+        if forbidden == "overflow" and type(value) is float:
+            inputs[parameter] = np.float64(value)
+        elif forbidden == "changes" and isinstance(value, np.ndarray):
+            value.flags.writeable = False
+    with np.errstate(all="raise" if forbidden == "overflow" else "ignore", divide="ignore"):
         call(Row(name, inputs, None, by_keyword=by_keyword), inputs)
 
 
