@@ -11,7 +11,8 @@ from gradekit.store.course import Course
 
 CONFIG = """
 c.Execute.timeout = 300  # the machine may be busy
-c.Execute.extra_arguments = ["--InlineBackend.figure_formats=[]"]  # nobody looks at the pictures
+# Nobody looks at the pictures or the tracebacks.
+c.Execute.extra_arguments = ["--InlineBackend.figure_formats=[]", "--InteractiveShell.xmode=Minimal"]
 """
 
 
