@@ -66,9 +66,13 @@ SLIPS = [
     ("draw", "def draw(ax, t):\n    y = t * 2\n    ax.scatter(t, y)\n    ax.plot(t, y)\n    ax.set_xlabel('t')", "line", 2, ["draws y = 6 at x = 3; it should be 9"]),
     ("draw", "def draw(ax, t):\n    ax.plot(t, t**2)\n    ax.set_ylabel('t')", "line", 3, ["gives the x axis no label"]),
     ("gaps", "def gaps(table):\n    return table.isna().sum()", "line", 2, ["For `table = DataFrame({'a': [1, nan, 1]})`"]),
-    ("guess", "def guess(v):\n    return -v * 1.4", "line", 2, ["one good answer gives `3`"]),
+    ("guess", "def guess(v):\n    return 1.4 / v", "line", 2, ["one good answer gives `3`"]),
     # One of the edits to this one is `3 ** 10**9`.
     ("period", "c = 3 * 10**9\nperiod = 2 * np.pi * np.sqrt(2 / 9.81) * c / 3e8", "line", 1, ["the value `9`"]),
+    # One of the edits to this one puts a list into itself, which NumPy would explore for ever.
+    ("rms", "def rms(v):\n    found = []\n    for item in v:\n        found.append(item)\n    return np.cosh(np.array(found)).max()", "example", None, []),
+    # Setting `k` to 1 would pass too, but there is nothing wrong with its value.
+    ("rms", "def rms(v):\n    k = 0.37\n    return k * np.sqrt(np.mean(v**2))", "line", 3, ["a factor too many"]),
     # Some of the edits to this one square a number for ever.
     ("spread", "def spread(v):\n    n = 2\n    while n < 2:\n        n *= n\n    return max(v) - min(v) + n", "line", 5, []),
 ]  # fmt: skip

@@ -21,7 +21,6 @@ _ALWAYS = {
     "it is the opposite of what is needed": ("1 - §", "~§", "not §"),
     "its shape is not the one that is needed": ("§.T", "§[:, None]", "§.ravel()"),
     "its order is not the one that is needed": ("§[::-1]",),
-    "it is one item, where a sequence is needed": ("[§]", "(§,)"),
     "only a part of it is needed": ("§[0]", "§[1]", "§[-1]"),
 }
 
@@ -35,6 +34,8 @@ class Addition(NamedTuple):
 def additions(words: Vocabulary) -> Iterator[Addition]:
     for why, templates in _ALWAYS.items():
         yield from (Addition(why, template) for template in templates)
+    for template in ("[§]", "(§,)") if words.has_loop else ():
+        yield Addition("it is one item, where a sequence is needed", template)
     for function in dict.fromkeys([*map(ast.unparse, words.functions), *_OFTEN_FORGOTTEN]):
         yield Addition(_FUNCTION, f"{function}(§)", may_redo=True)
     for method in words.methods:

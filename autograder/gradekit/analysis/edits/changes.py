@@ -6,6 +6,7 @@ Each change comes with fixed words that say where to look, and never what to wri
 import ast
 import difflib
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -129,6 +130,10 @@ def _of_arithmetic(node: ast.BinOp, _: Vocabulary) -> Iterator[Change]:
             altered(node, left=node.right, right=node.left),
         )
     left, right = node.left, node.right
+    if isinstance(left, ast.BinOp) and _is_product(left) == _is_product(node):
+        yield f"{quoted(node)}: it has terms or factors that do not belong", left.left
+    if isinstance(node.op, ast.Pow) and isinstance(left, ast.Constant):
+        yield f"the base of {quoted(node)}", altered(node, left=ast.Constant(math.e))
     if isinstance(left, ast.BinOp):  # (a / b) + c for a / (b + c)
         where = " round the denominator" * isinstance(left.op, ast.Div)
         yield f"the brackets{where}", altered(left, right=altered(node, left=left.right))
@@ -189,6 +194,9 @@ def _of_arguments(node: ast.Call, name: str, words: Vocabulary) -> Iterator[Chan
     extras += [text for text in words.constants if is_text(text) and name == "plot"]
     for extra in extras:
         yield f"the arguments of `{name}`: one is missing", altered(node, args=[*node.args, extra])
+    for first in sorted(words.parameters) if name == "plot" and len(node.args) == 1 else ():
+        arguments = [ast.Name(first), *node.args]
+        yield f"the arguments of `{name}`: one is missing", altered(node, args=arguments)
     if len(node.args) > 1:
         yield f"the last argument of `{name}`", altered(node, args=node.args[:-1])
 

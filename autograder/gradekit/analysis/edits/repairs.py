@@ -21,6 +21,7 @@ from gradekit.analysis.edits.slips import STYLING, expressions
 from gradekit.analysis.edits.vocabulary import (
     Scope,
     Vocabulary,
+    is_a_named_number,
     is_module,
     is_text,
     names_changed,
@@ -176,13 +177,17 @@ class Repairs:
     def _of_expressions(self, scope: Scope, words: Vocabulary) -> Iterator[Edit]:
         in_a_slice, callees = _inside(scope, ast.Slice), _parts(scope, "func", ast.Call)
         idle, times_read = _parts(scope, "value", ast.Expr), _times_read(scope)
+        numbers = set(filter(is_a_named_number, _parts(scope, "value", ast.Assign)))
         for node in _editable(scope):
             only_here = {n for n, times in _times_read(node).items() if times == times_read[n]}
+            held = only_here & words.locals - words.named_numbers
             for what, changed in small_changes(node, words):
+                if node in numbers and getattr(changed, "value", None) in (0, 1):
+                    continue  # that only hides the use of a number which does not belong
                 is_still_a_call = node not in idle or isinstance(changed, ast.Call)
                 if is_still_a_call and (node not in callees or type(changed) is type(node)):
                     what = "the slice" if node in in_a_slice else what
-                    unused = (held := only_here & words.locals) and held - names_read(changed)
+                    unused = held and held - names_read(changed)
                     yield self._edit(node, _bracketed(changed), what, Size.SLIP, unused)
 
     def _of_values(self, scope: Scope, words: Vocabulary) -> Iterator[Edit]:
@@ -200,7 +205,7 @@ class Repairs:
             built, held = read & words.built_up, read & words.locals
             for why, template, may_redo in templates if node not in idle else ():
                 longer, redone = f"({template.replace(HOLE, text)})", built if may_redo else set()
-                if read or not may_redo:
+                if (read or not may_redo) and not is_text(node):
                     yield self._edit(node, longer, f"{subject}: {why}", Size.STEP, redone)
             what = f"{subject}: {_fault_of(node, node in whole, node in idle)}"
             for name in words.names if not isinstance(node, ast.Name) and node not in idle else ():
@@ -209,7 +214,7 @@ class Repairs:
             for piece, its_names, is_result in pieces:
                 if node in whole or not is_result:
                     dropped = (held | read & words.counters) - its_names
-                    redone = built | its_names & words.built_up
+                    redone = built | its_names & words.built_up | held & {text}
                     yield self._edit(node, piece, what, size, dropped | redone)
 
     def _of_block(self, owner: ast.AST, block: list[ast.stmt], words: Vocabulary) -> Iterator[Edit]:

@@ -38,6 +38,7 @@ def rewrites(statement: ast.stmt, later: list[ast.stmt], words: Vocabulary) -> I
         yield from _renamed(statement, words)
     if later:
         yield from _moved_in(statement, later[0], words)
+        yield from _moved_into_a_loop(statement, later)
     match statement:
         case ast.Expr(value=value):
             owners = names_changed(statement) & set(words.names) or names_read(value)
@@ -133,6 +134,9 @@ def _of_assignment(statement: ast.Assign, words: Vocabulary) -> Iterator[Rewrite
         case [_, _, *_]:
             apart: list[ast.stmt] = [ast.Assign([target], value) for target in statement.targets]
             yield Rewrite("the assignment, which gives one object several names", apart)
+    if isinstance(value, (ast.Name, ast.Subscript)):
+        turned = ast.Assign([value], statement.targets[0])
+        yield Rewrite("which way round the assignment is", [turned])
     if isinstance(value, ast.Call) and _GIVES_NONE.search(ast.unparse(value)):
         what = "the assignment: what does the call on its right give back?"
         yield Rewrite(what, [ast.Expr(value)])
@@ -166,15 +170,20 @@ def _moved_out(block: ast.For | ast.While | ast.If) -> Iterator[Rewrite]:
 def _moved_in(statement: ast.stmt, after: ast.stmt, words: Vocabulary) -> Iterator[Rewrite]:
     if isinstance(statement, (*_LOOPS, ast.If)) and not isinstance(after, ast.Return):
         yield Rewrite(_INDENTED, [altered(statement, body=[*statement.body, after])], after, 2)
-    elif isinstance(statement, ast.Assign) and isinstance(after, _LOOPS):
-        what = "this line, which runs only once, and not on each pass of the loop"
-        yield Rewrite(what, [altered(after, body=[statement, *after.body])], statement, 2)
     is_needed_first = (names_set(statement) - names_read(statement)) & names_read(after)
     changes = names_changed(statement) & names_read(after) or names_changed(after) & names_read(
         statement
     )
     if changes and not (is_needed_first - words.built_up):
         yield Rewrite("the order of this statement and the one above", [after, statement], after, 2)
+
+
+def _moved_into_a_loop(statement: ast.stmt, later: list[ast.stmt]) -> Iterator[Rewrite]:
+    what = "this line, which runs only once, and not on each pass of the loop"
+    for place, loop in enumerate(later if isinstance(statement, ast.Assign) else ()):
+        if isinstance(loop, _LOOPS):
+            new = [*later[:place], altered(loop, body=[statement, *loop.body])]
+            yield Rewrite(what, new, statement, place + 2)
 
 
 def _last_in(statement: ast.stmt) -> ast.stmt:

@@ -21,6 +21,7 @@ class Vocabulary:
     globals: set[str] = field(default_factory=set)  # of the notebook, and not set in this scope
     locals: set[str] = field(default_factory=set)  # that hold the work of earlier lines
     built_up: set[str] = field(default_factory=set)  # that a loop changes
+    named_numbers: set[str] = field(default_factory=set)  # as in `g = 9.81`
     counters: set[str] = field(default_factory=set)  # of its `for` loops
     has_loop: bool = False
     constants: list[ast.Constant] = field(default_factory=list)
@@ -47,6 +48,8 @@ def vocabulary(scope: Scope, outside: set[str], right: list[ast.Module]) -> Voca
     words.counters = set[str]().union(*map(names_set, targets))
     helpers = {node.name for node in scope.body if isinstance(node, ast.FunctionDef)}
     words.locals = own - words.parameters - words.counters | helpers
+    assigned = (pair for node in scope.body for pair in _assigned(node))
+    words.named_numbers = {name for name, value in assigned if is_a_named_number(value)}
     loops = [node for node in ast.walk(scope) if isinstance(node, (ast.For, ast.While))]
     changed = set[str]().union(*(names_changed(line) for loop in loops for line in loop.body))
     words.built_up, words.has_loop = changed & own, bool(loops)
@@ -227,6 +230,11 @@ def names_changed(statement: ast.AST) -> set[str]:
 
 def parameters_of(scope: ast.AST) -> set[str]:
     return {node.arg for node in ast.walk(scope) if isinstance(node, ast.arg)}
+
+
+def is_a_named_number(value: ast.AST) -> bool:
+    """As the whole value of a variable. Zero and one are more often where a loop starts."""
+    return isinstance(value, ast.Constant) and type(value.value) is float and value.value % 1 != 0
 
 
 def is_text(node: ast.AST | None) -> bool:

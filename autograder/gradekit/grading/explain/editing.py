@@ -1,5 +1,6 @@
 """Search for small edits to a student's own code that make a question's tests pass."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -26,9 +27,7 @@ def find_repair(
     above = (names_in(cell.source).binds for cell in on.cells[:first_test] if cell.is_code)
     given, right = set[str]().union(*above), _right_code(on, classmates)
     work = {i: Repairs(on.cells[i].source, right, given) for i in in_question if i < first_test}
-    # Where there are many right results, a larger edit may only be another way to do the task.
-    largest = Size.STEP if any(row["is_open"] for row in table) else max(Size)
-    passing = _passing(on, work, table, largest)
+    passing = _passing(on, work, table)
     for edits, standing in passing[:_CONFIRMATIONS]:
         if _with_edits(on, work, edits).passes():
             rivals = (other[0] for other, its in passing if its == standing and len(other) == 1)
@@ -39,7 +38,7 @@ def find_repair(
 
 
 def _passing(
-    on: Experiments, work: dict[int, Repairs], table: Table, largest: Size
+    on: Experiments, work: dict[int, Repairs], table: Table
 ) -> list[tuple[list[Located], tuple[float, ...]]]:
     """Repairs with their standing, and the best first.
 
@@ -51,12 +50,14 @@ def _passing(
     cells = {index: on.cells[index] for index in work if index >= on.answers[0]}
     theirs = [i for i, cell in cells.items() if plan.is_students(cell) and not plan.is_given(cell)]
     in_turn = ((n, i, edit) for i in theirs for n, edit in enumerate(work[i].likeliest()))
-    edits = [(index, edit) for _, index, edit in sorted(in_turn) if edit.size <= largest]
+    is_open = any(row["is_open"] for row in table)
+    edits = [(i, edit) for _, i, edit in sorted(in_turn) if not (is_open and _may_only_tune(edit))]
     numbers = {located: number for number, located in enumerate(edits)}
     pairs = [
         (numbers[index, one], numbers[index, other])
         for index in theirs
         for one, other in work[index].likeliest_pairs()
+        if not is_open
     ]
     places = {index: place for place, index in enumerate(work)}
     changes = [
@@ -73,6 +74,13 @@ def _passing(
             length = sum(work[index].length_of(edit) for index, edit in made)
             found.append(((-mended, len(made), -sound), sum(sizes), length, -nearness, made))
     return [(made, standing) for standing, *_, made in sorted(found)]
+
+
+def _may_only_tune(edit: Edit) -> bool:
+    """Where many results are right, another number, name or method may pass with no slip mended."""
+    return edit.size > Size.SLIP or bool(
+        re.fullmatch("the (value|name|sign of) `[^`]*`", edit.what)
+    )
 
 
 def _with_edits(on: Experiments, work: dict[int, Repairs], edits: list[Located]) -> Experiments:

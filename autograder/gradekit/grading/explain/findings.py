@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from gradekit.analysis.edits.vocabulary import parameters_of
 from gradekit.analysis.names import BUILTIN, names_in
-from gradekit.analysis.syntax import without_leading_blanks
+from gradekit.analysis.syntax import parse, without_leading_blanks
 from gradekit.grading.explain.editing import Repair
 from gradekit.grading.explain.errors import in_plain_words, likely_spelling
 from gradekit.grading.explain.experiments import Experiments
@@ -88,6 +89,8 @@ def of_comparison(
 
 def _of_error(on: Experiments, name: str, message: str, frames: Sequence[Sequence[int]]) -> Finding:
     plan, known = on.workspace.plan, _known_names(on)
+    if frames and _is_a_parameter_of_ours(on, message):
+        known = set()  # it was not misspelt: the student has renamed the parameter
     said = in_plain_words(name, message, known) or f"Python stops with {name}: {message[:200]}"
     if name == _ENDLESS:
         return Finding(Kind.ERROR, said, group="an endless loop")
@@ -104,6 +107,11 @@ def _of_error(on: Experiments, name: str, message: str, frames: Sequence[Sequenc
     if not places:
         return Finding(Kind.ERROR, said)
     return Finding(Kind.ERROR, f"{_place(on, *places[-1])}: {said}", *places[-1])
+
+
+def _is_a_parameter_of_ours(on: Experiments, message: str) -> bool:
+    trees = filter(None, (parse(cell.source) for cell in on.question.answers if cell.is_code))
+    return any(f"name '{name}'" in message for tree in trees for name in parameters_of(tree))
 
 
 def _known_names(on: Experiments) -> set[str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 MOST_STEPS = 100_000  # after which a call counts as endless
 _CALLS_IN_A_STEP, _ITEMS_IN_A_CALL = 10, 150
-_MOST_BITS, _MOST_ITEMS = 200_000, 1_000_000
+_MOST_BITS, _MOST_ITEMS, _DEEPEST = 200_000, 1_000_000, 12
 _ARRAYS = ("ndarray", "Series", "DataFrame")
 _MAY_BE_A_HUGE_POWER = re.compile(r"\*\* (?![\d.]{1,3}(?![\d.e]| \*\*))")
 _FITTERS = ("sklearn", "scipy.optimize", "statsmodels")
@@ -60,7 +60,7 @@ def limit_steps(most: int = MOST_STEPS, *, notes_fits: bool = False) -> None:
             held = (*locals_of(frame).values(), result)
             arrays = (value for value in held if type(value).__name__ in _ARRAYS)
             Steps.calls += sum(array.size for array in arrays) // _ITEMS_IN_A_CALL
-        elif Steps.lines % 8 == 0 and (Steps.taken() > last or _is_overgrown(frame)):
+        elif Steps.lines + Steps.calls // _CALLS_IN_A_STEP > last or _is_out_of_hand(frame):
             raise TooManySteps
         return count
 
@@ -99,6 +99,22 @@ def _power(base: Any, exponent: Any) -> Any:
     if are_whole and (base.bit_length() - 1) * exponent > _MOST_BITS:
         raise TooManySteps
     return base**exponent
+
+
+def _is_out_of_hand(frame: Any) -> bool:
+    """Whether its next step alone could take for ever."""
+    if "np" in frame.f_code.co_names and any(map(_holds_itself, locals_of(frame).values())):
+        return True
+    return Steps.lines % 8 == 0 and _is_overgrown(frame)
+
+
+def _holds_itself(value: Any) -> bool:
+    """NumPy tries every path through such a list, in one step."""
+    for _ in range(_DEEPEST):
+        if type(value) is not list or not value:
+            return False
+        value = value[-1]
+    return True
 
 
 def _is_overgrown(frame: Any) -> bool:

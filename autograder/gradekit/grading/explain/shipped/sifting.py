@@ -31,6 +31,7 @@ _WORK_TO_COMPILE = 400
 _LEADS, _SECONDS = 3, 300  # edits that help, and the edits that are tried with each of them
 _MOST = 0.75  # of the wrong results must be mended
 _SMALL = 1  # the size of an edit that brings in no piece of a right answer
+_SMALL_INPUTS = 5_000  # bytes
 _COPIED = ("list", "dict", "ndarray", "DataFrame", "Series")
 _EXACTLY = 1e-6
 Trial = tuple[int, ...]  # the numbers of its edits
@@ -64,10 +65,12 @@ class Sieve:
         """`variables` are those that only one line sets. Their values tell most about a line."""
         self._cells, self._before = cells, dict(notebook())
         rows = [Row(**fields) for fields in table]
-        self._rows = rows
         with noting_lines() as self._ever_reached:
             self._run_original(rows)
         self._standard = _standard_that_fails(rows, strict_types)
+        # On large arrays an edit can do a great deal in one step, so small ones are preferred.
+        small = [row for row in rows if len(row.pickled) < _SMALL_INPUTS]
+        self._rows = rows = small if any(row.faults(self._standard) for row in small) else rows
         self._right = [row for row in rows if not row.faults(self._standard)]
         self._wrong = [row for row in rows if row.faults(self._standard)]
         # On a middling input it is quick, and values seldom match by chance.
