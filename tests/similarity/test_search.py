@@ -146,6 +146,19 @@ def test_less_disguise_never_lowers_a_score_and_broken_code_is_compared_too():
     assert found[0][0, 20] > found[1][0, 20] > found[2][0, 20] > found[3][0, 20]
 
 
+def test_a_rare_structure_counts_though_its_details_are_like_everyone_elses():
+    def person(structure, details):
+        pieces = {Trace.STRUCTURE: structure, Trace.TYPED: [*structure, *details]}
+        return {trace: np.array(pieces.get(trace, []), np.int64) for trace in Trace}
+
+    # The first two have one structure, and each is typed in the way of half the class.
+    habits = [range(1000, 1200), range(2000, 2200)]
+    starts = [0, *range(0, 390, 10)]
+    everyone = [person(range(at, at + 10), habits[n % 2]) for n, at in enumerate(starts)]
+    odds = ranking.weigh(everyone).odds()[Trace.STRUCTURE]
+    assert odds[0, 1] == odds.max() > len(everyone) / 2
+
+
 def test_one_long_answer_is_enough_unless_much_of_the_class_has_it():
     long = "\n".join(program("first", f"part {n}") for n in range(8))
     for sharers, listed in ((2, [(0, 1)]), (12, [])):

@@ -29,6 +29,8 @@ FILTER = "out = []\nfor x in xs:\n  if x > k:\n    out.append(x * x)\nreturn out
         "i = 0\nr = []\nwhile i < len(xs):\n  if xs[i] > k:\n    r.append(xs[i] * xs[i])\n"
         "  i += 1\nanswer_2 = r\nreturn answer_2",
         "junk = 0\nfor j in range(9):\n  junk += j\nif False:\n  k = 1\nprint(junk)\n" + FILTER,
+        "if xs is None or k is None:\n  return None\n" + FILTER,
+        "ok = isinstance(xs, list)\nif not ok: return []\nif type(k) != int: return 0\n" + FILTER,
     ],
 )
 def test_disguises_change_nothing(copy):
@@ -47,6 +49,15 @@ def test_disguises_change_nothing(copy):
             "while True:\n  a = 0\n  if a: print(1)\n  if not k:\n    b = 1\n    break\n"
             "  k = g(k)\nreturn xs",
         ),
+        ("if not xs: g(k)", "if len(xs) < 1: g(k)"),
+        ("if not xs: g(k)", "if xs == (): g(k)"),
+        ("for i in range(k): g(i)", "i = 0\nwhile i <= k - 1:\n  g(i)\n  i += 1"),
+        ("for i in range(k): g(i)", "i = 0\nwhile i != k:\n  g(i)\n  i += 1"),
+        ("for i in range(k): g(i)", "i = 0\nwhile k != i:\n  g(i)\n  i += 1"),
+        ("if xs:\n  return 1\nreturn k", "if xs:\n  r = 1\nelse:\n  r = k\nreturn r"),
+        ("if xs or k:\n  return 1\nreturn 2", "if xs:\n  return 1\nelif k:\n  return 1\nreturn 2"),
+        ("while k:\n  xs = g(xs)\nreturn xs", "a = xs\nwhile k:\n  a = g(a)\nreturn a"),
+        ("xs.sort(key=g)\nreturn xs", "return sorted(xs, key=g)"),
         ("if xs and k:\n  g(k)", "if k:\n  if xs:\n    g(k)"),
         ("return 1 / (1 + np.exp(-xs))", "import numpy as n\ne = n.exp(-xs)\nreturn 1.0 / (e + 1)"),
     ],
@@ -59,10 +70,21 @@ def test_order_cells_and_unused_functions_do_not_matter():
     f, g = function(FILTER), "def g(a):\n    b = 1\n    c = 2\n    return a * b - c"
     swapped = "def g(a):\n    c = 2\n    b = 1\n    return b * a - c"
     assert shape(f + g) == shape(swapped, "def spare(n):\n    return n % 7", f)
+    helper = f.replace("def f", "def out") + "def g(a):\n    return out(a, 1)"
+    assert shape(helper) == shape(helper.replace("out(", "keep("))  # a variable had its name
     assert shape("t = g(3)\nanswer = t + 1") == shape("answer = 1 + g(3)")
 
 
-@pytest.mark.parametrize("change", [("x > k", "x >= k"), ("x * x", "x * k"), ("[]", "[0]")])
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("x > k", "x >= k"),
+        ("x * x", "x * k"),
+        ("[]", "[0]"),
+        ("out = []", "if k is None: k = g(xs)\nout = []"),
+        ("out = []", "if k < 0: return None\nout = []"),
+    ],
+)
 def test_other_code_is_told_apart(change):
     assert shape(function(FILTER.replace(*change))) != shape(function(FILTER))
 

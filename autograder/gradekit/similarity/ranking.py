@@ -18,7 +18,7 @@ from gradekit.similarity.traces import VIEWS_OF_CODE, Trace
 # These were fitted to planted copies. docs/similarity.md says how.
 _UNRELATED = 0.15  # code that is no closer than this is no evidence
 _LONG = 200  # each such weight of shared code, some 15 rare lines, adds 1 to the score
-_KEPT, _REWORKED = 0.7, 0.26  # the odds from a short match of code, as a share of its rarity
+_REWORKED = 0.3  # the odds from code that is only near, as a share of those from the same structure
 _COMMENTS_KEPT = 0.2  # a copier often deletes them
 _SHARES_COPIED = (0.2, 0.5, 0.95)  # of the questions
 _COPIERS = 0.01  # the share of a class that is taken to copy, before any is found
@@ -63,13 +63,22 @@ def _overlap(trace: Trace, pieces: Sequence[Integers]) -> Overlap:
 def _odds_from_code(
     structure: Overlap, typed: Overlap
 ) -> tuple[sparse.csr_array, sparse.csr_array]:
-    """Structure says if one could be a copy. Every detail helps to say how rare the match is."""
-    amount = typed.pairs.data / np.sqrt(typed.as_close)
-    length = 0.5 * np.log1p(amount) + amount / _LONG
-    odds = typed.matrix(np.exp(_bounded(np.log(typed.rarity) + length, typed)))
-    # Code that cannot be parsed has no structure.
+    """Structure says if one could be a copy, and each view says how rare the match is.
+
+    Shared details make a common structure rare. But a disguise changes the details, and then they
+    would hide a rare structure. So the two views count equally.
+    """
+    in_outline, in_detail = _odds_from_view(structure), _odds_from_view(typed)
+    # Code that cannot be parsed has no structure, and is judged by its details alone.
+    odds = in_detail + (in_outline - in_detail.multiply(in_outline > 0)) / 2
     closeness = structure.matrix(structure.closeness).maximum(typed.matrix(typed.closeness))
-    return _KEPT * odds.multiply(closeness > _SAME), _REWORKED * odds.multiply(closeness)
+    return odds.multiply(closeness > _SAME), _REWORKED * odds.multiply(closeness)
+
+
+def _odds_from_view(shared: Overlap) -> sparse.csr_array:
+    amount = shared.pairs.data / np.sqrt(shared.as_close)
+    length = 0.5 * np.log1p(amount) + amount / _LONG
+    return shared.matrix(np.exp(_bounded(np.log(shared.rarity) + length, shared)))
 
 
 def _odds(trace: Trace, shared: Overlap) -> Numbers:

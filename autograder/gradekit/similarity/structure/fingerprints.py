@@ -30,7 +30,7 @@ def structure_of(cells: Sequence[str], wanted: Set[str]) -> Pieces:
             program = padding.without_unused(program, wanted)
         found: Pieces = []
         for parameters, body in _bodies(program, wanted):
-            _Fingerprinter(_roles(parameters, body, wanted) | helpers, found).block(body, (0, 0))
+            _Fingerprinter(helpers | _roles(parameters, body, wanted), found).block(body, (0, 0))
     except (RecursionError, ValueError):  # nested too deeply, or a number too long to print
         return []
     return found
@@ -75,6 +75,7 @@ def _simplified(body: list[Step], parameters: Set[str], kept: Set[str]) -> list[
     for _ in range(2):  # each can make more work for the others
         body = with_counting_loops(padding.without_unused(body, parameters | kept))
         body = padding.without_temporaries(with_plain_branches(body), parameters, kept)
+        body = padding.without_type_checks(body, parameters)
     return with_plain_branches(body)
 
 
@@ -110,6 +111,8 @@ class _Fingerprinter:
         """`above` is the step that holds the block, whole and in outline."""
         wholes = []
         for step in block:
+            if self._only_renames(step):
+                continue
             head = (step.kind, self._roles.get(step.target, step.target))
             own, outline = (hash((head, part)) for part in self._term(step.term, step.lines)[:2])
             body = self.block(step.body, (hash((own, True)), outline))
@@ -118,6 +121,10 @@ class _Fingerprinter:
             placed = (hash((own, above[0])), hash((outline, above[1])), hash((head, above[0])))
             self._found += [(piece, step.lines) for piece in (own, outline, wholes[-1], *placed)]
         return hash(tuple(sorted(wholes)))
+
+    def _only_renames(self, step: Step) -> bool:
+        is_alias = step.kind == "set" and step.term[0] == "name" and step.target in self._roles
+        return is_alias and self._roles[step.target] == self._roles.get(step.term[1])
 
     def _term(self, term: Term, lines: frozenset[int]) -> tuple[int, int, int]:
         """The term whole, down to its parts' operations, and as its own operation alone."""

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Set
 
+from gradekit.analysis.names import BUILTIN
 from gradekit.similarity.structure import terms
 from gradekit.similarity.structure.steps import Step, walk
+from gradekit.similarity.structure.terms import Term
 
 
 def without_unused(block: list[Step], needed: Set[str]) -> list[Step]:
@@ -59,6 +61,29 @@ def without_printing(block: list[Step]) -> list[Step]:
     for step in kept:
         step.body, step.otherwise = without_printing(step.body), without_printing(step.otherwise)
     return kept
+
+
+def without_type_checks(block: list[Step], parameters: Set[str]) -> list[Step]:
+    """Drops a test such as `if x is None: return 0`, which any function can be given."""
+    for index, step in enumerate(block):
+        if step.kind == "if" and _checks_type(step.term, parameters):
+            refusal, work = sorted((step.body, step.otherwise), key=_work_in)
+            if not _work_in(refusal):
+                return block[:index] + without_type_checks(work + block[index + 1 :], parameters)
+    return block
+
+
+def _work_in(block: list[Step]) -> bool:
+    return any(step.kind != "return" or terms.names(step.term) for step in block)
+
+
+def _checks_type(test: Term, parameters: Set[str]) -> bool:
+    if test[0] in ("and", "not"):
+        return all(_checks_type(part, parameters) for part in test[1:])
+    if test[0] == "Eq" and terms.NONE in test:
+        return any(part[0] == "name" and part[1] in parameters for part in test[1:])
+    used = set(terms.names(test)) - parameters
+    return bool(used & {"isinstance", "type"}) and used <= BUILTIN
 
 
 def without_temporaries(block: list[Step], parameters: Set[str], kept: Set[str]) -> list[Step]:

@@ -66,8 +66,8 @@ class Reader:
     def _evaluate(self, term: Term) -> None:
         match term:
             case ("call", ("attribute", ("name", owner), ("value", method)), *arguments):
-                if added := _added(name(owner), method, arguments):
-                    self._add("set", ("Add", name(owner), added), owner)
+                if changed := _after(name(owner), method, arguments):
+                    self._add("set", changed, owner)
                 else:
                     self._add("do", term)
             case ("call", ("name", function), *_) if function in BUILTIN and function != "print":
@@ -177,11 +177,13 @@ def _comparisons(operators: list[str], sides: list[Term]) -> Term:
     return (" ".join(operators), *sides)
 
 
-def _added(owner: Term, method: str, arguments: list[Term]) -> Term | None:
-    """What a method puts on the end of a list."""
+def _after(owner: Term, method: str, arguments: list[Term]) -> Term | None:
+    """What a list is once a method has changed it in place."""
     if method == "append" or (method == "insert" and arguments[:1] == [call("len", owner)]):
-        return ("List", *arguments[-1:])
-    return arguments[0] if method == "extend" and arguments else None
+        return ("Add", owner, ("List", *arguments[-1:]))
+    if method == "extend" and arguments:
+        return ("Add", owner, arguments[0])
+    return call("sorted", owner, *arguments) if method == "sort" else None
 
 
 def _operation(node: ast.AST) -> tuple[str, Sequence[ast.AST | None]]:

@@ -1,7 +1,7 @@
 """Statements, with one shape for each kind of branch and loop."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gradekit.similarity.structure import terms
 from gradekit.similarity.structure.terms import FALSE, ONE, TRUE, ZERO, Term, call
@@ -13,7 +13,7 @@ _JUMPS = ("return", "Break", "Continue")
 class Step:
     kind: str  # "set", "return", "if", "for", "while", "def", "do" or the name of another statement
     term: Term
-    lines: frozenset[int]
+    lines: frozenset[int] = field(compare=False)
     target: str = ""  # the name that a "set", "for" or "def" binds
     body: list["Step"] = field(default_factory=list)
     otherwise: list["Step"] = field(default_factory=list)
@@ -34,16 +34,28 @@ def with_counting_loops(block: list[Step]) -> list[Step]:
         _move_exit_to_the_top(step)
         if step.kind == "set":
             starts[step.target] = step
-        elif step.kind == "while" and step.term[0] == "Lt" and step.term[1][0] == "name":
-            counter = step.term[1]
+        elif step.kind == "while" and (bound := _upper_bound(step)):
+            counter, stop = bound
             counts = [s for s in step.body if _adds_one(s, counter)]
             if counts and (start := starts.pop(counter[1], None)):
                 step.kind, step.target = "for", counter[1]
-                step.term = call("range", start.term, step.term[2])
+                step.term = call("range", start.term, stop)
                 step.lines |= start.lines | counts[0].lines
                 step.body = [s for s in step.body if s is not counts[0]]
                 start.kind = "Pass"
     return [step for step in block if step.kind != "Pass"]
+
+
+def _upper_bound(loop: Step) -> tuple[Term, Term] | None:
+    """The counter in `i < n`, `i != n` or `i <= n`, and the value at which it stops."""
+    match loop.term:
+        case ("not", ("Eq", stop, ("name", counter))) if counter in {s.target for s in loop.body}:
+            return terms.name(counter), stop
+        case ("Lt", ("name", counter), stop) | ("not", ("Eq", ("name", counter), stop)):
+            return terms.name(counter), stop
+        case ("not", ("Lt", last, ("name", counter))):
+            return terms.name(counter), terms.make("Add", last, ONE)
+    return None
 
 
 def _move_exit_to_the_top(loop: Step) -> None:
@@ -74,6 +86,10 @@ def with_plain_branches(block: list[Step], ends_loop: bool = False) -> list[Step
         elif _jumps(step.body) or _jumps(step.otherwise):
             (step.otherwise if _jumps(step.body) else step.body).extend(rest)
             return tidy + _branch(step, ends_loop)
+        elif rest and _returns_what_is_chosen(rest[0], step):
+            step.body.append(replace(rest[0]))
+            step.otherwise.append(replace(rest[0]))
+            return tidy + _branch(step, ends_loop)
         else:
             tidy += _branch(step, ends_loop and not rest)
     return tidy
@@ -90,18 +106,18 @@ def _jumps(block: list[Step]) -> bool:
     return any(step.kind in _JUMPS for step in block[-1:])
 
 
+def _returns_what_is_chosen(after: Step, choice: Step) -> bool:
+    chosen = [terms.name(step.target) for step in choice.body[-1:] if step.kind == "set"]
+    return after.kind == "return" and bool(choice.otherwise) and after.term in chosen
+
+
 def _branch(step: Step, ends_loop: bool) -> list[Step]:
     test = step.term
     yes, no = (with_plain_branches(block, ends_loop) for block in (step.body, step.otherwise))
     if test in (TRUE, ONE, FALSE, ZERO):
         return yes if test in (TRUE, ONE) else no
-    if not yes:
-        test, yes, no = terms.negated(test), no, yes
-    lines = step.lines
-    if not no and len(yes) == 1 and yes[0].kind == "if" and not (yes[0].body and yes[0].otherwise):
-        inner = yes[0]
-        test = terms.make("and", test, inner.term if inner.body else terms.negated(inner.term))
-        lines, yes = lines | inner.lines, inner.body or inner.otherwise
+    joined = _joined(Step("if", test, step.lines, body=yes, otherwise=no))
+    test, lines, yes, no = joined.term, joined.lines, joined.body, joined.otherwise
     if test[0] == "not":
         test, yes, no = test[1], no, yes
     returned = [s.term if s.kind == "return" else None for s in (*yes, *no)]
@@ -109,3 +125,19 @@ def _branch(step: Step, ends_loop: bool) -> list[Step]:
         truth = test if returned[0] == TRUE else terms.negated(test)
         return [Step("return", truth, lines.union(*(s.lines for s in (*yes, *no))))]
     return [Step("if", test, lines, body=yes, otherwise=no)] if yes or no else []
+
+
+def _joined(outer: Step) -> Step:
+    """Two tests that share an outcome are one test, with `and` or `or`."""
+    for first, inside, shared in _either_way(outer):
+        if len(inside) == 1 and inside[0].kind == "if":
+            for second, own, other in _either_way(inside[0]):
+                if other == shared:
+                    lines = outer.lines | inside[0].lines
+                    return Step("if", terms.make("and", first, second), lines, "", own, shared)
+    return outer
+
+
+def _either_way(step: Step) -> Iterator[tuple[Term, list[Step], list[Step]]]:
+    yield step.term, step.body, step.otherwise
+    yield terms.negated(step.term), step.otherwise, step.body

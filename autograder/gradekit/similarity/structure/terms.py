@@ -84,11 +84,17 @@ def _is_not_zero(term: Term) -> Term | None:
     return None
 
 
+def _less(left: Term, right: Term) -> Term | None:
+    if right == ONE and (filled := _is_not_zero(left)):
+        return negated(filled)
+    return _is_not_zero(right) if left == ZERO else None
+
+
 def _equal(left: Term, right: Term) -> Term | None:
     if left[0] == right[0] == "value":
         return value(left == right)
     for subject, other in ((left, right), (right, left)):
-        if other in (TRUE, FALSE, ("List",)):
+        if other in (TRUE, FALSE, ("List",), ("Tuple",)):
             return subject if other == TRUE else negated(subject)
         if other == ZERO and (filled := _is_not_zero(subject)):
             return negated(filled)
@@ -98,6 +104,9 @@ def _equal(left: Term, right: Term) -> Term | None:
 def _sum(left: Term, right: Term) -> Term | None:
     if ZERO in (left, right):
         return right if left == ZERO else left
+    for difference, other in ((left, right), (right, left)):
+        if difference[0] == "Sub" and difference[2] == other:
+            return tuple(difference[1])
     return ("Sub", left, right[1]) if right[0] == "USub" else None
 
 
@@ -154,7 +163,7 @@ _RULES: dict[str, Callable[..., Term | None]] = {
     "and": _all_of,
     "And": _all_of,
     "Or": lambda *tests: negated(_all_of(*map(negated, tests))),
-    "Lt": lambda a, b: _is_not_zero(b) if a == ZERO else None,
+    "Lt": _less,
     "Gt": lambda a, b: make("Lt", b, a),
     "LtE": lambda a, b: negated(make("Lt", b, a)),
     "GtE": lambda a, b: negated(make("Lt", a, b)),
