@@ -11,6 +11,7 @@ from gradekit.analysis.names import BUILTIN
 
 Scope = ast.FunctionDef | ast.Module
 _LARGEST_PIECE, _LONGEST_CONSTANT = 400, 40  # characters
+FROM_OUTSIDE = ": it comes from outside the function, and not from its arguments"
 _DRAWS = ("plot", "scatter", "errorbar", "step")
 
 
@@ -36,8 +37,7 @@ class Vocabulary:
 
     def about_the_name(self, written: str, meant: str) -> str:
         is_global = written in self.globals and meant in self.parameters
-        why = ": it comes from outside the function, and not from its arguments" * is_global
-        return f"the name `{written}`{why}"
+        return f"the name `{written}`{FROM_OUTSIDE * is_global}"
 
 
 def vocabulary(scope: Scope, outside: set[str], right: list[ast.Module]) -> Vocabulary:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gradekit.analysis.edits.repairs import Edit, Repairs, Size
+from gradekit.analysis.edits.vocabulary import FROM_OUTSIDE
 from gradekit.analysis.names import names_in
 from gradekit.grading.explain.experiments import Experiments, Table
 from gradekit.grading.repair.placed import Placed
@@ -69,7 +70,8 @@ def _passing(
         made = sorted((edits[number] for number in trial), key=lambda e: (e[0], e[1].line))
         sizes = [edit.size for _, edit in made]
         # One that leaves some results wrong may only have fitted itself to the tests.
-        if mended == 1 or sizes == [Size.SLIP]:
+        is_plainly_a_slip = sizes == [Size.SLIP] and (mended or FROM_OUTSIDE in made[0][1].what)
+        if mended == 1 or is_plainly_a_slip:
             nearness = sum(work[index].nearness([edit]) for index, edit in made)
             length = sum(work[index].length_of(edit) for index, edit in made)
             found.append(((-mended, len(made), -sound), sum(sizes), length, -nearness, made))

@@ -80,7 +80,8 @@ class Sieve:
         self._variables = variables
         with noting_lines() as self._reached:
             self.run_cells([])
-            self._faults, self.sound = self._ask_the_probe(None)
+            self._faults, self._sound_at_first = self._ask_the_probe(None)
+        self.sound = self._sound_at_first - self._ever_unsound()
         self.leads: dict[Trial, float] = {}  # edits that help but are not enough, and by how much
 
     def _run_original(self, rows: list[Row]) -> None:
@@ -99,6 +100,16 @@ class Sieve:
                 taken += [Steps.taken() - start]
         self._most_steps = _FEWEST_STEPS + 5 * max(taken + [row.steps for row in rows])
 
+    def _ever_unsound(self) -> set[str]:
+        """A variable may be right on one input and wrong on another."""
+        found = set()
+        for row in self._rows:
+            if self._probe and row.name == self._probe.name and row.inputs and row.workings:
+                self._fails(row)
+                held = locals_of(Steps.outermost) if Steps.outermost else {}
+                found |= {n for n, v in held.items() if digest(v) not in {"", *row.workings}}
+        return found
+
     def reaches(self, change: Change) -> bool:
         """An edit to code that a wrong result never ran cannot mend it."""
         text = self._cells[change.cell]
@@ -116,7 +127,7 @@ class Sieve:
         if not self.run_cells(changes):
             return None
         faults, sound = self._ask_the_probe(self._variables)
-        gain = len(sound) - len(self.sound & self._variables)
+        gain = len(sound) - len(self._sound_at_first & self._variables)
         if faults:
             if faults <= self._faults and (help := self._faults - faults + gain) > 0:
                 self.leads[trial] = help
@@ -129,7 +140,8 @@ class Sieve:
         self.leads[trial] += self._faults * mended
         if mended < _MOST or self._bypasses_a_line(changes):
             return None
-        return Candidate(trial, mended, len(sound))
+        has_only_a_threshold = not self._wrong and any(row.is_open for row in self._rows)
+        return Candidate(trial, 0 if has_only_a_threshold else mended, len(sound))
 
     def _bypasses_a_line(self, changes: list[Change]) -> bool:
         """A larger edit after which some line never runs may only be steering round the slip."""

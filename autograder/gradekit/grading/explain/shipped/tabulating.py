@@ -66,10 +66,7 @@ class Recorder:
         notebook().update(self._functions)
         held = {name: as_data(notebook().get(name)) for name in variables}
         rows = [row for name in self._functions for row in self._rows(name, tests)]
-        for name, value in held.items():
-            if is_plain(value):
-                is_open = _passes_with(tests, name, _nudged(notebook()[name]))
-                rows.append(Row(name, None, value, is_tested=True, is_open=is_open))
+        rows += _rows_of_variables({n: v for n, v in held.items() if is_plain(v)}, tests)
         with contextlib.suppress(Exception), quietly():
             _add_workings([row for row in rows if row.is_tested], solution)
         with open(FILE, "wb") as file:
@@ -149,6 +146,13 @@ class Recorder:
             for row in rows.values():
                 row.keeps_inputs = False
         return [rows[key] for key in sorted(rows, key=len)]
+
+
+def _rows_of_variables(held: dict[str, Any], tests: list[Test]) -> list[Row]:
+    """If one of them may have other values, then so may the choices that go with it."""
+    free = [name for name in held if _passes_with(tests, name, _nudged(notebook()[name]))]
+    kept = [name for name in held if not free or as_array(held[name]) is not None]
+    return [Row(name, None, held[name], is_tested=True, is_open=name in free) for name in kept]
 
 
 def _as_lambda(node: ast.AST) -> str:
