@@ -12,7 +12,8 @@ from gradekit.store.course import Course
 CONFIG = """
 c.Execute.timeout = 300  # the machine may be busy
 # Nobody looks at the pictures or the tracebacks.
-c.Execute.extra_arguments = ["--InlineBackend.figure_formats=[]", "--InteractiveShell.xmode=Minimal"]
+c.Execute.extra_arguments = ["--InlineBackend.figure_formats=[]"]
+c.Execute.extra_arguments += ["--InteractiveShell.xmode=Minimal"]
 """
 
 
