@@ -55,20 +55,26 @@ class Server:
 
     def warm(self, modules: list[str]) -> None:
         """Load libraries. Before `prepare`, a name may turn out to be an assignment's own file."""
-        warmup.load(modules, can_be_shared) if self._prepared else warmup.load(modules)
-        for source in warmup.exercises() if not self._prepared else ():
+        if self._prepared:
+            warmup.load(modules, can_be_shared)
+            channel.flush()
+            settle(_CHANNEL)
+        else:
+            warmup.load(modules)
+            self._exercise()
+
+    def _exercise(self) -> None:
+        for source in warmup.exercises():
             if source not in self._exercised:
                 self._exercised.add(source)
                 self._shell.run_cell(source)
         channel.flush()
-        if self._prepared:
-            settle(_CHANNEL)
 
     def prepare(
         self, modules: list[str], private: list[str], readable: list[str], guard: str
     ) -> None:
         warmup.load(modules, can_be_shared)
-        self.warm([])
+        self._exercise()
         self._shell.reset(new_session=False)
         self._sandbox = Sandbox(
             map(Path, [*private, self._folder]), map(Path, readable), FileGuard(guard)
