@@ -1,11 +1,12 @@
 """Signs that a submission was worked with numbers other than the student's own."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 
 from gradekit.analysis.dependencies import supporting
 from gradekit.grading.notebook_run import NotebookRun
-from gradekit.grading.repair.placed import Placed, as_written
+from gradekit.grading.repair.placed import as_written
 from gradekit.model.assignment import Question, Role
 from gradekit.model.result import CellResult, Outcome
 from gradekit.student.notebook_text import claimed_id, same_student
@@ -19,23 +20,17 @@ def others_numbers(run: NotebookRun, results: dict[int, CellResult], student: st
         whose = f"the numbers of {claimed!r}" if claimed else "the example numbers"
         yield f"The notebook was worked with {whose}, and was graded with the student's own."
         return
-    solution = as_written(run.plan.notebook, solved=True)
+    solved = replace(run, cells=as_written(run.plan.notebook, solved=True))
     for question in run.plan.notebook.questions:
         failed = any(p in results and results[p].outcome is Outcome.FAILED for p in question.span)
-        if failed and _uses_a_draw(run, solution, question) > _uses_a_draw(
-            run, run.cells, question
-        ):
+        if failed and _uses_a_draw(solved, question) and not _uses_a_draw(run, question):
             yield (
                 f"{question.title} is wrong, and does not use the numbers that were drawn for this "
                 "student. It may have been worked from someone else's."
             )
 
 
-def _uses_a_draw(run: NotebookRun, cells: Sequence[Placed], question: Question) -> bool:
-    sources = [cell.source if run.plan.runs(cell) else "" for cell in cells]
-    answers = [
-        index
-        for index, cell in enumerate(cells)
-        if cell.position in question.span and run.plan.role(cell) is Role.ANSWER
-    ]
+def _uses_a_draw(run: NotebookRun, question: Question) -> bool:
+    sources = [cell.source if run.plan.runs(cell) else "" for cell in run.cells]
+    answers = run.cells_of(question, Role.ANSWER)
     return any(_DRAWS.search(sources[index]) for index in supporting(sources, answers))
