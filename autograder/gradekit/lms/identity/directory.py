@@ -12,17 +12,8 @@ from enum import StrEnum
 import sqlalchemy as sa
 
 from gradekit.errors import GradekitError
-from gradekit.lms.identity.people import (
-    LONGEST,
-    OFFICIAL,
-    Key,
-    Person,
-    fold,
-    names_agree,
-    shape,
-    spellings,
-    words,
-)
+from gradekit.lms.identity.people import LONGEST, Person, fold, names_agree, shape, spellings, words
+from gradekit.model.person_keys import OFFICIAL, Key
 from gradekit.store import gradebook as tables
 from gradekit.store.course import Course
 from gradekit.store.schema.lms import identities

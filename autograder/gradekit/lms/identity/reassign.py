@@ -7,8 +7,9 @@ from collections import Counter
 import sqlalchemy as sa
 
 from gradekit.lms.identity.directory import Directory
-from gradekit.lms.identity.people import Key, Person
+from gradekit.lms.identity.people import Person
 from gradekit.lms.intake.filing import kept_attempts
+from gradekit.model.person_keys import Key
 from gradekit.store import gradebook as tables
 from gradekit.store import receipts
 from gradekit.store.course import Course

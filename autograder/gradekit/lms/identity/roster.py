@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gradekit.lms.identity.directory import Directory, Match, Source
 from gradekit.lms.identity.groups import save_listed_groups
-from gradekit.lms.identity.people import OFFICIAL, Key, Person, names_agree, words
+from gradekit.lms.identity.people import Person, names_agree, words
 from gradekit.lms.identity.reassign import reassign
 from gradekit.lms.intake.filing import class_lock
 from gradekit.lms.system import System
@@ -15,6 +15,7 @@ from gradekit.lms.tables.grade_file import Activity, GradeFile, bad_row
 from gradekit.lms.tables.table_file import Row
 from gradekit.lms.vendors import moodle
 from gradekit.lms.vendors.recognise import read_grade_file
+from gradekit.model.person_keys import OFFICIAL, Key
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 

@@ -12,7 +12,6 @@ import sqlalchemy as sa
 from gradekit.errors import GradekitError
 from gradekit.lms.identity.directory import Directory
 from gradekit.lms.identity.groups import Groups
-from gradekit.lms.identity.people import Key
 from gradekit.lms.identity.roster import import_roster
 from gradekit.lms.intake.download import MAX_GB, Attempt, Download
 from gradekit.lms.intake.filing import Filed, Filing, class_lock
@@ -21,6 +20,7 @@ from gradekit.lms.intake.senders import Senders
 from gradekit.lms.system import System
 from gradekit.lms.vendors import github, moodle
 from gradekit.lms.vendors.recognise import open_download
+from gradekit.model.person_keys import Key
 from gradekit.model.times import spell_date, spell_length
 from gradekit.store import gradebook as tables
 from gradekit.store.course import Course

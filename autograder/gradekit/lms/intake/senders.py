@@ -9,12 +9,13 @@ import sqlalchemy as sa
 from gradekit.errors import GradekitError
 from gradekit.lms.identity.directory import Directory, Match, Source
 from gradekit.lms.identity.groups import Groups, spelling
-from gradekit.lms.identity.people import OFFICIAL, Key, Person, fold, names_agree
+from gradekit.lms.identity.people import Person, fold, names_agree
 from gradekit.lms.identity.reassign import Moves, reassign
 from gradekit.lms.intake.download import Attempt, Download
 from gradekit.lms.intake.report import CollectReport
 from gradekit.lms.intake.upload import may_be_work
 from gradekit.lms.system import System
+from gradekit.model.person_keys import OFFICIAL, Key
 from gradekit.store.course import Course
 from gradekit.store.receipts import read_receipts
 

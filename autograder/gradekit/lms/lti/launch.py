@@ -18,9 +18,10 @@ from pylti1p3.request import Request
 from pylti1p3.session import SessionService
 
 from gradekit.errors import GradekitError
-from gradekit.lms.lti.members import Member, Role, link_learners, note_staff, read_member
+from gradekit.lms.lti.members import Member, link_learners, note_staff, read_member
 from gradekit.lms.lti.registration import Context, read_contexts, require_platform, save_context
 from gradekit.lms.lti.services import Services, TimedSession, line_item, tool_config
+from gradekit.model.site import SiteRole
 from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
@@ -43,7 +44,7 @@ class Login:
 
 @dataclass(frozen=True)
 class SignedIn:
-    role: Role
+    role: SiteRole
     person_id: str
     name: str
     assignment: str | None
@@ -110,9 +111,11 @@ class Launches:
             _note_column(db, assignment, claims.get(_GRADES, {}).get("lineitem"))
             person_id = self._person_id(db, member)
         if not message.is_deep_link_launch():
-            role = Role.TA if self._is_moodle_assistant(claims, member, context) else member.role
+            role = (
+                SiteRole.TA if self._is_moodle_assistant(claims, member, context) else member.role
+            )
             return SignedIn(role, person_id, member.person.name or person_id, assignment)
-        if member.role is not Role.INSTRUCTOR:
+        if member.role is not SiteRole.INSTRUCTOR:
             raise GradekitError("Only an instructor can add an assignment to the course.")
         replies = {a: self._link_to(a, message, launch_url) for a in self._course.assignments()}
         return Choices(claims[_DEEP_LINKING]["deep_link_return_url"], replies)
@@ -148,7 +151,7 @@ class Launches:
         return message
 
     def _person_id(self, db: sa.Connection, member: Member) -> str:
-        if member.role is not Role.STUDENT:
+        if member.role is not SiteRole.STUDENT:
             note_staff(db, member.user_id)
             return f"lti:{member.user_id}"[:128]
         linking = link_learners(self._course, db, [member], whole_class=False)
@@ -162,12 +165,12 @@ class Launches:
     def _is_moodle_assistant(self, claims: Any, member: Member, context: Context) -> bool:
         """A non-editing teacher launches as an Instructor, but is a Learner on the class list."""
         product = claims.get(_CLAIM + "tool_platform", {}).get("product_family_code")
-        if member.role is not Role.INSTRUCTOR or product != "moodle" or not context.members_url:
+        if member.role is not SiteRole.INSTRUCTOR or product != "moodle" or not context.members_url:
             return False
         with self._gradebook.reading() as db:
             services = Services(self._course, require_platform(db), context)
         return any(
-            m.user_id == member.user_id and m.role is Role.STUDENT for m in services.members()
+            m.user_id == member.user_id and m.role is SiteRole.STUDENT for m in services.members()
         )
 
     def _link_to(self, assignment: str, message: "_Message", launch_url: str) -> str:
@@ -187,12 +190,12 @@ def _member(claims: Mapping[str, Any]) -> Member:
     return read_member(str(claims["sub"]), details, claims[_CLAIM + "roles"])
 
 
-def _note_context(db: sa.Connection, claims: Mapping[str, Any], role: Role) -> Context:
+def _note_context(db: sa.Connection, claims: Mapping[str, Any], role: SiteRole) -> Context:
     """An LMS may offer the tool in all its courses, whose instructors are not ours."""
     given, grades = claims.get(_CLAIM + "context", {}), claims.get(_GRADES, {})
     context_id = str(given.get("id", ""))
     known = read_contexts(db).get(context_id, Context(context_id))
-    if not context_id or not (known.connected or role is Role.INSTRUCTOR):
+    if not context_id or not (known.connected or role is SiteRole.INSTRUCTOR):
         raise GradekitError(
             "This course in the LMS is not connected to gradekit. Tell the course's instructor."
         )

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
 
 from gradekit.lms.identity.directory import Directory, Source
-from gradekit.lms.identity.people import LONGEST, Key, Person
+from gradekit.lms.identity.people import LONGEST, Person
+from gradekit.model.person_keys import Key
+from gradekit.model.site import SiteRole
 from gradekit.store.course import Course
 from gradekit.store.schema.lti import users
 
@@ -18,17 +19,11 @@ _STAFF = ""  # in place of a student's id
 _TEST_USER = "http://purl.imsglobal.org/vocab/lti/system/person#TestUser"
 
 
-class Role(StrEnum):
-    STUDENT = "student"
-    TA = "ta"
-    INSTRUCTOR = "instructor"
-
-
 @dataclass(frozen=True)
 class Member:
     user_id: str
     person: Person
-    role: Role | None
+    role: SiteRole | None
     is_test_user: bool = False
 
     def __str__(self) -> str:
@@ -48,16 +43,16 @@ def read_member(user_id: str, details: Mapping[str, Any], roles: Sequence[str]) 
     return Member(user_id, person, _role(roles), _TEST_USER in roles)
 
 
-def _role(roles: Iterable[str]) -> Role | None:
+def _role(roles: Iterable[str]) -> SiteRole | None:
     """Only roles in the course count, and not those in the institution."""
     names = {role.removeprefix(_MEMBERSHIP).lstrip("#/") for role in roles}
     if any(
         name.startswith(("Instructor#TeachingAssistant", "Instructor#Grader")) for name in names
     ):
-        return Role.TA  # who is also sent as an Instructor
+        return SiteRole.TA  # who is also sent as an Instructor
     if names & {"TeachingAssistant", "Instructor"}:
-        return Role.TA if "TeachingAssistant" in names else Role.INSTRUCTOR
-    return Role.STUDENT if "Learner" in names else None
+        return SiteRole.TA if "TeachingAssistant" in names else SiteRole.INSTRUCTOR
+    return SiteRole.STUDENT if "Learner" in names else None
 
 
 @dataclass

@@ -9,11 +9,12 @@ import sqlalchemy as sa
 
 from gradekit.errors import GradekitError
 from gradekit.lms.identity.directory import Directory
-from gradekit.lms.lti.members import Role, link_learners, read_links, read_staff, save_link
+from gradekit.lms.lti.members import link_learners, read_links, read_staff, save_link
 from gradekit.lms.lti.registration import require_context, require_platform
 from gradekit.lms.lti.services import Services, Unavailable
 from gradekit.lms.tables.export import caveats, reason_to_hold
 from gradekit.model.assignment import Assignment
+from gradekit.model.site import SiteRole
 from gradekit.model.times import utc_now
 from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
@@ -47,7 +48,9 @@ def sync_class(course: Course, matches: Sequence[tuple[str, str]] = ()) -> SyncR
     """`matches` says which student an LMS user is. Nobody is removed."""
     with Gradebook(course) as gradebook:
         members = _services(course, gradebook).members()
-        learners = {m.user_id: m for m in members if m.role is Role.STUDENT and not m.is_test_user}
+        learners = {
+            m.user_id: m for m in members if m.role is SiteRole.STUDENT and not m.is_test_user
+        }
         with gradebook.writing() as db:
             for user_id in read_staff(db):
                 learners.pop(user_id, None)

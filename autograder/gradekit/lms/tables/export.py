@@ -7,12 +7,13 @@ from pathlib import Path
 
 from gradekit.errors import GradekitError
 from gradekit.lms.identity.directory import Directory
-from gradekit.lms.identity.people import OFFICIAL, Key, Person, fold, names_agree, spellings
+from gradekit.lms.identity.people import Person, fold, names_agree, spellings
 from gradekit.lms.tables.fill_in import ColumnFiller, ExportReport
 from gradekit.lms.tables.grade_file import Activity, GradeFile
 from gradekit.lms.vendors.recognise import read_grade_file
 from gradekit.model.assignment import Assignment
 from gradekit.model.lateness import Lateness
+from gradekit.model.person_keys import OFFICIAL, Key
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.receipts import Receipt, read_receipts

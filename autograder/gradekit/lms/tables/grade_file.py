@@ -7,9 +7,10 @@ from datetime import datetime
 from enum import Enum, auto
 
 from gradekit.errors import GradekitError
-from gradekit.lms.identity.people import LONGEST, Key, Person, words
+from gradekit.lms.identity.people import LONGEST, Person, words
 from gradekit.lms.system import System
 from gradekit.lms.tables.table_file import Row, TextTable
+from gradekit.model.person_keys import Key
 
 
 class Name(Enum):

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from datetime import datetime, tzinfo
 
-from gradekit.lms.identity.people import Key, Person
+from gradekit.lms.identity.people import Person
 from gradekit.lms.intake.download import READ_ERRORS, Attempt, Download, Entry, time_or_note
 from gradekit.lms.system import System
 from gradekit.lms.tables.grade_file import (
@@ -19,6 +19,7 @@ from gradekit.lms.tables.grade_file import (
     read_person,
 )
 from gradekit.lms.tables.table_file import Row, TextTable
+from gradekit.model.person_keys import Key
 from gradekit.store.files import MB
 
 _FILE = re.compile(

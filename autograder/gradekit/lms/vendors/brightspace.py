@@ -3,7 +3,7 @@
 import re
 from datetime import tzinfo
 
-from gradekit.lms.identity.people import Key, Person
+from gradekit.lms.identity.people import Person
 from gradekit.lms.intake.download import Attempt, Download, Entry, time_or_note
 from gradekit.lms.system import System
 from gradekit.lms.tables.grade_file import (
@@ -15,6 +15,7 @@ from gradekit.lms.tables.grade_file import (
     read_person,
 )
 from gradekit.lms.tables.table_file import Row, TextTable
+from gradekit.model.person_keys import Key
 
 _FILE = re.compile(
     r"(?P<attempt>(?P<user>\d{1,18})-\d+ - (?P<who>[^/]+?)(?: ?- |_)"

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from pathlib import PurePosixPath
 
-from gradekit.lms.identity.people import Key, Person, names_agree
+from gradekit.lms.identity.people import Person, names_agree
 from gradekit.lms.intake.download import Attempt, Download, Entry
 from gradekit.lms.intake.upload import is_notebook
 from gradekit.lms.system import System
@@ -19,6 +19,7 @@ from gradekit.lms.tables.grade_file import (
     read_person,
 )
 from gradekit.lms.tables.table_file import Row, TextTable
+from gradekit.model.person_keys import Key
 
 TEST_STUDENT = "teststudent", "studenttest"
 

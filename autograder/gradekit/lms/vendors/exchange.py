@@ -4,9 +4,10 @@ import contextlib
 from pathlib import Path
 
 from gradekit.errors import GradekitError
-from gradekit.lms.identity.people import Key, Person
+from gradekit.lms.identity.people import Person
 from gradekit.lms.intake.download import LINK, Attempt, Download, Entry, folder_entries
 from gradekit.lms.system import System
+from gradekit.model.person_keys import Key
 from gradekit.store.course import Course
 from gradekit.store.files import TIMESTAMP_FILE
 from gradekit.store.totals.timestamps import submitted_at

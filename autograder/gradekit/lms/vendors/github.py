@@ -10,7 +10,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from gradekit.lms.identity.people import Key, Person
+from gradekit.lms.identity.people import Person
 from gradekit.lms.intake.download import Attempt, Download, Entry
 from gradekit.lms.system import System
 from gradekit.lms.tables.grade_file import (
@@ -22,6 +22,7 @@ from gradekit.lms.tables.grade_file import (
     read_person,
 )
 from gradekit.lms.tables.table_file import Row, TextTable
+from gradekit.model.person_keys import Key
 
 GIT_SECONDS = 10
 NO_TIMES = (

@@ -8,9 +8,10 @@ from typing import Any
 import yaml
 
 from gradekit.errors import GradekitError
-from gradekit.lms.identity.people import LONGEST, Key, Person
+from gradekit.lms.identity.people import LONGEST, Person
 from gradekit.lms.intake.download import READ_ERRORS, Attempt, Download, Entry
 from gradekit.lms.system import System
+from gradekit.model.person_keys import Key
 from gradekit.model.times import read_time
 from gradekit.store.files import MB
 

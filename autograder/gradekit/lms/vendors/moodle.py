@@ -9,7 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from gradekit.lms.identity.people import Key, Person, names_agree
+from gradekit.lms.identity.people import Person, names_agree
 from gradekit.lms.intake.download import Attempt, Download, Entry, time_or_note
 from gradekit.lms.system import System
 from gradekit.lms.tables.grade_file import (
@@ -26,6 +26,7 @@ from gradekit.lms.tables.grade_file import (
     read_person,
 )
 from gradekit.lms.tables.table_file import Row, TextTable
+from gradekit.model.person_keys import Key
 from gradekit.store.schema.lms import participants
 
 _PARTICIPANT = (

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from pathlib import PurePosixPath
 
-from gradekit.lms.identity.people import LONGEST, Key, Person
+from gradekit.lms.identity.people import LONGEST, Person
 from gradekit.lms.intake.download import Attempt, Download, Entry, unwrapped
 from gradekit.lms.intake.upload import is_notebook
 from gradekit.lms.system import System
@@ -21,6 +21,7 @@ from gradekit.lms.tables.grade_file import (
     read_person,
 )
 from gradekit.lms.tables.table_file import Row, TextTable
+from gradekit.model.person_keys import Key
 
 _FILLER = r"copy of|copy|final|v\d+|submission|untitled\d*|(?:hw|ps|homework|assignment)[ _-]?\d+"
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from gradekit.errors import GradekitError
 from gradekit.lms.identity.directory import Directory
 from gradekit.lms.identity.groups import Groups
-from gradekit.lms.identity.people import Key
 from gradekit.lms.intake.download import READ_ERRORS, Download, Entry, open_entries, unwrapped
 from gradekit.lms.intake.upload import is_notebook
 from gradekit.lms.system import System
@@ -27,6 +26,7 @@ from gradekit.lms.vendors import (
     moodle,
     plain,
 )
+from gradekit.model.person_keys import Key
 from gradekit.store.course import Course
 from gradekit.store.files import MB
 

@@ -7,14 +7,13 @@ import sqlalchemy as sa
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Files
 from gradekit.model.ipynb import read_notebook
+from gradekit.model.person_keys import OFFICIAL
 from gradekit.store import gradebook as tables
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.schema.lms import identities
 from gradekit.store.totals.group_work import read_groups
 from gradekit.student.notebook_text import claimed_id, same_student
-
-_OFFICIAL_KINDS = ("id", "login", "number", "email")
 
 
 def drawn_for(course: Course, assignment: str, student: str, files: Files) -> str:
@@ -33,7 +32,7 @@ def _owners(db: sa.Connection, typed: str) -> set[str]:
     ids = sa.union_all(
         sa.select(rows.id, rows.id.label("own")),
         sa.select(rows.id, rows.email).where(rows.email.is_not(None)),
-        sa.select(known.student_id, known.value).where(known.kind.in_(_OFFICIAL_KINDS)),
+        sa.select(known.student_id, known.value).where(known.kind.in_(OFFICIAL)),
     )
     return {student for student, value in db.execute(ids) if same_student(value, typed)}
 
