@@ -22,6 +22,7 @@ from support import (
     filled_in,
     gradekit,
     make_course,
+    markdown,
     nbgrader,
     save,
     submit,
@@ -67,7 +68,9 @@ def new_course(root):
         f"display(HTML({SCRIPT!r}), HTML('<b onclick=\"window.ran = 1\">bold</b>'))\n"
         f"open({str(root / 'escaped')!r}, 'w')"
     )
-    return filled_in(root, {"double": code, "why": f"As $a < b$,\n\nit doubles. {SCRIPT}"})
+    work = filled_in(root, {"double": code, "why": f"As $a < b$,\n\nit doubles. {SCRIPT}"})
+    work["cells"].append(markdown("See [my working](javascript:window.ran=1)."))
+    return work
 
 
 def test_the_exchange_from_end_to_end(tmp_path):
@@ -181,6 +184,7 @@ def test_formgrader_grades_shows_and_marks(course):
         page.wait_for_function("document.querySelector('#shown').placeholder == '1'")
         page.get_by_text("bold", exact=True).last.click()
         assert page.get_by_text("it doubles.").is_visible()
+        page.get_by_text("my working").click()
         assert page.evaluate("window.ran") is None
         with page.expect_response(lambda response: response.request.method == "PUT"):
             page.fill("#why", "1.5")

@@ -17,13 +17,18 @@ class Inert(Preprocessor):
 
     def preprocess_cell(self, cell: Any, resources: Any, index: int) -> tuple[Any, Any]:
         folder = Path(resources["metadata"].get("path", ""))
-        author = Author(read_file=functools.partial(read_inside, folder))
+        flags = cell.metadata.get("nbgrader", {})
+        author = Author(
+            trusted=cell.cell_type == "markdown" and flags.get("locked", False),
+            macros=resources.setdefault("gradekit_macros", {}),
+            read_file=functools.partial(read_inside, folder),
+        )
         if cell.cell_type == "code":
             shown = {"text/html": str(render_outputs(cell, author))}
             cell.outputs = [new_output("display_data", shown)] if cell.outputs else []
         elif cell.cell_type == "raw":
             cell.cell_type, cell.source = "markdown", _one_block(plain(cell.source))
-        elif "<" in cell.source or cell.get("attachments"):
+        else:  # even with no HTML in it, as formgrader's Markdown allows `javascript:` links
             cell.source = _one_block(author.markdown(cell.source, cell.get("attachments")))
         cell.pop("attachments", None)
         return cell, resources
