@@ -136,7 +136,7 @@ def test_moodles_non_editing_teacher_is_a_ta_and_no_student(course, visitor, lms
     assert (roles, sync_class(course).added) == (["instructor", "ta"], [])
 
 
-def test_the_course_site_admits_whoever_the_lms_launched(course, visitor, lms):
+def test_the_course_site_admits_whoever_the_lms_launched_while_it_is_trusted(course, visitor, lms):
     with Gradebook(course) as gradebook:
         site = create_app(Memory(Site(course, gradebook)))
         student, teacher = Visitor(lms, site), Visitor(lms, site)
@@ -145,6 +145,12 @@ def test_the_course_site_admits_whoever_the_lms_launched(course, visitor, lms):
         staff_page = SITE + teacher.launch(TEACHER).location
         assert teacher.client.get(staff_page).status_code == 200
         assert student.client.get(staff_page).status_code in (401, 403)
+
+        registration.connect(course, "c1")  # as it was, so nobody is signed out
+        assert teacher.client.get(staff_page).status_code == 200
+        registration.unregister(course)
+        assert teacher.client.get(staff_page).status_code == 401
+        assert student.client.get(f"{SITE}/").status_code == 401
 
 
 def test_another_course_in_the_same_lms_is_not_let_in(visitor):

@@ -19,7 +19,13 @@ from pylti1p3.session import SessionService
 
 from gradekit.errors import GradekitError
 from gradekit.lms.lti.members import Member, link_learners, note_staff, read_member
-from gradekit.lms.lti.registration import Context, read_contexts, require_platform, save_context
+from gradekit.lms.lti.registration import (
+    STAFF_PREFIX,
+    Context,
+    read_contexts,
+    require_platform,
+    save_context,
+)
 from gradekit.lms.lti.services import Services, TimedSession, line_item, tool_config
 from gradekit.model.site import SiteRole
 from gradekit.store.assignments.source import load_assignment
@@ -153,7 +159,7 @@ class Launches:
     def _person_id(self, db: sa.Connection, member: Member) -> str:
         if member.role is not SiteRole.STUDENT:
             note_staff(db, member.user_id)
-            return f"lti:{member.user_id}"[:128]
+            return (STAFF_PREFIX + member.user_id)[:128]
         linking = link_learners(self._course, db, [member], whole_class=False)
         if member.user_id not in linking.students:
             raise GradekitError(

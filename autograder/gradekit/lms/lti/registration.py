@@ -12,7 +12,9 @@ from gradekit.errors import GradekitError
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.schema import lti as tables
+from gradekit.store.schema.site import sessions
 
+STAFF_PREFIX = "lti:"  # before the LMS's id, it names a member of staff on the site
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -45,12 +47,8 @@ class Context:
     scopes: list[str] = field(default_factory=list)
 
 
-def is_installed() -> bool:
-    return importlib.util.find_spec("pylti1p3") is not None
-
-
 def require_installed() -> None:
-    if not is_installed():
+    if importlib.util.find_spec("pylti1p3") is None:
         raise GradekitError(
             "LTI needs gradekit's `lti` extra. In gradekit's folder, run: pip install \".[lti]\""
         )
@@ -63,17 +61,28 @@ def register(course: Course, platform: Platform) -> None:
     _make_key(course)
     with Gradebook(course) as gradebook, gradebook.writing() as db:
         if (earlier := read_platform(db)) and earlier.issuer != platform.issuer:
-            for table in (tables.contexts, tables.users, tables.columns, tables.scores):
-                db.execute(table.delete())
+            _forget_the_lms(db)
         db.execute(tables.platforms.delete())
         db.execute(tables.platforms.insert(), asdict(platform))
 
 
 def unregister(course: Course) -> None:
     with Gradebook(course) as gradebook, gradebook.writing() as db:
-        for table in (tables.platforms, tables.contexts, tables.users, tables.columns):
-            db.execute(table.delete())
-        db.execute(tables.scores.delete())
+        _forget_the_lms(db)
+
+
+def _forget_the_lms(db: sa.Connection) -> None:
+    _sign_its_people_out(db)
+    for table in (tables.platforms, tables.contexts, tables.users, tables.columns, tables.scores):
+        db.execute(table.delete())
+
+
+def _sign_its_people_out(db: sa.Connection) -> None:
+    """Staff from an LMS are on no list of ours, so nothing else could end their sessions."""
+    person = sessions.c.person
+    is_staff = sessions.c.is_staff & person.startswith(STAFF_PREFIX)
+    is_student = ~sessions.c.is_staff & person.in_(sa.select(tables.users.c.student_id))
+    db.execute(sessions.delete().where(is_staff | is_student))
 
 
 def connect(course: Course, context_id: str) -> Context:
@@ -87,6 +96,7 @@ def connect(course: Course, context_id: str) -> Context:
                 "once from the LMS as an instructor: the page that appears gives the id."
             )
         if not context.connected:
+            _sign_its_people_out(db)
             db.execute(tables.contexts.update().values(connected=False))
             db.execute(tables.columns.delete())
             save_context(db, replace(context, connected=True))
