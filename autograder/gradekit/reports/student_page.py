@@ -131,6 +131,9 @@ class _Page:
 
     def _section(self, question: Question) -> _Section:
         parts = list(self._parts(question.span))
+        for number, part in enumerate(parts):  # a question's failed tests share one explanation
+            if part.explanation in (earlier.explanation for earlier in parts[:number]):
+                parts[number] = replace(part, explanation=None)
         marks = [part.mark for part in parts if part.mark]
         score = None if any(m.awaited for m in marks) else sum(m.score or 0 for m in marks)
         if self._work.preview:

@@ -42,8 +42,10 @@ def feedback_from(
     for title, notebook, question in titled_questions(released):
         if any((notebook.name, cell.grade_id) in graded.unanswered for cell in question.answers):
             feedback.unanswered.append(title)
+        told = set[str]()  # a question's failed tests share one explanation
         for cell in filter(_is_visible_test, question.cells):
             test = by_key[notebook.name, cell.grade_id]
+            explanation = explained[test.key].text if test.key in explained else ""
             feedback.tests.append(
                 {
                     "question": title,
@@ -53,9 +55,10 @@ def feedback_from(
                     "goal": test.goal,
                     "message": test.message,
                     "hint": test.hint,
-                    "explanation": explained[test.key].text if test.key in explained else "",
+                    "explanation": "" if explanation in told else explanation,
                 }
             )
+            told.add(explanation)
     return feedback
 
 
