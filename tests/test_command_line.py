@@ -1,5 +1,6 @@
 """What the commands themselves must pass on from the rooms behind them."""
 
+import gc
 import json
 from importlib import metadata
 
@@ -7,6 +8,9 @@ import pytest
 from bs4 import BeautifulSoup
 from graders import linux_only, solution
 from support import answer, autotest, filled_in, gradekit, make_course, submit
+
+from gradekit.cli import console
+from gradekit.errors import GradekitError
 
 CELLS = [
     answer("speed", solution("def speed(start, rate, time):", "return start + rate * time")),
@@ -31,6 +35,15 @@ def test_version_is_the_installed_one(tmp_path):
 
 
 @linux_only
+def test_an_error_sends_no_escape_code_to_the_terminal():
+    def fail(**_):
+        raise GradekitError("\x1b[2Jwork.zip is damaged.")
+
+    with pytest.raises(SystemExit, match=r"^Error: \?\[2Jwork"):
+        console.run(fail)
+    gc.unfreeze()
+
+
 def test_grade_lists_the_tests_that_are_weakly_judged(graded):
     _, said = graded
     assert [line.strip() for line in said.splitlines() if "These tests" in line] == [

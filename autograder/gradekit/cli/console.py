@@ -40,17 +40,22 @@ def run(app: typer.Typer) -> None:
     try:
         app(prog_name="gradekit")
     except GradekitError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(_as_text(f"Error: {error}"))
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        sys.exit(f"Error: {place}{error.strerror or error}. Put that right and run it again.")
+        cause = f"{place}{error.strerror or error}"
+        sys.exit(_as_text(f"Error: {cause}. Put that right and run it again."))
     finally:
         gc.freeze()  # a last collection would take a tenth of a short command's time
 
 
+def _as_text(message: str) -> str:
+    """Students' text stays text: it cannot send the terminal escape codes."""
+    return _CONTROL.sub("?", message)
+
+
 def say(message: str = "") -> None:
-    """Print a line. Students' text stays text: it cannot send the terminal escape codes."""
-    typer.echo(_CONTROL.sub("?", message))
+    typer.echo(_as_text(message))
 
 
 def say_list(heading: str, lines: Sequence[str], most: int | None = LISTED) -> None:
