@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 import pytest
 from store.recorded import CELLS, change, grade, hand_in, mark_by_hand, new_course, totals
-from support import gradekit, save, standings_of, written
+from support import answer, gradekit, save, standings_of, written
 
 from gradekit.errors import GradekitError
 from gradekit.model.lateness import Lateness
@@ -157,6 +157,12 @@ def test_the_terms_marks(whole_term):
     }
     (ada,) = term_marks(whole_term, ["ada"], withheld=["project"])
     assert (ada.mark, ada.so_far, ada.entries[3].total) == (None, 90, None)
+
+
+def test_with_no_weights_an_assignment_with_no_points_is_left_out(tmp_path):
+    course = new_course(tmp_path, cells=[answer("x", "x = 1")])
+    save(course.submitted("ps1", "ada") / "ps1.ipynb", "")
+    assert term_marks(course) == []
 
 
 def test_work_that_was_never_collected_or_marked_is_no_zero(tmp_path):

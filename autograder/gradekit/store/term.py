@@ -101,10 +101,11 @@ def term_marks(
 
 
 def read_categories(course: Course) -> list[Category]:
-    """With no setting, every assignment that has been collected has the same weight."""
+    """With no setting, every collected assignment that has points has the same weight."""
     known = course.assignments()
     if not course.settings.term:
-        return [Category(name, [name], 1) for name in known if not _why_not_yet(course, name)]
+        collected = (name for name in known if not _why_not_yet(course, name))
+        return [Category(n, [n], 1) for n in collected if load_assignment(course, n).points]
     categories = [_category(str(n), given, known) for n, given in course.settings.term.items()]
     taken = [name for category in categories for name in category.assignments]
     for name in (name for name in known if taken.count(name) > 1):
