@@ -407,11 +407,14 @@ def open_assignment(course: Course, name: str, terms: Terms | None = None) -> tu
     return lifecycle.open_assignment(course, assignment(course, name), terms or Terms())
 
 
-def close_assignment(course: Course, name: str, progress: Progress = _quietly) -> int:
-    """Returns how many students handed in on the site."""
+def close_assignment(
+    course: Course, name: str, progress: Progress = _quietly
+) -> tuple[int, list[str]]:
+    """Returns how many students handed in on the site, and those whose extension it cuts short."""
     from gradekit.grading.live import lifecycle
 
-    return lifecycle.close_assignment(course, course.require_assignment(name), progress)
+    cut_short = lifecycle.close_assignment(course, name := course.require_assignment(name))
+    return lifecycle.settle_class(course, name, progress), cut_short
 
 
 def publish(course: Course, name: str, progress: Progress = _quietly) -> Publication:

@@ -50,6 +50,23 @@ def test_a_receipt_means_that_the_command_line_has_the_file(tmp_path):
     assert room.signed_in("ada").get("/assignments/ps1/attempts/1/file").data == first
 
 
+def test_closing_names_the_students_whose_extension_it_cuts_short(tmp_path):
+    room = Classroom(tmp_path)
+    set_deadline(room.course, "ps1", utc_now() - timedelta(days=2))
+    for student, length in (("ada", "+1 day"), ("ben", "+3 days")):
+        api.extend(room.course, "ps1", student, length)
+    assert api.close_assignment(room.course, "ps1") == (0, ["ben"])
+    assert room.hand_in("ben", RIGHT).status_code == 403
+
+
+def test_later_work_from_elsewhere_stays_though_its_time_is_in_the_courses_zone(tmp_path):
+    room = Classroom(tmp_path, 'c.GradeKit.timezone = "Asia/Kolkata"')
+    save(tmp_path / "submitted/ada/ps1/ps1.ipynb", "later")
+    save(tmp_path / "submitted/ada/ps1/timestamp.txt", "2026-03-03 12:00 IST")
+    assert room.hand_in("ada", RIGHT, **at(-1)).status_code == 200
+    assert room.counted("ada") == b"later"
+
+
 def test_a_receipt_does_not_wait_for_a_command_that_is_writing(tmp_path):
     room = Classroom(tmp_path)
     with room.gradebook.writing():

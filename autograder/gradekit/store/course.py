@@ -108,6 +108,10 @@ class Course:
     def feedback(self, assignment: str, student: str) -> Path:
         return self._path(self.directories.feedback_directory, student, assignment)
 
+    def attempts(self, assignment: str) -> Path:
+        """It has a folder for each student: what they sent on the site, and what was set aside."""
+        return self.state / "attempts" / assignment
+
     def assignments(self) -> list[str]:
         found = _folders_like(self.source("\0"))
         return [name for name in found if any(self.source(name).glob("*.ipynb"))]

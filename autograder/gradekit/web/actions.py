@@ -54,9 +54,10 @@ def open_assignment(course: Course, name: str, terms: Terms) -> Report:
 
 
 def close_assignment(course: Course, name: str, progress: Progress) -> Report:
-    count = api.close_assignment(course, name, progress)
+    count, cut_short = api.close_assignment(course, name, progress)
     summary = f"{name} is closed. {counted(count, 'student')} handed in on the site."
-    return Report(summary, _doubts(course, name))
+    heading = "Their extension is still running. To let them submit, open it again and publish"
+    return Report(summary, {heading: cut_short, **_doubts(course, name)})
 
 
 def grade(course: Course, name: str, progress: Progress) -> Report:

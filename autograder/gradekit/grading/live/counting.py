@@ -4,7 +4,6 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from gradekit.model.settings import GradeKit
 from gradekit.model.times import utc_now
@@ -112,33 +111,31 @@ def _chosen(team: TeamAttempts, made: Sequence[Attempt], terms: PersonalOffer) -
 
 def _place(team: TeamAttempts, chosen: Attempt, made: Sequence[Attempt]) -> bool:
     attempts = team.members[chosen.sender]
-    folder = attempts.course.submitted(attempts.assignment, attempts.student)
-    if not team.noted("pinned") and _holds_later_work(folder, made):
+    if not team.noted("pinned") and _holds_later_work(attempts, made):
         return False
-    _set_aside_other_work(attempts, made, folder)
-    write_folder(folder, read_source(chosen.files_folder, ()))
+    _set_aside_other_work(attempts, made)
+    write_folder(attempts.submitted, read_source(chosen.files_folder, ()))
     attempts.note("placed", chosen.number)
     return True
 
 
 def _withdraw(attempts: Attempts, made: Sequence[Attempt]) -> None:
     """Take a member's work out of submitted/, where it would rival the work that counts."""
-    folder = attempts.course.submitted(attempts.assignment, attempts.student)
-    if folder.exists() and not _holds_later_work(folder, made):
-        _set_aside_other_work(attempts, made, folder)
-        shutil.rmtree(folder)
+    if attempts.submitted.exists() and not _holds_later_work(attempts, made):
+        _set_aside_other_work(attempts, made)
+        shutil.rmtree(attempts.submitted)
     attempts.note("placed", None)
 
 
-def _holds_later_work(folder: Path, made: Sequence[Attempt]) -> bool:
+def _holds_later_work(attempts: Attempts, made: Sequence[Attempt]) -> bool:
     """Which came by another way, such as an LMS."""
-    time_there = time_in_folder(folder)
+    time_there = time_in_folder(attempts.submitted, attempts.course.zone)
     return bool(time_there and time_there > max(attempt.received for attempt in made))
 
 
-def _set_aside_other_work(attempts: Attempts, made: Sequence[Attempt], folder: Path) -> None:
+def _set_aside_other_work(attempts: Attempts, made: Sequence[Attempt]) -> None:
     """What came from an LMS, or was repaired by a TA, is kept beside the attempts."""
-    if not folder.exists():
+    if not (folder := attempts.submitted).exists():
         return
     time = time_in_folder(folder)
     files = read_submission(folder, (), attempts.course.settings.submission_mb).files

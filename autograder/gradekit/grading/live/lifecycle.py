@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gradekit.engine.job import EngineDown
 from gradekit.errors import GradekitError
@@ -23,6 +23,7 @@ from gradekit.store.site.offers import (
     personal_offers,
     read_offer,
 )
+from gradekit.store.site.people import People
 from gradekit.store.site.sources import Sources
 from gradekit.store.standing import Standing, standings
 
@@ -49,12 +50,13 @@ def open_assignment(course: Course, assignment: Assignment, terms: Terms) -> tup
         return before, change_offer(gradebook, name, is_open=True, published=None, **changes)
 
 
-def close_assignment(course: Course, name: str, progress: Progress = lambda *_: None) -> int:
-    """Returns how many students handed in on the site."""
+def close_assignment(course: Course, name: str) -> list[str]:
+    """Returns the students who can no longer submit, though their extension is still running."""
     with Gradebook(course) as gradebook:
-        if read_offer(gradebook, name).is_open:
-            change_offer(gradebook, name, is_open=False)
-    return settle_class(course, name, progress)
+        if not (offer := read_offer(gradebook, name)).is_open:
+            return []
+        change_offer(gradebook, name, is_open=False)
+        return _still_extended(course, gradebook, offer)
 
 
 def settle_class(course: Course, name: str, progress: Progress = lambda *_: None) -> int:
@@ -83,10 +85,8 @@ def publish(course: Course, name: str, progress: Progress = lambda *_: None) -> 
     with Gradebook(course) as gradebook:
         offer = change_offer(gradebook, name, published=utc_now())
         graded.graded += grade_attempts(course, name, progress).graded  # what came meanwhile
-        everyone = standings(course, graded.assignment)
-        with gradebook.reading() as db:
-            terms = personal_offers(db, course, offer, [s.student.id for s in everyone], utc_now())
-    return Publication(graded, everyone, [who for who, own in terms.items() if own.may_submit])
+        still_working = _still_extended(course, gradebook, offer)
+    return Publication(graded, standings(course, graded.assignment), still_working)
 
 
 def withdraw(course: Course, name: str) -> None:
@@ -94,6 +94,14 @@ def withdraw(course: Course, name: str) -> None:
     with Gradebook(course) as gradebook:
         if read_offer(gradebook, name).published:
             change_offer(gradebook, name, published=None, is_open=False)
+
+
+def _still_extended(course: Course, gradebook: Gradebook, offer: Offer) -> list[str]:
+    """Who could go on submitting if marks were published now."""
+    students, now = [student.id for student in People(course, gradebook).students()], utc_now()
+    with gradebook.reading() as db:
+        terms = personal_offers(db, course, replace(offer, published=now), students, now)
+    return [student for student, own in terms.items() if own.may_submit]
 
 
 def _score_all(course: Course, name: str, teams: list[PersonalOffer], progress: Progress) -> None:

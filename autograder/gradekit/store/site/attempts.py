@@ -138,7 +138,8 @@ class Attempt:
 class Attempts:
     def __init__(self, course: Course, assignment: str, student: str) -> None:
         self.course, self.assignment, self.student = course, assignment, student
-        self.folder = _assignment_folder(course, assignment) / student
+        self.folder = course.attempts(assignment) / student
+        self.submitted = course.submitted(assignment, student)
 
     def all(self) -> list[Attempt]:
         """Oldest first."""
@@ -235,12 +236,8 @@ class TeamAttempts:
 
 def attempts_of_class(course: Course, assignment: str) -> list[Attempts]:
     """For each student who has handed in on the site."""
-    folders = _assignment_folder(course, assignment).glob(f"*/{_PREFIX}[0-9]*")
+    folders = course.attempts(assignment).glob(f"*/{_PREFIX}[0-9]*")
     return [Attempts(course, assignment, name) for name in sorted({f.parent.name for f in folders})]
-
-
-def _assignment_folder(course: Course, assignment: str) -> Path:
-    return course.state / "attempts" / assignment
 
 
 def _read_attempt(folder: Path) -> Attempt:
