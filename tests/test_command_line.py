@@ -35,13 +35,21 @@ def test_version_is_the_installed_one(tmp_path):
 
 
 @linux_only
-def test_an_error_sends_no_escape_code_to_the_terminal():
+@pytest.mark.parametrize(
+    ("error", "said"),
+    [
+        (GradekitError("\x1b[2Jwork.zip is damaged."), "Error: ?[2Jwork.zip"),
+        (UnicodeEncodeError("utf-8", "Zo\udceb", 2, 3, ""), r"Error: 'Zo\udceb' is not UTF-8"),
+    ],
+)
+def test_an_error_reaches_the_terminal_as_plain_text(error, said):
     def fail(**_):
-        raise GradekitError("\x1b[2Jwork.zip is damaged.")
+        raise error
 
-    with pytest.raises(SystemExit, match=r"^Error: \?\[2Jwork"):
+    with pytest.raises(SystemExit) as ended:
         console.run(fail)
     gc.unfreeze()
+    assert ended.value.code.startswith(said)
 
 
 def test_grade_lists_the_tests_that_are_weakly_judged(graded):

@@ -11,7 +11,7 @@ import contextlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gradekit.model.site import Terms
 
@@ -321,10 +321,8 @@ def feedback(
 def feedback_pages(course: Course, loaded: Assignment, student: str) -> dict[str, str]:
     """One student's pages, by notebook. It runs no code, so it has the explanations made so far."""
     from gradekit.reports import feedback as pages
-    from gradekit.store.results.explanations import explanations_of
 
-    known = explanations_of(course, loaded, [student])
-    return pages.feedback_pages(course, loaded, student, known)
+    return pages.feedback_pages(course, loaded, student)
 
 
 def report(course: Course, name: str, path: Path, progress: Progress = _quietly) -> Counter[State]:
@@ -356,23 +354,13 @@ def export_into(
     out_of: float | None = None,
 ) -> ExportReport:
     """Fill final marks into a copy of the LMS's grade file. With no name, those of the term."""
-    from gradekit.lms.system import System
     from gradekit.lms.tables import export as tables
-    from gradekit.lms.vendors import moodle
 
+    options: dict[str, Any] = {"column_title": column, "out_of": out_of}
     if name is not None:
-        loaded = assignment(course, name)
-        report = tables.export_into(
-            course, loaded, lms_file, path, column_title=column, out_of=out_of
-        )
-    else:
-        marks = {mark.student.id: mark.mark for mark in term(course)}
-        report = tables.export_marks(
-            course, marks, lms_file, path, title="Term mark", column_title=column, out_of=out_of
-        )
-    if report.lms is System.MOODLE and report.filled > report.already_there:
-        report.notes.extend([moodle.UPLOAD_ORDER, moodle.HOW_TO_CHECK])
-    return report
+        return tables.export_into(course, assignment(course, name), lms_file, path, **options)
+    marks = {mark.student.id: mark.mark for mark in term(course)}
+    return tables.export_marks(course, marks, lms_file, path, title="Term mark", **options)
 
 
 def term(course: Course) -> list[TermMark]:
@@ -380,6 +368,13 @@ def term(course: Course) -> list[TermMark]:
     from gradekit.store.term import term_marks
 
     return term_marks(course)
+
+
+def export_term(marks: Sequence[TermMark], path: Path) -> None:
+    """Write the marks that `term` gave as a table."""
+    from gradekit.reports.term_table import write_term_table
+
+    write_term_table(marks, path)
 
 
 def similar(

@@ -220,6 +220,8 @@ def test_the_plain_table_replaces_only_its_own_kind(marked):
     with pytest.raises(GradekitError, match="use --into"):
         write_table(marked, load_assignment(marked, "ps1"), theirs)
     assert theirs.read_bytes() == grades
+    write_table(marked, load_assignment(marked, "ps1"), tabs := marked.root / "marks.tsv")
+    assert tabs.read_text("utf-8-sig").startswith("student_id\tlast_name\t")
 
 
 def test_any_marks_can_be_written(marked):

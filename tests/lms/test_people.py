@@ -13,7 +13,7 @@ from support import notebook, save, standings_of
 
 from gradekit.errors import GradekitError
 from gradekit.lms.intake.collect import collect
-from gradekit.lms.vendors.recognise import read_grade_file
+from gradekit.lms.tables.read_grade_file import read_grade_file
 
 EVERYONE = dict.fromkeys((ADA, TWIN, ZOE, BO), "")
 SYSTEMS = [

@@ -12,7 +12,7 @@ from gradekit.grading.batch import Options, grade_class
 from gradekit.lms.feedback_zip import upload_advice, write_feedback_zip
 from gradekit.lms.identity.roster import import_roster
 from gradekit.lms.intake.collect import collect
-from gradekit.lms.vendors.recognise import read_grade_file
+from gradekit.lms.tables.read_grade_file import read_grade_file
 from gradekit.reports.feedback import write_feedback
 from gradekit.store.assignments.source import load_assignment
 from gradekit.store.gradebook import Gradebook

@@ -160,7 +160,7 @@ def test_a_preview_says_which_visible_tests_pass_and_gives_no_marks(root):
 
     def preview(student):
         files = {"ps1.ipynb": (root / f"autograded/{student}/ps1/ps1.ipynb").read_bytes()}
-        return words(maker.preview(student, everyone[student].result, files)["ps1"])
+        return words(maker.preview(student, everyone[student].result, files, {})["ps1"])
 
     assert (
         "Double it Visible tests passed Quadruple it Will be tested later "

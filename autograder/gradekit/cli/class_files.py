@@ -34,13 +34,6 @@ When = Annotated[
 ]
 
 
-def read_matches(typed: list[str] | None) -> list[tuple[str, str]]:
-    pairs = [pair.rpartition("=") for pair in typed or ()]
-    if not all(sender and student for sender, _, student in pairs):
-        raise GradekitError("--match needs a sender and a student, such as --match 31001=alee")
-    return [(sender, student) for sender, _, student in pairs]
-
-
 @commands.command(epilog="Example: gradekit roster grades.csv")
 def roster(
     file: Annotated[Path, typer.Argument(help="A grade file from the LMS, or a class list.")],
@@ -93,7 +86,7 @@ def collect(
     with progress("Collecting") as advance:
         options = {"roster": class_list, "before_due": before_due, "force": force}
         report = actions.collect(
-            course, name, path, advance, matches=read_matches(match), **options
+            course, name, path, advance, matches=actions.read_matches(match or ()), **options
         )
     say_report(report)
     if report.failed:

@@ -45,6 +45,8 @@ def run(app: typer.Typer) -> None:
         place = f"{error.filename}: " if error.filename else ""
         cause = f"{place}{error.strerror or error}"
         sys.exit(_as_text(f"Error: {cause}. Put that right and run it again."))
+    except UnicodeEncodeError as error:  # bytes in an argument or a file's name that are not text
+        sys.exit(f"Error: {error.object[:200]!a} is not UTF-8 text. Retype or rename it.")
     finally:
         gc.freeze()  # a last collection would take a tenth of a short command's time
 

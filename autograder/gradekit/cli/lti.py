@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from gradekit import api
-from gradekit.cli.class_files import read_matches
 from gradekit.cli.console import AssignmentName, say, say_list
 from gradekit.errors import GradekitError
 
@@ -63,7 +62,9 @@ def sync(
     ] = None,
 ) -> None:
     """Read the class list from the LMS. Safe to run again."""
-    report = api.lti(api.open_course()).sync(read_matches(match))
+    from gradekit.web.actions import read_matches
+
+    report = api.lti(api.open_course()).sync(read_matches(match or ()))
     say(f"Students in the LMS's course: {report.learners}.")
     say_list("New students", report.added)
     say_list("Not in the LMS's course, and kept", report.absent)

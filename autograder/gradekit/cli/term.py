@@ -34,8 +34,6 @@ def term(
     out_of: LmsMaximum = None,
 ) -> None:
     """Add up each student's mark for the course, by the weights in c.GradeKit.term."""
-    from gradekit.reports.term_table import write_term_table
-
     check_lms_options(into, column, out_of)
     course = api.open_course()
     output = marks_file(course.root, "term", into, output)
@@ -48,7 +46,7 @@ def term(
         report = api.export_into(course, None, into, output, column=column, out_of=out_of)
         say_export(report, output)
     else:
-        write_term_table(marks, output)
+        api.export_term(marks, output)
         final = sum(mark.mark is not None for mark in marks)
         say(f"Wrote {output}: {final} of {len(marks)} students have a term mark, in per cent.")
     say(f"Next: {step or (f'upload {output}' if into else 'gradekit term --into FILE')}")

@@ -33,13 +33,11 @@ def write_report(
     if path.exists() and path.suffix.lower() not in (".html", ".htm"):
         raise GradekitError(f"{path} is not a web page, and would be lost. Name an .html file.")
     everyone = standings(course, assignment)
-    write_file(path, _page(course, assignment, everyone, explanations or {}).encode())
+    write_file(path, _page(assignment, everyone, explanations or {}).encode())
     return Counter(standing.state for standing in everyone)
 
 
-def _page(
-    course: Course, assignment: Assignment, everyone: list[Standing], explanations: Explanations
-) -> str:
+def _page(assignment: Assignment, everyone: list[Standing], explanations: Explanations) -> str:
     states = Counter(standing.state for standing in everyone)
     graded = [standing for standing in everyone if standing.total is not None]
     if not graded and not states[State.UNREADABLE]:
@@ -55,9 +53,7 @@ def _page(
     return render(
         "report.html",
         assignment=assignment,
-        titles={
-            nb.name: NotebookView(course, assignment, nb).titles for nb in assignment.notebooks
-        },
+        titles={nb.name: NotebookView(assignment, nb).titles for nb in assignment.notebooks},
         states={state.name: states[state] for state in State},
         totals=totals,
         mean=statistics.fmean(totals) if totals else None,

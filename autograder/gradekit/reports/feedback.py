@@ -17,6 +17,7 @@ from gradekit.reports.student_page import PageMaker, Work
 from gradekit.store.course import Course
 from gradekit.store.files import BOOKKEEPING, digest, write_file
 from gradekit.store.marking.reasons import reasons
+from gradekit.store.results.explanations import explanations_of
 from gradekit.store.standing import Standing, State, Student, standings
 from gradekit.store.totals.granted import Scope
 from gradekit.store.totals.group_work import Group
@@ -38,7 +39,9 @@ class FeedbackRun:
 def feedback_pages(
     course: Course, assignment: Assignment, student: str, explanations: Explanations | None = None
 ) -> dict[str, str]:
-    """One student's pages, by the name of each notebook."""
+    """One student's pages, by notebook. Explanations default to those worked out so far."""
+    if explanations is None:
+        explanations = explanations_of(course, assignment, [student])
     graded = _GradedClass(course, assignment, [student], explanations)
     return graded.pages(graded.standings[student])
 
@@ -53,8 +56,6 @@ def group_pages(
 
     They hold nothing about one member: no name, deadline, penalty or adjustment of their own.
     """
-    if not members:
-        return {}
     graded, pages = _GradedClass(course, assignment, None, explanations), {}
     for student in members.keys() & graded.standings.keys():
         own = graded.standings[student]
@@ -75,7 +76,7 @@ def write_feedback(
     course: Course,
     assignment: Assignment,
     only: Collection[str] | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Callable[[int, int], None] = lambda *_: None,
     explanations: Explanations | None = None,
 ) -> FeedbackRun:
     """Write the pages of everyone with a current result, and take away those that are outdated."""
@@ -93,8 +94,7 @@ def write_feedback(
                 _copy_release_files(course.submitted(assignment.name, student), folder)
             superseded = {nb.name for nb in assignment.notebooks} if standing.result else set()
             _remove_outdated(folder, current, superseded)
-            if progress:
-                progress(done, len(graded.standings))
+            progress(done, len(graded.standings))
     return run
 
 

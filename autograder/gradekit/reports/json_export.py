@@ -1,32 +1,24 @@
 """An assignment's marks and explanations as JSON, for other programs to read."""
 
 import json
-import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment, CellKey
 from gradekit.model.explanation import Explanation, Explanations, Kind
 from gradekit.model.ipynb import Json
 from gradekit.model.result import CellResult
 from gradekit.store.course import Course
-from gradekit.store.files import write_file
+from gradekit.store.files import refuse_to_replace, write_file
 from gradekit.store.standing import Mark, Standing, State, standings
-
-_OURS = re.compile(rb'\s*\[\s*(\]|\{\s*"student_id")')
 
 
 def write_json(
     course: Course, assignment: Assignment, path: Path, explanations: Explanations | None = None
 ) -> Counter[State]:
     """One entry a student. Only a final mark has a total. Returns how many are in each state."""
-    if path.is_file() and (old := path.read_bytes()) and not _OURS.match(old):
-        raise GradekitError(
-            f"{path} is not a file of marks that gradekit wrote, and would be lost. "
-            "Give -o another name."
-        )
+    refuse_to_replace(path, rb'\s*\[\s*(\]|\{\s*"student_id")', "a file of marks")
     everyone = standings(course, assignment)
     answer_cells = {
         (notebook.name, cell.grade_id): (question.answers or [cell])[-1].grade_id

@@ -1,6 +1,5 @@
 """A student's executed notebook, laid against the source, with only what the student may see."""
 
-import functools
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,7 +14,6 @@ from gradekit.model.result import Outcome, Result
 from gradekit.reports import markup
 from gradekit.reports.markup import Author
 from gradekit.reports.outputs import render_outputs
-from gradekit.store.course import Course
 
 
 @dataclass(frozen=True)
@@ -44,8 +42,8 @@ def read_inside(folder: Path, name: str) -> bytes | None:
 class NotebookView:
     """Renders the instructor's part of a notebook once, and each student's on demand."""
 
-    def __init__(self, course: Course, assignment: Assignment, notebook: Notebook) -> None:
-        self._course, self._assignment, self.notebook = course, assignment, notebook
+    def __init__(self, assignment: Assignment, notebook: Notebook) -> None:
+        self._assignment, self.notebook = assignment, notebook
         self.instructor = Author(trusted=True, read_file=assignment.files.get)
         opens = {question.span.start: question for question in notebook.questions}
         self.lead_ins: dict[str, Markup] = {}  # the text above a question's title, by its id
@@ -65,12 +63,8 @@ class NotebookView:
         outcomes = {cell.outcome for cell in result.cells if cell.notebook == self.notebook.name}
         return bool(result.error) and outcomes <= {Outcome.NO_MARK}
 
-    def read(self, student: str) -> list[Json]:
-        """The executed cells. They hold staff-only text, so students get them through `blocks`."""
-        path = self._course.autograded(self._assignment.name, student) / self.notebook.filename
-        return self.executed_cells(path.read_bytes() if path.is_file() else b"")
-
     def executed_cells(self, content: bytes) -> list[Json]:
+        """They hold staff-only text, so students get them through `blocks`."""
         try:
             cells: list[Json] = read_notebook(self.notebook.filename, content)["cells"]
         except GradekitError:
@@ -96,11 +90,8 @@ class NotebookView:
         cell = self.notebook.cells[position]
         return Block("given", cell, cell.is_code, self._given[position], Markup())
 
-    def blocks(self, student: str, cells: list[Json], span: range) -> Iterator[Block]:
+    def blocks(self, author: Author, cells: list[Json], span: range) -> Iterator[Block]:
         """The student's version of these source cells, with any that they added after each."""
-        return self.blocks_by(self._author(student), cells, span)
-
-    def blocks_by(self, author: Author, cells: list[Json], span: range) -> Iterator[Block]:
         for executed in cells:
             place = _place(executed)
             if place["position"] in span:
@@ -108,20 +99,15 @@ class NotebookView:
                 if cell or executed["source"].strip():
                     yield self._block(author, executed, cell)
 
-    def staff_blocks(self, student: str) -> Iterator[Block]:
+    def staff_blocks(self, author: Author, cells: list[Json]) -> Iterator[Block]:
         """Every cell as it was run, with hidden tests and their outputs. Not for students."""
-        author = self._author(student)
-        for executed in self.read(student):
+        for executed in cells:
             place = _place(executed)
             cell = None if place.get("own") else self.notebook.cells[place["position"]]
             if cell and not cell.is_answer and executed["source"] in (cell.released, cell.graded):
                 yield self._whole(author, executed, "given", cell)
             else:
                 yield self._whole(author, executed, "answer" if cell else "own", cell)
-
-    def _author(self, student: str) -> Author:
-        folder = self._course.submitted(self._assignment.name, student)
-        return self.student(functools.partial(read_inside, folder))
 
     def student(self, read: Callable[[str], bytes | None]) -> Author:
         """The author of a submission whose files `read` gives."""

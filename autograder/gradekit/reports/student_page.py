@@ -62,21 +62,15 @@ class PageMaker:
 
     def __init__(self, course: Course, assignment: Assignment) -> None:
         self._course, self._assignment = course, assignment
-        self._views = [NotebookView(course, assignment, nb) for nb in assignment.notebooks]
+        self._views = [NotebookView(assignment, nb) for nb in assignment.notebooks]
 
     def preview(
-        self,
-        student: str,
-        result: Result,
-        notebooks: Files,
-        files: Files | None = None,
-        explanations: Explanations | None = None,
+        self, student: str, result: Result, notebooks: Files, files: Files
     ) -> dict[str, str]:
         """The pages for a run of the visible tests alone. They give no marks."""
         marks = {cell.key: Mark(cell, cell.score, None, None, False) for cell in result.cells}
         standing = Standing(Student(student), result=result, marks=marks)
-        work = Work(standing, result, notebooks, (files or {}).get, explanations or {})
-        return self.pages(replace(work, preview=True))
+        return self.pages(Work(standing, result, notebooks, files.get, {}, preview=True))
 
     def pages(self, work: Work) -> dict[str, str]:
         """By the name of each notebook."""
@@ -146,7 +140,7 @@ class _Page:
     def _parts(self, span: range) -> Iterator[_Part]:
         view = self._view
         if self._cells:
-            return map(self._part, view.blocks_by(self._author, self._cells, span))
+            return map(self._part, view.blocks(self._author, self._cells, span))
         # An unreadable file can still be given marks by hand.
         return (self._part(view.given(i)) for i in span if view.notebook.cells[i].is_marked)
 

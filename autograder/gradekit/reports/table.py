@@ -1,29 +1,22 @@
-"""An assignment's marks as a plain CSV table."""
+"""An assignment's marks as a plain table, with a row for each student."""
 
-import csv
-import io
-import re
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from gradekit.errors import GradekitError
-from gradekit.model.assignment import Assignment
+from gradekit.model.assignment import Assignment, CellKey
 from gradekit.model.spreadsheet import as_text
 from gradekit.model.times import spell_length
 from gradekit.store.course import Course
-from gradekit.store.files import write_file
-from gradekit.store.standing import Standing, State, standings
+from gradekit.store.files import as_csv, refuse_to_replace, write_file
+from gradekit.store.standing import Standing, State, Student, standings
 
-_OURS = re.compile(rb"\W*student_id\W.*late_penalty")
+_WHO = ("student_id", "last_name", "first_name", "email")
+_RESULT = ("late_penalty", "total", "out_of", "status", "lateness", "adjustment", "group")
 
 
 def write_table(course: Course, assignment: Assignment, path: Path) -> Counter[State]:
-    """One row a student. Only a final mark has a total. Returns how many are in each state."""
-    if path.is_file() and (old := path.read_bytes()) and not _OURS.match(old):
-        raise GradekitError(
-            f"{path} is not a table that gradekit wrote, and would be lost. To fill in the LMS's "
-            f"file, use --into {path}. Otherwise give -o another name."
-        )
+    """Only a final mark has a total. Returns how many students are in each state."""
     several = len(assignment.notebooks) > 1
     questions = {
         f"{notebook.name}: " * several + f"{question.id} (out of {question.points:g})": [
@@ -33,39 +26,52 @@ def write_table(course: Course, assignment: Assignment, path: Path) -> Counter[S
         for question in notebook.questions
         if question.marked
     }
-    text = io.StringIO()
-    writer = csv.writer(text)
-    who = ("student_id", "last_name", "first_name", "email")
-    result = ("late_penalty", "total", "out_of", "status", "lateness", "adjustment", "group")
-    writer.writerow([*who, *map(as_text, questions), *result])
-    everyone, out_of = standings(course, assignment), _number(assignment.points)
-    for standing in everyone:
-        student, final = standing.student, standing.state is State.FINAL
-        names = (student.id, student.last_name, student.first_name, student.email)
-        marks = {} if standing.total is None else standing.marks
-        scores = (
-            [marks[key].score if key in marks and not marks[key].recheck else None for key in keys]
-            for keys in questions.values()
-        )
-        writer.writerow(
-            [
-                *(as_text(name or "") for name in names),
-                *("" if None in parts else _number(sum(filter(None, parts))) for parts in scores),
-                _number(standing.penalty) if final else "",
-                _number(standing.total or 0) if final else "",
-                out_of,
-                "excused" if standing.excused else standing.state,
-                _lateness(standing),
-                _number(standing.adjustment) if standing.adjustments else "",
-                as_text(standing.group.name) if standing.group else "",
-            ]
-        )
-    write_file(path, text.getvalue().encode("utf-8-sig", "replace"))  # Excel needs the mark
+    everyone = standings(course, assignment)
+    rows = (_row(standing, questions.values(), assignment.points) for standing in everyone)
+    write_rows(path, "a table of marks", questions, _RESULT, rows)
     return Counter(standing.state for standing in everyone)
 
 
-def _number(value: float) -> str:
-    return f"{round(value, 4):.10g}"
+def write_rows(
+    path: Path, what: str, parts: Iterable[str], sums: Sequence[str], rows: Iterable[list[str]]
+) -> None:
+    """The columns say who each student is, and then give the `parts` of a mark and its `sums`."""
+    advice = f" To fill in the LMS's file, use --into {path}."
+    refuse_to_replace(path, rb"\W*student_id\W.*" + sums[0].encode(), what, advice)
+    header = [*_WHO, *map(as_text, parts), *sums]
+    text = as_csv([header, *rows], "\t" if path.suffix.lower() == ".tsv" else ",")
+    write_file(path, text.encode("utf-8-sig", "replace"))  # Excel needs the mark
+
+
+def _row(standing: Standing, questions: Iterable[list[CellKey]], points: float) -> list[str]:
+    final = standing.state is State.FINAL
+    return [
+        *who_is(standing.student),
+        *(figure(_score(standing, cells)) for cells in questions),
+        figure(standing.penalty if final else None),
+        figure(standing.total if final else None),
+        figure(points),
+        "excused" if standing.excused else standing.state,
+        _lateness(standing),
+        figure(standing.adjustment if standing.adjustments else None),
+        as_text(standing.group.name) if standing.group else "",
+    ]
+
+
+def who_is(student: Student) -> list[str]:
+    details = (student.id, student.last_name, student.first_name, student.email)
+    return [as_text(detail or "") for detail in details]
+
+
+def _score(standing: Standing, cells: list[CellKey]) -> float | None:
+    """None unless every one of them has a current mark."""
+    if standing.total is None or any(standing.marks[cell].awaited for cell in cells):
+        return None
+    return sum(standing.marks[cell].score or 0 for cell in cells)
+
+
+def figure(value: float | None, places: int = 4) -> str:
+    return "" if value is None else f"{round(value, places):.10g}"
 
 
 def _lateness(standing: Standing) -> str:

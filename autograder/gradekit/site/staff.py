@@ -10,7 +10,6 @@ from gradekit.grading.live.counting import pin, team_attempts
 from gradekit.model.assignment import Assignment
 from gradekit.model.site import NotFound
 from gradekit.model.times import utc_now
-from gradekit.reports.term_table import write_term_table
 from gradekit.store.marking import regrades
 from gradekit.store.marking.history import MarkChange, mark_history
 from gradekit.store.results.record import fingerprints
@@ -18,7 +17,6 @@ from gradekit.store.site.attempts import Attempt, attempts_of_class
 from gradekit.store.site.offers import Offer, PersonalOffer, personal_offer, read_offer, read_offers
 from gradekit.store.site.settings import grading_problem, site_folder
 from gradekit.store.standing import Standing, State, standings
-from gradekit.store.term import term_marks
 from gradekit.store.totals.schedule import deadline
 
 if TYPE_CHECKING:
@@ -94,10 +92,8 @@ class StaffPages:
         assignment = self._site.sources.current(name).assignment
         if not (found := standings(self._course, assignment, [student])):
             raise NotFound("The course has no student with that id.")
-        team, theirs = (
-            team_attempts(self._course, self._terms(name, student)),
-            (student, found[0].submitter),
-        )
+        team = team_attempts(self._course, self._terms(name, student))
+        theirs = (student, found[0].submitter)
         with self._gradebook.reading() as db:
             history = [change for change in mark_history(db, name) if change.student in theirs]
         return SubmissionView(assignment, found[0], team.all()[::-1], team.noted("placed"), history)
@@ -119,9 +115,6 @@ class StaffPages:
         return similarity_page(
             find_similar(self._course, self._site.sources.current(name).assignment)
         )
-
-    def write_term_table(self, path: Path) -> None:
-        write_term_table(term_marks(self._course), path)
 
     def filled_in(self, name: str) -> Path | None:
         """The LMS's grade file, as it was last filled in."""

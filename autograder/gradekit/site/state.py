@@ -18,7 +18,6 @@ from gradekit.site.students import StudentPages
 from gradekit.store.course import Course
 from gradekit.store.files import MB
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.results.explanations import explanations_of
 from gradekit.store.site.links import Links
 from gradekit.store.site.people import People, Sessions
 from gradekit.store.site.settings import (
@@ -53,8 +52,7 @@ class Site:
     def feedback_page(self, name: str, student: str, notebook: str) -> str:
         """It runs no code, so it has the explanations that have been worked out so far."""
         loaded = self.sources.current(name).assignment
-        known = explanations_of(self.course, loaded, [student])
-        if page := feedback_pages(self.course, loaded, student, known).get(notebook):
+        if page := feedback_pages(self.course, loaded, student).get(notebook):
             return page
         raise NotFound(f"{name} has no notebook of that name.")
 

@@ -83,11 +83,9 @@ class StudentPages:
     def run_page(self, name: str, sender: str, number: int, notebook: str) -> str:
         made, source = self.attempt(name, sender, number), self._site.sources.current(name)
         if graded := run_can_be_shown(made, source) and made.graded():
-            maker, files = (
-                PageMaker(self._course, source.assignment),
-                read_source(made.files_folder, ()),
-            )
-            if page := maker.preview(self._student, *graded, files=files).get(notebook):
+            maker = PageMaker(self._course, source.assignment)
+            files = read_source(made.files_folder, ())
+            if page := maker.preview(self._student, *graded, files).get(notebook):
                 return page
         raise NotFound(
             "Only the runs of your newest attempts are kept. Hand the notebook in again."

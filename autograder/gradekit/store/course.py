@@ -21,6 +21,7 @@ from gradekit.errors import GradekitError
 from gradekit.model.settings import GradeKit
 
 CONFIG_FILE = "nbgrader_config.py"
+_USUAL_EXCHANGE = "/usr/local/share/nbgrader/exchange"
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,15 @@ class Course:
     def ignore(self) -> list[str]:
         return list(self.directories.ignore)
 
+    @property
+    def excluded(self) -> set[str]:
+        """The ids of students whom every command passes over."""
+        return set(self.directories.student_id_exclude.split(","))
+
+    @property
+    def exchange(self) -> Path:
+        return self.root / str(self.config.Exchange.get("root", _USUAL_EXCHANGE))
+
     def source(self, assignment: str) -> Path:
         return self._path(self.directories.source_directory, ".", assignment)
 
@@ -130,7 +140,7 @@ class Course:
         self, assignment: str, among: Collection[str] | None = None, *, misnamed: bool = False
     ) -> list[str]:
         """Or, with `misnamed`, the folders whose names are not text, and so cannot be ids."""
-        excluded = self.directories.student_id_exclude.split(",")
+        excluded = self.excluded
         folders = _folders_like(self.submitted(assignment, "\0"), among)
         found = (name for name in folders if name not in excluded)
         return [name for name in found if bool(re.search("[\ud800-\udfff]", name)) == misnamed]
@@ -144,9 +154,8 @@ class Course:
         paths = [self.root / getattr(self.directories, f"{step}_directory") for step in steps]
         if self.directories.db_url.startswith("sqlite:///"):
             paths.append(self.root / self.directories.db_url.removeprefix("sqlite:///"))
-        exchange = self.config.Exchange.get("root", "/usr/local/share/nbgrader/exchange")
         settings = [Path(folder, CONFIG_FILE) for folder in jupyter_config_path()]
-        return [path.resolve() for path in (self.root, self.root / exchange, *paths, *settings)]
+        return [path.resolve() for path in (self.root, self.exchange, *paths, *settings)]
 
     def _path(self, step: str, student: str, assignment: str) -> Path:
         return Path(self.directories.format_path(step, student, assignment))

@@ -1,13 +1,17 @@
 """Folders as plain data, and writes that are whole or not at all."""
 
 import contextlib
+import csv
 import fnmatch
+import functools
 import hashlib
+import io
 import json
 import os
+import re
 import secrets
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,11 +22,10 @@ from gradekit.model.ipynb import read_notebook
 MAX_FILES = 10_000
 MAX_DEPTH = 30
 MB = 1_000_000
+PRIVATE = 0o600
 TIMESTAMP_FILE = "timestamp.txt"
-BOOKKEEPING = (
-    TIMESTAMP_FILE,
-    "submission_secret.txt",
-)  # beside a student's work, but no part of it
+SECRET_FILE = "submission_secret.txt"  # nbgrader's exchange returns feedback by it
+BOOKKEEPING = (TIMESTAMP_FILE, SECRET_FILE)  # beside a student's work, but no part of it
 
 
 @dataclass
@@ -94,12 +97,27 @@ def work_of(files: Mapping[str, bytes]) -> str:
     return digest(work)
 
 
-def write_file(path: Path, content: bytes) -> None:
-    """Replace a file in one step."""
+def as_csv(rows: Iterable[Iterable[str]], separator: str = ",") -> str:
+    csv.writer(text := io.StringIO(), delimiter=separator).writerows(rows)
+    return text.getvalue()
+
+
+def refuse_to_replace(path: Path, ours: bytes, what: str, advice: str = "") -> None:
+    """Unless the file is new, or starts with the pattern `ours`, as one of our own would."""
+    if path.is_file() and (old := path.read_bytes()) and not re.match(ours, old):
+        raise GradekitError(
+            f"{path} is not {what} that gradekit wrote, and would be lost. Give -o another name."
+            f"{advice}"
+        )
+
+
+def write_file(path: Path, content: bytes, mode: int = 0o666) -> None:
+    """Replace a file in one step. With the mode `PRIVATE`, only its owner can read it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{secrets.token_hex(6)}.part")
     try:
-        draft.write_bytes(content)
+        with open(draft, "xb", opener=functools.partial(os.open, mode=mode)) as file:
+            file.write(content)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -95,11 +95,9 @@ class Gradebook:
         if revision != migrate.HEAD:
             with self.writing() as db:
                 if migrate.bring_up_to_date(course, db, self._name):
-                    from gradekit.store.results.old_results import (
-                        carry_over,  # it imports this module
-                    )
+                    from gradekit.store.results import old_results  # it imports this module
 
-                    carry_over(course, db)
+                    old_results.carry_over(course, db)
 
     @staticmethod
     @contextlib.contextmanager

@@ -186,9 +186,7 @@ def _read_class(
     students |= {row.id: Student(**row._mapping) for row in db.execute(listed)}
     if only is None:
         groups_folders = stand_ins(db) - (submitted - schedule.groups.keys())
-        wanted = (
-            students.keys() - groups_folders - {*course.directories.student_id_exclude.split(",")}
-        )
+        wanted = students.keys() - groups_folders - course.excluded
     else:
         wanted = students.keys() & only
     work = {student: Standing(students[student]) for student in students}

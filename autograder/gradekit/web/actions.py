@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gradekit import api
 from gradekit.api import Progress
+from gradekit.errors import GradekitError
 from gradekit.model.site import Terms
 from gradekit.model.state import State
 from gradekit.reports.pages import counted
@@ -28,6 +29,13 @@ class Report:
     routine: Sequence[str] = ()  # headings of lists that a terminal may cut short
     failed: bool = False
     link: str = ""  # a personal link, to be shown once
+
+
+def read_matches(typed: Iterable[str]) -> list[tuple[str, str]]:
+    pairs = [pair.rpartition("=") for pair in typed]
+    if not all(sender and student for sender, _, student in pairs):
+        raise GradekitError("A match needs a sender and a student, as in --match 31001=alee")
+    return [(sender.strip(), student.strip()) for sender, _, student in pairs]
 
 
 def describe_terms(offer: Offer) -> str:

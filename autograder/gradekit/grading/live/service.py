@@ -125,10 +125,8 @@ class LiveGrading:
         attempts = Attempts(self._course, work.assignment, work.student)
         slot = self._slot(work.assignment, work.hidden)
         try:
-            offer, attempt = (
-                read_offer(self._gradebook, work.assignment),
-                attempts.numbered(work.number),
-            )
+            offer = read_offer(self._gradebook, work.assignment)
+            attempt = attempts.numbered(work.number)
             if attempt is None or work.hidden not in self._undone(offer, attempt):
                 return
             if self._failures[work] >= MOST_TRIES:

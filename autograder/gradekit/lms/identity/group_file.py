@@ -10,8 +10,8 @@ from gradekit.errors import GradekitError
 from gradekit.lms.identity.directory import Directory
 from gradekit.lms.identity.people import Person, fold
 from gradekit.lms.tables.grade_file import Activity, group_column, heading
+from gradekit.lms.tables.read_grade_file import HEADER_WITHIN, read_grade_file
 from gradekit.lms.tables.table_file import Row, readings
-from gradekit.lms.vendors.recognise import HEADER_WITHIN, read_grade_file
 from gradekit.model.person_keys import Key
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook

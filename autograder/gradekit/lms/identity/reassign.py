@@ -8,7 +8,6 @@ import sqlalchemy as sa
 
 from gradekit.lms.identity.directory import Directory
 from gradekit.lms.identity.people import Person
-from gradekit.lms.intake.filing import kept_attempts
 from gradekit.model.person_keys import Key
 from gradekit.store import gradebook as tables
 from gradekit.store import receipts
@@ -114,7 +113,7 @@ def _move(course: Course, db: sa.Connection, assignment: str, old: str, new: str
     db.execute(adjusted.values(student_id=new))
     places = (course.submitted, course.autograded, course.feedback)
     pairs = [(place(assignment, old), place(assignment, new)) for place in places]
-    pairs.append((kept_attempts(course, assignment, old), kept_attempts(course, assignment, new)))
+    pairs.append((course.attempts(assignment) / old, course.attempts(assignment) / new))
     for source, target in pairs:
         if source.exists() and not target.exists():
             target.parent.mkdir(parents=True, exist_ok=True)

@@ -12,9 +12,9 @@ from gradekit.lms.identity.reassign import reassign
 from gradekit.lms.intake.filing import class_lock
 from gradekit.lms.system import System
 from gradekit.lms.tables.grade_file import Activity, GradeFile, bad_row
+from gradekit.lms.tables.read_grade_file import read_grade_file
 from gradekit.lms.tables.table_file import Row
 from gradekit.lms.vendors import moodle
-from gradekit.lms.vendors.recognise import read_grade_file
 from gradekit.model.person_keys import OFFICIAL, Key
 from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook

@@ -15,11 +15,11 @@ from gradekit.lms.identity.groups import Groups
 from gradekit.lms.identity.roster import import_roster
 from gradekit.lms.intake.download import MAX_GB, Attempt, Download
 from gradekit.lms.intake.filing import Filed, Filing, class_lock
+from gradekit.lms.intake.open_download import open_download
 from gradekit.lms.intake.report import CollectReport
 from gradekit.lms.intake.senders import Senders
 from gradekit.lms.system import System
 from gradekit.lms.vendors import github, moodle
-from gradekit.lms.vendors.recognise import open_download
 from gradekit.model.person_keys import Key
 from gradekit.model.times import spell_date, spell_length
 from gradekit.store import gradebook as tables
@@ -46,7 +46,6 @@ def collect(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> CollectReport:
     """`roster` is a class list to read first. `matches` says which student a sender is."""
-    assignment = course.require_assignment(assignment)
     if path and course.submitted(assignment, "x").resolve().is_relative_to(path.resolve()):
         raise GradekitError(
             f"{path} holds the course's own submissions. Give the download's zip or folder, or "
@@ -126,10 +125,8 @@ class _Collection:
             return
         current = lateness_of_class(db, self._course, self._assignment)
         for student, attempts in self._attempts.items():
-            until, due = (
-                extended.get(attempts[0].person.keys.get(Key.MOODLE, "")),
-                current[student].due,
-            )
+            until = extended.get(attempts[0].person.keys.get(Key.MOODLE, ""))
+            due = current[student].due
             if until and (due is None or until > due):
                 set_extension(self._course, db, self._assignment, student, until)
                 self.report.notes.append(
@@ -182,9 +179,8 @@ class _Collection:
         record_penalties(course, db, name)
 
         present = course.students_who_submitted(name)
-        excluded = course.directories.student_id_exclude.split(",")
         in_groups = [s for s, group in read_groups(course, db, name).items() if group.submitter]
-        absent = self._directory.names.keys() - {*present, *excluded, *in_groups}
+        absent = self._directory.names.keys() - {*present, *course.excluded, *in_groups}
         report.missing = [self._directory.describe(student) for student in sorted(absent)]
         for student, lateness in sorted(lateness_of_class(db, course, name).items()):
             if lateness.late_by:

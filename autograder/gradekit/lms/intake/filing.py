@@ -28,13 +28,9 @@ from gradekit.store.files import (
     write_folder,
 )
 from gradekit.store.receipts import Receipt
-from gradekit.store.totals.timestamps import time_in_folder
+from gradekit.store.totals.timestamps import as_timestamp, time_in_folder
 
 DIGEST_SHOWN = 12
-
-
-def kept_attempts(course: Course, assignment: str, student: str) -> Path:
-    return course.state / "attempts" / assignment / student
 
 
 @contextlib.contextmanager
@@ -105,7 +101,7 @@ class Filing:
 
     @property
     def _aside(self) -> Path:
-        return kept_attempts(self.course, self.assignment, self.student)
+        return self.course.attempts(self.assignment) / self.student
 
     def _unpack(self, attempt: Attempt) -> Upload:
         limit = self.course.settings.submission_mb
@@ -179,7 +175,7 @@ class Filing:
         if first and first < time and not force and len(self._work_by_time()[first]) == 1:
             filed.notes.append(self._sent_before(first))
         elif first != time:
-            write_file(self._folder / TIMESTAMP_FILE, _timestamp(time))
+            write_file(self._folder / TIMESTAMP_FILE, as_timestamp(time))
             filed.changed = True
 
     def _date_from_first_sending(self, filed: Filed) -> None:
@@ -190,7 +186,7 @@ class Filing:
         # Two pieces of work with one time were dated from an old worksheet, which proves nothing.
         first = min((t for t, sent in self._work_by_time().items() if sent == {work}), default=time)
         if first < time:
-            write_file(self._folder / TIMESTAMP_FILE, _timestamp(first))
+            write_file(self._folder / TIMESTAMP_FILE, as_timestamp(first))
             filed.changed = True
             filed.notes.append(self._sent_before(first))
 
@@ -250,8 +246,4 @@ def _label(time: datetime | None, files: str) -> str:
 def _with_time(files: Files, attempt: Attempt) -> Files:
     if attempt.submitted_at is None:
         return files
-    return {**files, TIMESTAMP_FILE: _timestamp(attempt.submitted_at)}
-
-
-def _timestamp(time: datetime) -> bytes:
-    return f"{time:%Y-%m-%d %H:%M:%S.%f} UTC".encode()
+    return {**files, TIMESTAMP_FILE: as_timestamp(attempt.submitted_at)}

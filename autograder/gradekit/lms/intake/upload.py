@@ -9,9 +9,8 @@ from pathlib import PurePosixPath
 from gradekit.lms.identity.people import fold
 from gradekit.lms.intake.download import PATH_BYTES, READ_ERRORS, Entry, leaves_folder, zip_entries
 from gradekit.model.assignment import Files
-from gradekit.store.files import MAX_DEPTH, MAX_FILES, MB, TIMESTAMP_FILE
+from gradekit.store.files import BOOKKEEPING, MAX_DEPTH, MAX_FILES, MB, SECRET_FILE, TIMESTAMP_FILE
 
-SECRET_FILE = "submission_secret.txt"
 MAX_NESTING = 3
 NAME_BYTES = 240
 
@@ -55,7 +54,7 @@ def unpack(entries: list[Entry], limit_mb: int, *, from_exchange: bool = False) 
     secret = files.pop(SECRET_FILE, None) if from_exchange else None
     if from_exchange:
         files.pop(TIMESTAMP_FILE, None)  # the exchange's name for the attempt gives it
-    upload.files = _merged(_flattened(files).items(), upload.notes, (TIMESTAMP_FILE, SECRET_FILE))
+    upload.files = _merged(_flattened(files).items(), upload.notes, BOOKKEEPING)
     if secret is not None:
         upload.files[SECRET_FILE] = secret
     return upload

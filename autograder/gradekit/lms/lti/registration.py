@@ -1,7 +1,6 @@
 """The LMS that a course trusts, which of its courses is ours, and the key that we sign with."""
 
 import importlib.util
-import os
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -10,6 +9,7 @@ import sqlalchemy as sa
 
 from gradekit.errors import GradekitError
 from gradekit.store.course import Course
+from gradekit.store.files import PRIVATE, write_file
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.schema import lti as tables
 from gradekit.store.schema.site import sessions
@@ -150,9 +150,7 @@ def _make_key(course: Course) -> None:
 
     if not (path := _key_path(course)).exists():
         key = JWK.generate(kty="RSA", size=2048).export_to_pem(private_key=True, password=None)
-        path.parent.mkdir(exist_ok=True)
-        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(key)
+        write_file(path, key, PRIVATE)
 
 
 def _require_safe(url: str) -> None:

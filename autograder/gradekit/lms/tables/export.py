@@ -10,7 +10,7 @@ from gradekit.lms.identity.directory import Directory
 from gradekit.lms.identity.people import Person, fold, names_agree, spellings
 from gradekit.lms.tables.fill_in import ColumnFiller, ExportReport
 from gradekit.lms.tables.grade_file import Activity, GradeFile
-from gradekit.lms.vendors.recognise import read_grade_file
+from gradekit.lms.tables.read_grade_file import read_grade_file
 from gradekit.model.assignment import Assignment
 from gradekit.model.lateness import Lateness
 from gradekit.model.person_keys import OFFICIAL, Key
@@ -76,13 +76,12 @@ def export_marks(
     target: Path,
     *,
     title: str,
-    points: float = 100,
     column_title: str | None = None,
     out_of: float | None = None,
 ) -> ExportReport:
-    """Write any marks, by student and out of `points`. For None, the cell stays as it was."""
+    """Write any marks, by student and in per cent. For None, the cell stays as it was."""
     file = read_grade_file(source, course.zone)
-    filler = ColumnFiller(file, title, points, course.assignments(), column_title, out_of)
+    filler = ColumnFiller(file, title, 100, course.assignments(), column_title, out_of)
     with Gradebook(course) as gradebook, gradebook.reading() as db:
         directory = Directory(course, db)
     owners = [match.student for match in directory.identify([who for _, who in file.people])]

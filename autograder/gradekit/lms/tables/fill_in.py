@@ -95,6 +95,8 @@ class ColumnFiller:
                 if as_text(row[index]) != row[index]:
                     self._changes[row.line][index] = as_text(row[index])
         write_file(target, file.table.rewritten(self._changes))
+        if self.report.filled > self.report.already_there:
+            self.report.notes += file.upload_advice
         return self.report
 
     def _maximum(self, out_of: float | None) -> float | None:

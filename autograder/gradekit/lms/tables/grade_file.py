@@ -69,6 +69,7 @@ class GradeFile:
     one_assignment: bool = False
     notes: list[str] = field(default_factory=list)
     capped: bool = False  # the LMS ignores a mark above the maximum
+    upload_advice: tuple[str, ...] = ()  # for whoever uploads new marks in it
 
 
 def heading(cell: str) -> str:

@@ -16,15 +16,13 @@ from typing import Any
 from bs4.dammit import UnicodeDammit
 
 from gradekit.errors import GradekitError
-from gradekit.store.files import MB
+from gradekit.store.files import MB, as_csv
 
 MAX_MB = 20
 MAX_ROWS = 50_000
 MAX_CELLS = 3_000_000
 SEPARATORS = ",;\t|"
 BOM = "\ufeff"
-
-csv.field_size_limit(MAX_MB * MB)  # Moodle puts whole essays in a cell
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +48,7 @@ class TextTable:
     separator: str
 
     def rows(self) -> Iterator[Row]:
+        csv.field_size_limit(MAX_MB * MB)  # Moodle puts whole essays in a cell
         lines, copy = itertools.tee(io.StringIO(self.text.removeprefix(BOM), newline=""))
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
         done = total = 0
@@ -108,7 +107,7 @@ def _workbook(path: Path, content: bytes) -> list[str]:
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             with contextlib.closing(book):
                 shown = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-                return [_as_csv(path, sheet) for sheet in shown]
+                return [_sheet_text(path, sheet) for sheet in shown]
     except GradekitError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
@@ -118,17 +117,16 @@ def _workbook(path: Path, content: bytes) -> list[str]:
         ) from error
 
 
-def _as_csv(path: Path, sheet: Any) -> str:
-    text, cells = io.StringIO(), 0
-    writer = csv.writer(text)
+def _sheet_text(path: Path, sheet: Any) -> str:
+    rows, cells = [], 0
     sheet.reset_dimensions()  # some programs state the wrong size
     for count, row in enumerate(sheet.iter_rows()):
         values = [_shown(cell) for cell in row]
         if (cells := cells + len(row) + 1) > MAX_CELLS or (count > MAX_ROWS and any(values)):
             raise _too_large(path)
         if count <= MAX_ROWS:
-            writer.writerow(values)
-    return text.getvalue()
+            rows.append(values)
+    return as_csv(rows)
 
 
 def _shown(cell: Any) -> str:

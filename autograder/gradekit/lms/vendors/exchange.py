@@ -20,8 +20,7 @@ def find_inbound(course: Course, path: Path | None) -> Path | None:
         places = (path / course_id / "inbound", path / "inbound", path)
         named = (place for place in places if place.is_dir())
         return next((place for place in named if any(place.glob("*+*+????-??-??*"))), None)
-    root = course.root / course.config.Exchange.get("root", "/usr/local/share/nbgrader/exchange")
-    inbound: Path = root / course_id / "inbound"
+    inbound: Path = course.exchange / course_id / "inbound"
     if not course_id or not inbound.is_dir():
         raise GradekitError(
             f"There is no nbgrader exchange for this course at {inbound}. Give the LMS's zip or a "

@@ -44,7 +44,7 @@ UPLOAD_ORDER = (
     "grade, and Moodle then skips the marks in a worksheet that was downloaded before it. If "
     'the zip is already up, tick "Allow updating records that have been modified more recently".'
 )
-HOW_TO_CHECK = (
+_HOW_TO_CHECK = (
     "Moodle does not say which marks it skips. To check, download the worksheet again after the "
     "upload and export into that: it should hold every mark already."
 )
@@ -163,6 +163,7 @@ def read_grades(table: TextTable, header: Row, rows: list[Row], zone: tzinfo) ->
         text_columns,
         one_assignment=True,
         capped=True,
+        upload_advice=(UPLOAD_ORDER, _HOW_TO_CHECK),
     )
     file.activity = _activity(file, layout.modified, zone)
     return file

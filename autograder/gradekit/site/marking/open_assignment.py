@@ -61,8 +61,7 @@ class OpenAssignment:
     def queues_with_known_groups(self, db: sa.Connection) -> Queues:
         """Quicker, as it can take reading their files to tell whose work counts for a group."""
         left_out = {student for student in self.groups if self.submitter(student) != student}
-        left_out.update(self.course.directories.student_id_exclude.split(","))
-        return read_queues(db, self.assignment, left_out)
+        return read_queues(db, self.assignment, left_out | self.course.excluded)
 
     def submitter(self, student: str) -> str:
         group = self.groups.get(student)

@@ -11,7 +11,7 @@ from gradekit.model.assignment import Assignment, Question, Role
 from gradekit.model.ipynb import Json
 from gradekit.model.result import Result
 from gradekit.reports import markup
-from gradekit.reports.notebook_view import Block, NotebookView
+from gradekit.reports.notebook_view import Block, NotebookView, read_inside
 from gradekit.reports.pages import renderer
 from gradekit.store.course import Course
 from gradekit.store.marking.cell_marks import MarkedCell
@@ -25,7 +25,7 @@ _MARKER_LINE = re.compile(r"^.*\b(BEGIN|END) (SOLUTION|MARK SCHEME)\b.*\n?", re.
 class WorkRenderer:
     def __init__(self, course: Course, assignment: Assignment) -> None:
         self._course, self._name = course, assignment.name
-        self._views = {nb.name: NotebookView(course, assignment, nb) for nb in assignment.notebooks}
+        self._views = {nb.name: NotebookView(assignment, nb) for nb in assignment.notebooks}
         self._numbers = {key: number for number, (key, _) in enumerate(assignment.marked_cells())}
         self.comment = functools.lru_cache(maxsize=1_000)(markup.Author().comment)
 
@@ -53,9 +53,7 @@ class WorkRenderer:
 
     def answer(self, cell: MarkedCell, student: str, result: Result) -> str:
         view = self._views[cell.notebook]
-        blocks = view.blocks(
-            student, self._graded_copy(view, student, result), self.question(cell).span
-        )
+        blocks = view.blocks(*self._graded_copy(view, student, result), self.question(cell).span)
         with_outputs = cell.cell.is_code or cell.cell.role is Role.TASK
         theirs = [b for b in blocks if b.kind != "given" or (with_outputs and b.outputs)]
         return render("answer.html", blocks=theirs)
@@ -68,14 +66,15 @@ class WorkRenderer:
             if view.unreadable(result):
                 continue
             with contextlib.suppress(GradekitError):  # the page says that there is none to show
-                self._graded_copy(view, student, result)
                 shown[name] = [
                     (self._numbers.get((name, block.cell.grade_id)) if block.cell else None, block)
-                    for block in view.staff_blocks(student)
+                    for block in view.staff_blocks(*self._graded_copy(view, student, result))
                 ]
         return Markup(render("notebooks.html", notebooks=shown))
 
-    def _graded_copy(self, view: NotebookView, student: str, result: Result) -> list[Json]:
+    def _graded_copy(
+        self, view: NotebookView, student: str, result: Result
+    ) -> tuple[markup.Author, list[Json]]:
         """A mark is stored against a result, so only the run that gave that result is shown."""
         path = self._course.autograded(self._name, student) / view.notebook.filename
         content = path.read_bytes() if path.is_file() else b""
@@ -84,4 +83,5 @@ class WorkRenderer:
                 "This submission is being graded again, or its grading was interrupted. "
                 f"Run `gradekit grade {self._name}`."
             )
-        return view.executed_cells(content)
+        read_file = functools.partial(read_inside, self._course.submitted(self._name, student))
+        return view.student(read_file), view.executed_cells(content)

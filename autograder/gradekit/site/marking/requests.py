@@ -77,12 +77,8 @@ class MarkingRequest:
         return {**shown, "held_by": held_by}
 
     def hold(self, number: int) -> Json:
-        take_over = self._field("take_over", bool)
-        return {
-            "held_by": self.marker.hold(
-                self._cell_as_seen(number), self._members(), take_over=take_over
-            )
-        }
+        cell, take_over = self._cell_as_seen(number), self._field("take_over", bool)
+        return {"held_by": self.marker.hold(cell, self._members(), take_over=take_over)}
 
     def release(self) -> Json:
         self.marker.release()
@@ -113,11 +109,8 @@ class MarkingRequest:
         for each in map(mapping, self._field("marks", list)):
             cell = self._cell_as_seen(int(_number(each.get("cell"))), each)
             overrides.append(Override(cell, str(each.get("version")), _score(each.get("score"))))
-        return {
-            "changes": self.marker.override(
-                self._members(), overrides, _comment(self._field("reason", str))
-            )
-        }
+        reason = _comment(self._field("reason", str))
+        return {"changes": self.marker.override(self._members(), overrides, reason)}
 
     def wrong_answers(self) -> Json:
         return wrong_answer_view.groups(self.opened)
@@ -149,11 +142,8 @@ class MarkingRequest:
         return {"requests": submission_view.regrade_queue(self.opened)}
 
     def reply(self, number: int) -> Json:
-        name, typed, seen = (
-            self.opened.assignment.name,
-            self._field("text", str),
-            self._field("seen", str),
-        )
+        name = self.opened.assignment.name
+        typed, seen = self._field("text", str), self._field("seen", str)
         regrades.reply(self.opened.gradebook, name, number, self.marker.name, typed, seen)
         return {"changes": []}
 

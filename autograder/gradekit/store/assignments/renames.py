@@ -38,10 +38,8 @@ class _Outlined:
 
 def follow_renames(db: sa.Connection, assignment: Assignment, assignment_id: str) -> None:
     """Give the gradebook's rows the names that the source now has."""
-    before, now = (
-        _by_notebook(_known(db, assignment.name, assignment_id)),
-        _by_notebook(_outline(assignment)),
-    )
+    before = _by_notebook(_known(db, assignment.name, assignment_id))
+    now = _by_notebook(_outline(assignment))
     new_names = _renamed_notebooks(before, now, {nb.name for nb in assignment.notebooks})
     moves: dict[CellKey, CellKey] = {}
     for old_name, cells in before.items():

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 import sqlalchemy as sa
 
 from gradekit.model.assignment import Assignment, CellKey
 from gradekit.model.ipynb import text as well_formed
 from gradekit.model.site import Conflict, Refusal
+from gradekit.model.times import utc_now
 from gradekit.store.gradebook import Gradebook, insert
 from gradekit.store.schema.marking import regrade_requests as requests
 
@@ -53,7 +54,7 @@ def ask(
                 f"You have asked about this question {MAX_REQUESTS} times, which is the limit. "
                 "Please talk to your instructor."
             )
-        asked_at = datetime.now(UTC).replace(tzinfo=None)
+        asked_at = utc_now()
         place = {"assignment": assignment.name, "notebook": key[0], "grade_id": key[1]}
         asked = {"student": student, "text": text, "asked_at": asked_at}
         made = insert(db, requests, **place, **asked, reply="", replied_by="")
@@ -97,9 +98,8 @@ def reply(
             raise Refusal("There is no such regrade request. Reload the page.")
         if request.reply != seen:
             raise Conflict(f"Not saved: {request.replied_by} has just replied to this request.")
-        replied_at = datetime.now(UTC).replace(tzinfo=None)
         update = requests.update().filter_by(id=request_id)
-        db.execute(update.values(reply=text, replied_by=marker, replied_at=replied_at))
+        db.execute(update.values(reply=text, replied_by=marker, replied_at=utc_now()))
 
 
 def _cells_of_question(assignment: Assignment, key: CellKey) -> list[CellKey]:

@@ -42,12 +42,8 @@ class _GradedCell:
 
 def carry_over(course: Course, db: sa.Connection) -> None:
     """The results of an assignment whose source cannot be read stay stale."""
-    old = tables.submissions.join(tables.assignments).join(
-        tables.results, tables.results.c.submission_id == tables.submissions.c.id
-    )
-    query = (
-        sa.select(tables.assignments.c.name).select_from(old).where(tables.results.c.version == 1)
-    )
+    query = sa.select(tables.assignments.c.name).select_from(tables.with_results)
+    query = query.where(tables.results.c.version == 1)
     for name in db.scalars(query.distinct()).all():
         try:
             assignment = load_assignment(course, name)

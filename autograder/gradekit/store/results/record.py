@@ -40,8 +40,7 @@ def fingerprints(gradebook: Gradebook, assignment: str) -> dict[str, str]:
     """The fingerprint of each student's stored result."""
     query = (
         sa.select(tables.submissions.c.student_id, tables.results.c.fingerprint)
-        .join_from(tables.submissions, tables.assignments)
-        .join(tables.results, tables.results.c.submission_id == tables.submissions.c.id)
+        .select_from(tables.with_results)
         .where(tables.assignments.c.name == assignment)
     )
     with gradebook.reading() as db:

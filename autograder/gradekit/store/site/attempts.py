@@ -28,6 +28,7 @@ from gradekit.model.result import Result
 from gradekit.store.course import Course
 from gradekit.store.files import TIMESTAMP_FILE, work_of, write_file, write_folder
 from gradekit.store.results.stored_result import dump_result, load_result
+from gradekit.store.totals.timestamps import as_timestamp
 
 _PREFIX = "site-"
 
@@ -158,8 +159,8 @@ class Attempts:
 
     def add(self, upload: Upload, received: datetime, number: int) -> Attempt:
         """When this returns, the attempt is on the disk."""
-        stamp = f"{received:%Y-%m-%d %H:%M:%S.%f} UTC".encode()
-        files = {f"files/{n}": c for n, c in (upload.files | {TIMESTAMP_FILE: stamp}).items()}
+        stamped = upload.files | {TIMESTAMP_FILE: as_timestamp(received)}
+        files = {f"files/{name}": content for name, content in stamped.items()}
         if upload.files != {upload.filename: upload.content}:
             files["upload"] = upload.content
         receipt = {

@@ -1,10 +1,7 @@
 """Personal links. Each is made from the course's key and a salt, so it can be shown again."""
 
-import csv
 import functools
 import hmac
-import io
-import os
 import secrets
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,18 +11,16 @@ from gradekit.errors import GradekitError
 from gradekit.model.site import LINK_PATH, User
 from gradekit.model.spreadsheet import as_text
 from gradekit.store.course import Course
+from gradekit.store.files import PRIVATE, as_csv, refuse_to_replace, write_file
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.schema.site import links
 from gradekit.store.site.people import People, find_user, token_digest
 from gradekit.store.site.settings import checked_address, site_address, site_folder
 
 TOKEN_LENGTH = 40  # hexadecimal digits: 160 bits
-_COLUMNS = ("student_id", "email", "link")
 
 
 class Links:
-    """`url` is what links start with, if not the site's own address."""
-
     def __init__(self, course: Course, gradebook: Gradebook) -> None:
         self._course, self._gradebook = course, gradebook
 
@@ -33,6 +28,7 @@ class Links:
         return hmac.new(self._key, purpose.encode(errors="replace"), "sha256").hexdigest()
 
     def address(self, url: str = "") -> str:
+        """What links start with: `url`, or else the site's own address."""
         return checked_address(url) if url else site_address(self._course)
 
     def of(self, people: Sequence[str], *, is_staff: bool, url: str = "") -> dict[str, str]:
@@ -61,20 +57,13 @@ class Links:
                 "The course has no students yet. Read in a class list first: gradekit roster FILE"
             )
         found = self.of([student.id for student in students], is_staff=False, url=url)
-        text = io.StringIO()
-        writer = csv.writer(text)
-        writer.writerow(_COLUMNS)
-        writer.writerows((as_text(s.id), as_text(s.email or ""), found[s.id]) for s in students)
-        return text.getvalue().encode(), len(students)
+        rows = [(as_text(s.id), as_text(s.email or ""), found[s.id]) for s in students]
+        return as_csv([("student_id", "email", "link"), *rows]).encode(), len(students)
 
     def write_table(self, path: Path, url: str = "") -> int:
-        header = ",".join(_COLUMNS).encode()
-        if path.is_file() and (old := path.read_bytes()) and header not in old[:100]:
-            raise GradekitError(
-                f"{path} is not a table of links, and would be lost. Name a new file."
-            )
+        refuse_to_replace(path, rb"\W*student_id\W+email\W+link", "a table of links")
         table, count = self.table(url)
-        _write_private(path, table)
+        write_file(path, table, PRIVATE)
         return count
 
     @functools.cached_property
@@ -82,18 +71,9 @@ class Links:
         path = site_folder(self._course) / "key"
         with self._gradebook.writing():  # so that two commands cannot each make one
             if not path.exists():
-                _write_private(path, secrets.token_hex(32).encode())
+                write_file(path, secrets.token_hex(32).encode(), PRIVATE)
         return path.read_bytes()
 
 
 def _token(key: bytes, salt: str) -> str:
     return hmac.new(key, salt.encode(), "sha256").hexdigest()[:TOKEN_LENGTH]
-
-
-def _write_private(path: Path, content: bytes) -> None:
-    """Replace a file in one step, with one that only its owner can read."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(6)}.part")
-    with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(content)
-    draft.replace(path)

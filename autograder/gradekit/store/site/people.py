@@ -39,7 +39,7 @@ class People:
         self._course, self._gradebook = course, gradebook
 
     def students(self) -> list[Student]:
-        excluded = self._course.directories.student_id_exclude.split(",")
+        excluded = self._course.excluded
         with self._gradebook.reading() as db:
             rows = db.execute(tables.students.select().order_by(tables.students.c.id)).mappings()
             return [Student(**row) for row in rows if row["id"] not in excluded]
@@ -95,9 +95,8 @@ class Sessions:
         token, now = secrets.token_urlsafe(32), utc_now()
         with self._gradebook.writing() as db:
             theirs = sa.select(sessions.c.digest).filter_by(is_staff=user.is_staff, person=user.id)
-            oldest = db.scalars(theirs.order_by(sessions.c.expires.desc())).all()[
-                MOST_SESSIONS - 1 :
-            ]
+            newest_first = db.scalars(theirs.order_by(sessions.c.expires.desc())).all()
+            oldest = newest_first[MOST_SESSIONS - 1 :]
             db.execute(sessions.delete().where(sessions.c.digest.in_(oldest)))
             db.execute(
                 sessions.insert().values(

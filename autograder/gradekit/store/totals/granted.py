@@ -27,14 +27,14 @@ class Adjustment:
 
 
 def read_adjustments(
-    db: sa.Connection, assignment: str, groups: Mapping[str, Group] | None = None
+    db: sa.Connection, assignment: str, groups: Mapping[str, Group]
 ) -> dict[str, list[Adjustment]]:
-    """By student. With `groups`, each member has the adjustment to the group's submission too."""
+    """By student. Each member of a group has the adjustment to its submission too."""
     latest: dict[tuple[str, Scope], Adjustment] = {}
     query = adjustments.select().filter_by(assignment=assignment).order_by(adjustments.c.id)
     for row in db.execute(query):
         given = Adjustment(row.points, row.reason, row.marker, row.at, Scope(row.scope))
-        group = (groups or {}).get(row.student_id) if given.scope is Scope.SUBMISSION else None
+        group = groups.get(row.student_id) if given.scope is Scope.SUBMISSION else None
         for student in group.ids if group else [row.student_id]:
             latest[student, given.scope] = given
     found = defaultdict(list)

@@ -79,10 +79,8 @@ def _add_rows_for_members(db: sa.Connection, schedule: Schedule, members: list[s
     """An empty submission for each, with the notebooks that their group's has."""
     notebooks = tables.submitted_notebooks
     for student in members:
-        shared, own = (
-            schedule.submissions[schedule.submitter(student)],
-            schedule.submissions.get(student),
-        )
+        shared = schedule.submissions[schedule.submitter(student)]
+        own = schedule.submissions.get(student)
         if not db.execute(tables.students.select().filter_by(id=student)).first():
             insert(db, tables.students, id=student)
         same = {"assignment_id": shared.assignment_id, "timestamp": shared.timestamp}

@@ -9,6 +9,10 @@ from gradekit.model.times import MAX_LENGTH, read_time
 from gradekit.store.files import TIMESTAMP_FILE
 
 
+def as_timestamp(time: datetime) -> bytes:
+    return f"{time:%Y-%m-%d %H:%M:%S.%f} UTC".encode()
+
+
 def submitted_at(files: Mapping[str, bytes], home: tzinfo = UTC) -> datetime | None:
     """Raises ValueError if the file holds no clear time. `home` is the course's zone."""
     written = files.get(TIMESTAMP_FILE, b"")[:MAX_LENGTH].decode("utf-8-sig").strip()

@@ -13,7 +13,7 @@ from gradekit.api import Progress
 from gradekit.errors import GradekitError
 from gradekit.model.site import SiteRole, Terms
 from gradekit.web import actions
-from gradekit.web.actions import Report
+from gradekit.web.actions import Report, read_matches
 from gradekit.web.refusals import status_of
 from gradekit.web.site.context import download, memory, offline_page, page, site
 from gradekit.web.site.staff_upload import StaffUpload
@@ -100,8 +100,8 @@ def set_extension(name: str) -> ResponseReturnValue:
 
 @routes.post("/assignments/<name>/collect")
 def collect(name: str) -> ResponseReturnValue:
-    lines = filter(None, map(str.strip, request.form.get("senders", "").splitlines()))
-    matches = [(sender, who) for sender, _, who in (line.rpartition("=") for line in lines)]
+    lines = map(str.strip, request.form.get("senders", "").splitlines())
+    matches = read_matches(filter(None, lines))
     options = {option: option in request.form for option in ("before_due", "force")}
     course, upload = site().course, StaffUpload(request.files.get("file"))
 
@@ -166,7 +166,8 @@ def make_count(name: str, student: str, number: int) -> ResponseReturnValue:
 
 @routes.get("/term.csv")
 def term_table() -> ResponseReturnValue:
-    return _attachment(_written(site().staff.write_term_table), "term.csv")
+    marks = api.term(site().course)
+    return _attachment(_written(lambda path: api.export_term(marks, path)), "term.csv")
 
 
 @routes.get("/people")

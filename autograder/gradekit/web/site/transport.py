@@ -113,8 +113,6 @@ def _allow_many_files() -> int:
 
 
 def _without_links(record: logging.LogRecord) -> bool:
-    record.msg, record.args = (
-        re.sub(rf"{LINK_PATH}/\w+", f"{LINK_PATH}/...", record.getMessage()),
-        (),
-    )
+    record.msg = re.sub(rf"{LINK_PATH}/\w+", f"{LINK_PATH}/...", record.getMessage())
+    record.args = ()
     return True
