@@ -1522,7 +1522,8 @@ def check_raises(
         raised = [kind.__name__ for kind in type(error).__mro__]
         if isinstance(error, (NotImplementedError, NameError)) and raised[0] not in names:
             raise  # a missing answer must not pass for a RuntimeError or an Exception
-        happened = "" if set(names) & set(raised) else f"raised {raised[0]} ({str(error)[:200]})"
+        said = f" ({str(error)[:200]})" if str(error) else ""
+        happened = "" if set(names) & set(raised) else f"raised {raised[0]}{said}"
     mismatch = Mismatch(NOT_RAISED, f"Your code {happened}; we expected it to raise {wanted}.")
     conclude(goal, mismatch if happened else None, hint)
 

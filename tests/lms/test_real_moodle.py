@@ -46,7 +46,9 @@ def test_individual_work_from_download_to_upload(course):
     assert "worksheet first" in upload_advice(course, "ps1")[0]
 
     _, report = made.exported(course, (FILES / "individual-after-upload.csv").read_bytes())
-    assert (report.filled, report.already_there) == (4, 4)
+    assert (report.filled, report.already_there, report.notes) == (4, 4, [])
+    _, report = made.exported(course, (FILES / "individual.csv").read_bytes())
+    assert "worksheet first" in report.notes[0]
 
 
 def test_a_zero_gets_past_a_grade_that_was_saved_blank(course):
