@@ -12,8 +12,11 @@ from lms.made import ADA, BO, TWIN, ZOE, enrol, exported, notebooks, together, w
 from support import notebook, save, standings_of
 
 from gradekit.errors import GradekitError
+from gradekit.grading.live.lifecycle import settle_class
 from gradekit.lms.intake.collect import collect
 from gradekit.lms.tables.read_grade_file import read_grade_file
+from gradekit.model.times import utc_now
+from gradekit.store.site.attempts import Attempts, Upload
 
 EVERYONE = dict.fromkeys((ADA, TWIN, ZOE, BO), "")
 SYSTEMS = [
@@ -140,6 +143,26 @@ def test_a_wrong_guess_by_name_is_put_right_with_its_marks(course):
     assert enrol(course, worksheet).moved == ["ps1: moved from alee to alee2 (Ada Lee)"]
     totals = {student: standing.total for student, standing in standings_of(course.root).items()}
     assert totals == {"alee": None, "alee2": 4}
+
+
+@pytest.mark.parametrize("site_first", [False, True])
+def test_putting_a_guess_right_leaves_a_students_own_attempts_on_the_site(course, site_first):
+    enrol(course, made.moodle_grades({ADA: ""}, base=400))
+    own, attempts = work("own")["ps1.ipynb"].encode(), Attempts(course, "ps1", "alee")
+
+    def on_the_site():
+        attempts.add(Upload("ps1.ipynb", own, {"ps1.ipynb": own}), utc_now(), 1)
+        settle_class(course, "ps1")
+
+    steps = [lambda: take(course, made.moodle_files(TWIN, work("twin"))), on_the_site]
+    for step in reversed(steps) if site_first else steps:
+        step()
+    (line,) = enrol(course, made.moodle_grades({ADA: "", TWIN: ""})).moved
+    assert ("moved from alee" if site_first else "collect again") in line
+    assert len(attempts.all()) == 1
+    take(course, made.moodle_files(TWIN, work("twin")))
+    settle_class(course, "ps1")
+    assert notebooks(course) == {"alee": "own", "alee2": "twin"}
 
 
 @pytest.mark.parametrize(("files", "grades"), SYSTEMS[:3])

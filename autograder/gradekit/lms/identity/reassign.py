@@ -15,7 +15,9 @@ from gradekit.store.course import Course
 from gradekit.store.schema.lms import listed_groups
 from gradekit.store.schema.marking import hand_marks
 from gradekit.store.schema.term import adjustments, excusals, extensions, group_members
+from gradekit.store.site.attempts import Attempts
 from gradekit.store.totals.nbgrader_columns import record_penalties
+from gradekit.store.totals.timestamps import time_in_folder
 
 Moves = dict[tuple[str, str], str]  # (assignment, who has it) -> whose it is
 
@@ -28,7 +30,8 @@ def reassign(
     known: Moves | None = None,
 ) -> list[str]:
     """Returns a line for each submission concerned. Marks and comments go with the files."""
-    moves, lines = _misfiled(db, directory, collecting) | (known or {}), []
+    moves = _misfiled(db, directory, collecting) | (known or {})
+    lines = _drop_replaced_on_the_site(course, db, directory, moves)
     while blocked := _blocked(course, db, moves):
         for assignment, old in blocked:
             new = moves.pop((assignment, old))
@@ -39,9 +42,9 @@ def reassign(
     holders = {place: secrets.token_hex(8) for place in moves}
     for (assignment, old), holder in holders.items():
         db.execute(tables.students.insert().values(id=holder))
-        _move(course, db, assignment, old, holder)
+        _move(course, db, directory, assignment, old, holder)
     for (assignment, old), new in moves.items():
-        _move(course, db, assignment, holders[assignment, old], new)
+        _move(course, db, directory, assignment, holders[assignment, old], new)
         db.execute(tables.students.delete().filter_by(id=holders[assignment, old]))
         lines.append(f"{assignment}: moved from {old} to {directory.describe(new)}")
     heirs = {old: new for (_, old), new in moves.items()}
@@ -53,6 +56,21 @@ def reassign(
             directory.remove(old)
     for assignment in {assignment for assignment, _ in moves}:
         record_penalties(course, db, assignment)
+    return lines
+
+
+def _drop_replaced_on_the_site(
+    course: Course, db: sa.Connection, directory: Directory, moves: Moves
+) -> list[str]:
+    """Take out of `moves` the folders that now hold their own student's attempt instead."""
+    lines = []
+    for assignment, old in list(moves):
+        attempts = Attempts(course, assignment, old)
+        sent = {attempt.received for attempt in attempts.all()}
+        if directory.is_listed(old) and time_in_folder(attempts.submitted) in sent:
+            new = moves.pop((assignment, old))
+            db.execute(receipts.table.delete().filter_by(assignment=assignment, student_id=old))
+            lines.append(f"{assignment}: {old} had work by {new}; collect again to give it to them")
     return lines
 
 
@@ -103,7 +121,9 @@ def _submission(assignment: str, student: str) -> sa.ColumnElement[bool]:
     return sa.and_(columns.assignment_id.in_(ids), columns.student_id == student)
 
 
-def _move(course: Course, db: sa.Connection, assignment: str, old: str, new: str) -> None:
+def _move(
+    course: Course, db: sa.Connection, directory: Directory, assignment: str, old: str, new: str
+) -> None:
     db.execute(tables.submissions.update().where(_submission(assignment, old)), {"student_id": new})
     for column in (receipts.table.c.student_id, hand_marks.c.student):
         table, ours = column.table, column.table.c.assignment == assignment
@@ -113,7 +133,11 @@ def _move(course: Course, db: sa.Connection, assignment: str, old: str, new: str
     db.execute(adjusted.values(student_id=new))
     places = (course.submitted, course.autograded, course.feedback)
     pairs = [(place(assignment, old), place(assignment, new)) for place in places]
-    pairs.append((course.attempts(assignment) / old, course.attempts(assignment) / new))
+    attempts = Attempts(course, assignment, old)
+    if attempts.all() and directory.is_listed(old):  # they signed in, so these are their own
+        attempts.note("placed", None)
+    else:
+        pairs.append((attempts.folder, course.attempts(assignment) / new))
     for source, target in pairs:
         if source.exists() and not target.exists():
             target.parent.mkdir(parents=True, exist_ok=True)
