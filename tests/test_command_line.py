@@ -1,8 +1,8 @@
 """What the commands themselves must pass on from the rooms behind them."""
 
-import gc
 import json
 from importlib import metadata
+from unittest.mock import Mock
 
 import pytest
 from bs4 import BeautifulSoup
@@ -15,6 +15,7 @@ from gradekit.errors import GradekitError
 CELLS = [
     answer("speed", solution("def speed(start, rate, time):", "return start + rate * time")),
     autotest("speed-test", "assert speed(1, 2, 3) == 7\nassert speed(5, 4, 2) == 13"),
+    autotest("speed-again", "assert speed(2, 2, 2) == 6"),
     autotest("prints", "try:\n    assert speed(0, 1, 1) == 1\nexcept Exception:\n    print('No')"),
     autotest("asks-nothing", "assert callable(speed)"),
 ]
@@ -34,7 +35,6 @@ def test_version_is_the_installed_one(tmp_path):
     assert gradekit("--version", cwd=tmp_path, cold=True).stdout == f"gradekit {version}\n"
 
 
-@linux_only
 @pytest.mark.parametrize(
     ("error", "said"),
     [
@@ -42,16 +42,18 @@ def test_version_is_the_installed_one(tmp_path):
         (UnicodeEncodeError("utf-8", "Zo\udceb", 2, 3, ""), r"Error: 'Zo\udceb' is not UTF-8"),
     ],
 )
-def test_an_error_reaches_the_terminal_as_plain_text(error, said):
+def test_an_error_reaches_the_terminal_as_plain_text(error, said, monkeypatch):
+    monkeypatch.setattr(console, "gc", Mock())  # a command tunes the collector of its process
+
     def fail(**_):
         raise error
 
     with pytest.raises(SystemExit) as ended:
         console.run(fail)
-    gc.unfreeze()
     assert ended.value.code.startswith(said)
 
 
+@linux_only
 def test_grade_lists_the_tests_that_are_weakly_judged(graded):
     _, said = graded
     assert [line.strip() for line in said.splitlines() if "These tests" in line] == [
@@ -71,4 +73,4 @@ def test_export_and_feedback_carry_an_explanation_with_its_line(graded):
     gradekit("feedback", "ps1", cwd=root)
     page = BeautifulSoup((root / "feedback/ada/ps1/ps1.html").read_bytes(), "html.parser")
     for sentence in told["text"].replace("`", "").splitlines():
-        assert sentence in page.get_text()
+        assert page.get_text().count(sentence) == 1  # though two of its tests failed

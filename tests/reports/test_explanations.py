@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 from small_class import mark_as_formgrader, opened, report_page, words
-from support import answer, autotest, filled_in, gradekit, make_course, standings_of, submit
+from support import standings_of
 
 from gradekit.errors import GradekitError
 from gradekit.model.explanation import Explanation, Kind
@@ -28,15 +28,6 @@ def test_the_explanation_follows_the_instructors_hint_and_marks_its_line(root):
     mark_as_formgrader(root, "ben", 2, cell="test-double")
     page = feedback_pages(*opened(root), "ben", {("ben", TEST): SLIP})["ps1"]
     assert "<mark" not in page and "Where to look" not in page and "square it" not in page
-
-
-def test_the_failed_tests_of_one_question_show_their_explanation_once(tmp_path):
-    tests = [autotest(name, "assert double(1) == 2") for name in ("first", "second")]
-    make_course(tmp_path, [answer("double", "def double(x):\n    return 2 * x"), *tests])
-    submit(tmp_path, "ben", filled_in(tmp_path, {"double": "def double(x):\n    return x * x"}))
-    gradekit("grade", "ps1", cwd=tmp_path)
-    told = {("ben", ("ps1", name)): SLIP for name in ("first", "second")}
-    assert feedback_pages(*opened(tmp_path), "ben", told)["ps1"].count("Line 2: look") == 1
 
 
 def test_wrong_answers_are_grouped_by_the_most_telling_evidence(root):
