@@ -131,8 +131,7 @@ def ranked(everyone):
         return {trace: np.fromiter({p for p, _ in own}, np.int64) for trace, own in found.items()}
 
     questions = [ranking.weigh([*map(pieces, column)]) for column in zip(*everyone, strict=True)]
-    scores = ranking.scores(questions, np.ones((len(everyone), len(questions)), bool))
-    least = ranking.least_score(scores)
+    scores, least = ranking.rank(questions, np.ones((len(everyone), len(questions)), bool))
     return {pair: score for pair, score in scores.todok().items() if score >= least}
 
 
@@ -146,11 +145,36 @@ def test_less_disguise_never_lowers_a_score_and_broken_code_is_compared_too():
     assert found[0][0, 20] > found[1][0, 20] > found[2][0, 20] > found[3][0, 20]
 
 
-def test_a_rare_structure_counts_though_its_details_are_like_everyone_elses():
-    def person(structure, details):
-        pieces = {Trace.STRUCTURE: structure, Trace.TYPED: [*structure, *details]}
-        return {trace: np.array(pieces.get(trace, []), np.int64) for trace in Trace}
+def person(structure, details):
+    pieces = {Trace.STRUCTURE: structure, Trace.TYPED: [*structure, *details]}
+    return {trace: np.array(pieces.get(trace, []), np.int64) for trace in Trace}
 
+
+def test_a_weak_match_counts_for_more_if_it_is_like_the_clear_copies():
+    def scores(copies_keep_details):
+        def own(n, question):
+            # 0 and 1 have one answer as typed, 2 and 3 one structure, and 4 to 19 are eight copies.
+            source = n - n % 2 if 4 <= n < 20 or (n < 4 and question == 0) else n
+            typist = source if n < 2 or (n >= 4 and copies_keep_details) else n
+            return person(range(20 * source, 20 * source + 20), [-1 - typist])
+
+        questions = [ranking.weigh([own(n, question) for n in range(60)]) for question in range(4)]
+        return ranking.rank(questions, np.ones((60, 4), bool))[0].todok()
+
+    plain, disguised = scores(True), scores(False)
+    assert disguised[2, 3] > plain[2, 3] + 0.3
+    assert plain[0, 1] > plain[2, 3] and disguised[0, 1] >= disguised[2, 3]
+
+
+def test_near_answers_do_not_hide_that_only_two_have_the_same_structure():
+    common = range(100, 140)
+    near = [person([*common, max(n, 1)], []) for n in range(10)]
+    unrelated = [person([1000 + n], []) for n in range(90)]
+    odds = ranking.weigh(near + unrelated).odds()[Trace.STRUCTURE]
+    assert odds[0, 1] > 10 * odds[2, 3] > 0
+
+
+def test_a_rare_structure_counts_though_its_details_are_like_everyone_elses():
     # The first two have one structure, and each is typed in the way of half the class.
     habits = [range(1000, 1200), range(2000, 2200)]
     starts = [0, *range(0, 390, 10)]

@@ -11,6 +11,7 @@ from scipy import sparse
 # A piece, or a likeness, that more people have is ignored. That keeps the time and the memory in
 # step with the size of the class.
 MOST_SHARERS = 150
+SAME = 0.999  # the closeness of answers with the same pieces, allowing for rounding
 _ROWS_AT_ONCE = 256
 _UNSHARED = 0.05  # the weight of a piece that nobody else has: it may be a disguise
 _AS_CLOSE = 0.85  # a third answer with this share of a pair's closeness makes the match commoner
@@ -49,8 +50,13 @@ class Overlap:
         return found
 
 
-def overlap(pieces: Sequence[Integers], people: int, least_closeness: float = 0) -> Overlap:
-    """`pieces` holds the distinct ones of each person. `people` could have had any of them."""
+def overlap(
+    pieces: Sequence[Integers], people: int, least_closeness: float = 0, exact: bool = False
+) -> Overlap:
+    """`pieces` holds the distinct ones of each person. `people` could have had any of them.
+
+    With `exact`, answers that are only near do not make a match of the very same pieces commoner.
+    """
     known, columns, holders = np.unique(
         np.concatenate(pieces), return_inverse=True, return_counts=True
     )
@@ -63,16 +69,20 @@ def overlap(pieces: Sequence[Integers], people: int, least_closeness: float = 0)
     weights[holders == 1] = _UNSHARED
     weighted = held.multiply(weights).tocsr()
     sizes = weighted.sum(axis=1)
-    amounts, counts = _nearest(weighted, held.T.tocsr(), sizes, least_closeness)
+    amounts, counts = _nearest(weighted, held.T.tocsr(), sizes, least_closeness, exact)
     from_both_sides = sparse.triu(counts.multiply(counts.T), format="csr").sqrt()
-    pairs = _in_order(amounts.multiply(from_both_sides > 0))
+    pairs = amounts.multiply(from_both_sides > 0).sorted_indices().tocoo()
     closeness = pairs.data / np.sqrt(sizes[pairs.row] * sizes[pairs.col])
-    as_close = _in_order(from_both_sides).data
+    as_close = from_both_sides.sorted_indices().data
     return Overlap(Census(known, holders), pairs, closeness, as_close, people / as_close)
 
 
 def _nearest(
-    weighted: sparse.csr_array, by_piece: sparse.csr_array, sizes: Numbers, least: float
+    weighted: sparse.csr_array,
+    by_piece: sparse.csr_array,
+    sizes: Numbers,
+    least: float,
+    exact: bool,
 ) -> tuple[sparse.csr_array, sparse.csr_array]:
     """For each person's neighbours, the weight that they share, and how many are as close."""
     amounts, counts = [], []
@@ -80,7 +90,7 @@ def _nearest(
         shared = (weighted[start : start + _ROWS_AT_ONCE] @ by_piece).tocoo()
         closeness = shared.data / np.sqrt(sizes[shared.row + start] * sizes[shared.col])
         near = np.flatnonzero((shared.row + start != shared.col) & (closeness > least * _AS_CLOSE))
-        as_close = _count_as_close(shared.row[near], closeness[near])
+        as_close = _count_as_close(shared.row[near], closeness[near], exact)
         kept = (as_close <= MOST_SHARERS) & (closeness[near] > least)
         places = (shared.row[near[kept]], shared.col[near[kept]])
         amounts.append(sparse.csr_array((shared.data[near[kept]], places), shape=shared.shape))
@@ -88,12 +98,9 @@ def _nearest(
     return sparse.vstack(amounts, format="csr"), sparse.vstack(counts, format="csr")
 
 
-def _count_as_close(rows: Integers, closeness: Numbers) -> Integers:
+def _count_as_close(rows: Integers, closeness: Numbers, exact: bool) -> Integers:
     """For each entry, how many in its row are about as close, itself included."""
     ordered = np.sort(2.0 * rows + closeness)  # closeness is at most 1, so rows do not mix
     ends = np.searchsorted(ordered, 2.0 * rows + 1.5)
-    return ends - np.searchsorted(ordered, 2.0 * rows + _AS_CLOSE * closeness)
-
-
-def _in_order(matrix: sparse.csr_array) -> sparse.coo_array:
-    return matrix.sorted_indices().tocoo()
+    least = np.where(exact & (closeness > SAME), SAME, _AS_CLOSE * closeness)
+    return np.asarray(ends - np.searchsorted(ordered, 2.0 * rows + least))

@@ -72,8 +72,7 @@ def find_similar(
     comparisons = _compare_all(assignment, people, progress)
     # Having no added cell in common is no sign of independent work.
     answered = np.array([[c.key in p.answers for c in comparisons[1:]] for p in people], bool)
-    scores = ranking.scores([comparison.evidence for comparison in comparisons], answered)
-    least = ranking.least_score(scores)
+    scores, least = ranking.rank([comparison.evidence for comparison in comparisons], answered)
     rounded = scores.data.round(2)
     wanted = (scores.row < len(students)) & (rounded >= least if top is None else True)
     rows, columns, rounded = scores.row[wanted], scores.col[wanted], rounded[wanted]
