@@ -17,9 +17,8 @@ from gradekit.model.result import Result
 from gradekit.similarity.traces import Answer
 from gradekit.store.course import Course
 from gradekit.store.files import MB, read_submission
-from gradekit.store.standing import Standing, State, standings
+from gradekit.store.standing import State, standings
 
-SOLUTION = "(solution)"
 ADDED_CELLS: CellKey = ("", "Added cells")  # stands for a question, as ids belong to none
 MAX_ANSWER = 50_000  # characters of code, or of prose, for one question; the rest is left out
 
@@ -44,17 +43,14 @@ def the_class(course: Course, assignment: Assignment, skipped: dict[str, str]) -
         folder = course.submitted(assignment.name, student)
         submission = read_submission(folder, course.ignore, course.settings.submission_mb)
         result = None if standing.state is State.STALE else standing.result
+        group = standing.group
+        name = f"{group.name}: {', '.join(group.members)}" if group else standing.student.name
         try:
             if submission.error:
                 raise GradekitError(submission.error)
-            yield Person(student, _name(standing), _answers(assignment, submission.files, result))
+            yield Person(student, name, _answers(assignment, submission.files, result))
         except GradekitError as error:
             skipped[student] = str(error)
-
-
-def _name(standing: Standing) -> str:
-    group = standing.group
-    return f"{group.name}: {', '.join(group.members)}" if group else standing.student.name
 
 
 def the_solution(assignment: Assignment) -> Person:
@@ -64,7 +60,7 @@ def the_solution(assignment: Assignment) -> Person:
         answers |= _by_question(
             notebook, [replace(c, source=_MARKER.sub("", c.source)) for c in cells]
         )
-    return Person(SOLUTION, "The solution", answers, in_class=False)
+    return Person("(solution)", "The solution", answers, in_class=False)
 
 
 def earlier_work(course: Course, assignment: Assignment, folder: Path) -> list[Person]:

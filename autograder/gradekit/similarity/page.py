@@ -12,11 +12,11 @@ from gradekit.model.spreadsheet import as_text
 from gradekit.reports.pages import renderer
 from gradekit.similarity.answers import Person
 from gradekit.similarity.search import Comparison, Pair, Similarity
-from gradekit.similarity.traces import WORD, Answer, Pieces, Trace
+from gradekit.similarity.structure.fingerprints import Pieces
+from gradekit.similarity.traces import WORD, Answer, Trace
 from gradekit.store.files import write_file
 
 MOST_SHOWN = 100  # pairs side by side; the table has them all
-_COLUMNS = ("student_a", "student_b", "score", "cluster", "questions")
 
 render = renderer("gradekit.similarity", "gradekit.reports")
 
@@ -59,21 +59,18 @@ def check_destination(path: Path) -> None:
 
 def write_similarity(found: Similarity, path: Path) -> None:
     check_destination(path)
-    if path.suffix.lower() == ".csv":
-        write_file(path, similarity_table(found).encode(errors="replace"))
-    else:
-        write_file(path, similarity_page(found).encode())
+    text = similarity_table(found) if path.suffix.lower() == ".csv" else similarity_page(found)
+    write_file(path, text.encode(errors="replace"))
 
 
 def similarity_table(found: Similarity) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(_COLUMNS)
+    writer.writerow(("student_a", "student_b", "score", "cluster", "questions"))
     for pair in found.pairs:
         questions = as_text("; ".join(question for _, question in pair.reasons))
-        writer.writerow(
-            [as_text(pair.a.id), as_text(pair.b.id), pair.score, pair.cluster, questions]
-        )
+        students = (as_text(pair.a.id), as_text(pair.b.id))
+        writer.writerow((*students, pair.score, pair.cluster, questions))
     return text.getvalue()
 
 

@@ -15,7 +15,8 @@ from gradekit.model.assignment import Assignment, CellKey, Notebook
 from gradekit.similarity import ranking
 from gradekit.similarity.answers import ADDED_CELLS, Person, earlier_work, the_class, the_solution
 from gradekit.similarity.overlap import Integers, Numbers
-from gradekit.similarity.traces import Answer, Pieces, Trace, traces_of
+from gradekit.similarity.structure.fingerprints import Pieces
+from gradekit.similarity.traces import Answer, Trace, traces_of
 from gradekit.store.course import Course
 
 _WORTH_SHOWING = 2.0  # the odds from which a trace is named as a reason

@@ -2,11 +2,11 @@
 
 import keyword
 import re
-from collections.abc import Collection, Iterator, Sequence, Set
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from enum import StrEnum
 
-from gradekit.similarity.structure.fingerprints import structure_of
+from gradekit.similarity.structure.fingerprints import Pieces, structure_of
 
 TOKENS_IN_A_RUN = 6
 WORDS_IN_A_RUN = 5
@@ -21,8 +21,6 @@ _TOKEN = re.compile(
 # A formula counts as one word, and so does each Chinese or Japanese character.
 WORD = re.compile(r"\$\$?[^$]{1,300}\$\$?|[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 _KEYWORDS = frozenset(keyword.kwlist)
-
-Pieces = Sequence[tuple[int, Collection[int]]]  # a number, and the lines or words that it covers
 
 
 class Trace(StrEnum):
@@ -57,7 +55,7 @@ def traces_of(answer: Answer, wanted: Set[str]) -> dict[Trace, Pieces]:
     words = [(found[0].casefold(), n) for n, found in enumerate(WORD.finditer(answer.prose))]
     lines = enumerate(answer.code.split("\n"), start=1)
     structure = structure_of(answer.cells, wanted)
-    typed = [(hash(code), [n]) for n, line in lines if (code := _typed(line))]
+    typed = [(hash(code), [n]) for n, line in lines if (code := line.partition("#")[0].strip())]
     return {
         Trace.STRUCTURE: structure,
         Trace.TYPED: [*structure, *_runs(tokens, TOKENS_IN_A_RUN), *typed],
@@ -85,10 +83,6 @@ def _split(code: str, wanted: Set[str]) -> tuple[_Located, list[_Located]]:
             tokens.append(("name" if is_own and not is_called else text, line))
         line += text.count("\n")
     return tokens, comments
-
-
-def _typed(line: str) -> str:
-    return line.partition("#")[0].strip()
 
 
 def _runs(located: _Located, length: int) -> Iterator[tuple[int, range]]:

@@ -1,7 +1,7 @@
 """Small overlapping pieces of an answer's structure, each as a number."""
 
 import ast
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Collection, Iterator, Sequence, Set
 from dataclasses import replace
 
 from gradekit.analysis.syntax import parse
@@ -17,11 +17,14 @@ from gradekit.similarity.structure.terms import Term
 
 MAX_CHARACTERS = 30_000  # of a cell; a longer one is compared only as text
 
-Pieces = list[tuple[int, frozenset[int]]]  # each with its lines, counted from 1 over all the cells
+Pieces = list[tuple[int, Collection[int]]]  # a number, and the lines or words that it covers
 
 
 def structure_of(cells: Sequence[str], wanted: Set[str]) -> Pieces:
-    """`wanted` are the names that the assignment itself uses. No cell starts with a blank line."""
+    """`wanted` are the names that the assignment itself uses.
+
+    Lines count from 1 over all the cells, of which none starts with a blank line.
+    """
     try:
         program = _read(cells)
         helpers = {step.target: "helper" for step in walk(program) if step.kind == "def"}

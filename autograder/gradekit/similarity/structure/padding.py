@@ -1,7 +1,7 @@
 """Take out what does not affect the result, and names that only stand for an expression."""
 
 from collections import defaultdict
-from collections.abc import Set
+from collections.abc import Callable, Set
 
 from gradekit.analysis.names import BUILTIN
 from gradekit.similarity.structure import terms
@@ -34,7 +34,7 @@ def without_unused(block: list[Step], needed: Set[str]) -> list[Step]:
     gather(block, [])
     while pending:
         pending += made_from.pop(pending.pop(), ())
-    return _only(block, made_from.keys())
+    return _without(block, lambda step: _changed(step) in made_from)
 
 
 def _changed(step: Step) -> str:
@@ -44,11 +44,11 @@ def _changed(step: Step) -> str:
     return next(iter(terms.names(step.term)), "") if step.kind == "do" else ""
 
 
-def _only(block: list[Step], unused: Set[str]) -> list[Step]:
-    kept = [step for step in block if _changed(step) not in unused]
+def _without(block: list[Step], unwanted: Callable[[Step], bool]) -> list[Step]:
+    kept = [step for step in block if not unwanted(step)]
     for step in kept:
         if step.kind != "def":
-            step.body, step.otherwise = _only(step.body, unused), _only(step.otherwise, unused)
+            step.body, step.otherwise = (_without(b, unwanted) for b in (step.body, step.otherwise))
     return [step for step in kept if not _is_empty(step)]
 
 
@@ -57,10 +57,7 @@ def _is_empty(step: Step) -> bool:
 
 
 def without_printing(block: list[Step]) -> list[Step]:
-    kept = [step for step in block if step.kind != "do" or step.term[:2] != terms.call("print")]
-    for step in kept:
-        step.body, step.otherwise = without_printing(step.body), without_printing(step.otherwise)
-    return kept
+    return _without(block, lambda step: step.kind == "do" and step.term[:2] == terms.call("print"))
 
 
 def without_type_checks(block: list[Step], parameters: Set[str]) -> list[Step]:
@@ -78,7 +75,7 @@ def _work_in(block: list[Step]) -> bool:
 
 
 def _checks_type(test: Term, parameters: Set[str]) -> bool:
-    if test[0] in ("and", "not"):
+    if test[0] in ("And", "Not"):
         return all(_checks_type(part, parameters) for part in test[1:])
     if test[0] == "Eq" and terms.NONE in test:
         return any(part[0] == "name" and part[1] in parameters for part in test[1:])

@@ -10,7 +10,6 @@ from gradekit.similarity.structure.steps import Step
 from gradekit.similarity.structure.terms import NONE, ZERO, Term, call, make, name, value
 
 _USUAL_MODULES = frozenset({"np", "numpy", "math", "pd", "plt"})
-_SAYS_NOTHING = (ast.Pass, ast.Global, ast.Nonlocal, ast.Delete, ast.Assert, ast.Raise)
 
 
 class Reader:
@@ -29,7 +28,7 @@ class Reader:
             self._lines = frozenset(range(node.lineno, last + 1))
             if hasattr(node, "body"):
                 self._compound(node)
-            elif not isinstance(node, _SAYS_NOTHING):
+            else:
                 self._simple(node)
         steps = self._steps
         self._steps, self._lines = outer
@@ -44,7 +43,7 @@ class Reader:
         return step
 
     def _simple(self, node: ast.stmt) -> None:
-        match node:
+        match node:  # any other, such as `pass`, `assert` or `raise`, is left out
             case ast.Assign(targets=targets, value=assigned):
                 term = self._term(assigned)
                 term = self._repeatable(term) if targets[1:] else term

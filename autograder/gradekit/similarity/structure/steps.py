@@ -49,11 +49,11 @@ def with_counting_loops(block: list[Step]) -> list[Step]:
 def _upper_bound(loop: Step) -> tuple[Term, Term] | None:
     """The counter in `i < n`, `i != n` or `i <= n`, and the value at which it stops."""
     match loop.term:
-        case ("not", ("Eq", stop, ("name", counter))) if counter in {s.target for s in loop.body}:
+        case ("Not", ("Eq", stop, ("name", counter))) if counter in {s.target for s in loop.body}:
             return terms.name(counter), stop
-        case ("Lt", ("name", counter), stop) | ("not", ("Eq", ("name", counter), stop)):
+        case ("Lt", ("name", counter), stop) | ("Not", ("Eq", ("name", counter), stop)):
             return terms.name(counter), stop
-        case ("not", ("Lt", last, ("name", counter))):
+        case ("Not", ("Lt", last, ("name", counter))):
             return terms.name(counter), terms.make("Add", last, ONE)
     return None
 
@@ -118,7 +118,7 @@ def _branch(step: Step, ends_loop: bool) -> list[Step]:
         return yes if test in (TRUE, ONE) else no
     joined = _joined(Step("if", test, step.lines, body=yes, otherwise=no))
     test, lines, yes, no = joined.term, joined.lines, joined.body, joined.otherwise
-    if test[0] == "not":
+    if test[0] == "Not":
         test, yes, no = test[1], no, yes
     returned = [s.term if s.kind == "return" else None for s in (*yes, *no)]
     if yes and returned in ([TRUE, FALSE], [FALSE, TRUE]):
@@ -134,7 +134,7 @@ def _joined(outer: Step) -> Step:
             for second, own, other in _either_way(inside[0]):
                 if other == shared:
                     lines = outer.lines | inside[0].lines
-                    return Step("if", terms.make("and", first, second), lines, "", own, shared)
+                    return Step("if", terms.make("And", first, second), lines, "", own, shared)
     return outer
 
 

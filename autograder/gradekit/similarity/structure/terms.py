@@ -10,7 +10,7 @@ from typing import Any
 
 Term = tuple[Any, ...]  # ("name", text), ("value", text), or an operation and then its terms
 
-UNORDERED = frozenset({"Add", "Mult", "Eq", "and", "BitAnd", "BitOr", "keywords"})
+UNORDERED = frozenset({"Add", "Mult", "Eq", "And", "BitAnd", "BitOr", "keywords"})
 _ON_NUMBERS = {"Add": operator.add, "Sub": operator.sub, "Mult": operator.mul, "Lt": operator.lt}
 
 
@@ -40,7 +40,7 @@ def call(function: str, *arguments: Term) -> Term:
 def negated(term: Term) -> Term:
     if term in (TRUE, FALSE):
         return FALSE if term == TRUE else TRUE
-    return term[1] if term[0] == "not" else ("not", term)
+    return term[1] if term[0] == "Not" else ("Not", term)
 
 
 def is_leaf(term: Term) -> bool:
@@ -70,9 +70,9 @@ def _is_small_number(term: Term) -> bool:
 
 
 def _all_of(*tests: Term) -> Term:
-    parts = [part for test in tests for part in (test[1:] if test[0] == "and" else [test])]
+    parts = [part for test in tests for part in (test[1:] if test[0] == "And" else [test])]
     needed = [part for part in parts if part != TRUE]
-    return ("and", *needed) if len(needed) > 1 else needed[0] if needed else TRUE
+    return ("And", *needed) if len(needed) > 1 else needed[0] if needed else TRUE
 
 
 def _is_not_zero(term: Term) -> Term | None:
@@ -117,11 +117,15 @@ def _uncopied(container: Term) -> Term:
     return container
 
 
+def _counts_from_zero(container: Term) -> bool:
+    return container[:-1] == ("call", name("range"), ZERO)
+
+
 def _item(container: Term, index: Term) -> Term:
     container = _uncopied(container)
     if index == ("Slice", NONE, NONE, NONE):
         return call("list", container)
-    if container[:3] == ("call", name("range"), ZERO) and len(container) == 4:
+    if _counts_from_zero(container):
         return index
     if index[:2] == ("Sub", call("len", container)):
         index = ("USub", index[2])
@@ -137,7 +141,8 @@ def _call(*parts: Term) -> Term | None:
         case [("name", "range"), start, stop, ("value", "1")]:
             return call("range", start, stop)
         case [("name", "len"), container]:
-            return _length(_uncopied(container))
+            items = _uncopied(container)
+            return items[3] if _counts_from_zero(items) else ("call", name("len"), items)
         case [("name", "bool"), test]:
             return test
         case [("name", "pow" | "power"), base, exponent]:
@@ -149,18 +154,9 @@ def _call(*parts: Term) -> Term | None:
     return None
 
 
-def _length(container: Term) -> Term:
-    match container:
-        case ("call", ("name", "range"), ("value", "0"), stop):
-            return tuple(stop)
-    return ("call", name("len"), container)
-
-
 # Every comparison becomes <, == or in, or the opposite of one. None leaves a term as it is.
 _RULES: dict[str, Callable[..., Term | None]] = {
-    "not": negated,
     "Not": negated,
-    "and": _all_of,
     "And": _all_of,
     "Or": lambda *tests: negated(_all_of(*map(negated, tests))),
     "Lt": _less,
@@ -176,7 +172,7 @@ _RULES: dict[str, Callable[..., Term | None]] = {
     "Sub": lambda a, b: a if b == ZERO else None,
     "Mult": lambda a, b: a if b == ONE else b if a == ONE else ("Pow", a, TWO) if a == b else None,
     "Div": lambda a, b: a if b == ONE else None,
-    "choice": lambda test, yes, no: ("choice", test[1], no, yes) if test[0] == "not" else None,
+    "choice": lambda test, yes, no: ("choice", test[1], no, yes) if test[0] == "Not" else None,
     "Slice": lambda start, *rest: ("Slice", NONE, *rest) if start == ZERO else None,
     "item": _item,
     "call": _call,
