@@ -19,7 +19,6 @@ from gradekit.similarity.traces import VIEWS_OF_CODE, Trace
 
 # These were fitted to planted copies. docs/similarity.md says how.
 _UNRELATED = 0.15  # code that is no closer than this is no evidence
-_DISTINCTIVE = 15  # from this weight of shared code, more length makes a match hardly any rarer
 _LONG = 200  # each such weight of shared code, some 15 rare lines, adds 1 to the score
 _REWORKED = 0.3  # the odds from code that is only near, as a share of those from the same structure
 _COMMENTS_KEPT = 0.2  # a copier often deletes them
@@ -83,7 +82,7 @@ def _odds_from_code(structure: Overlap, typed: Overlap) -> list[sparse.csr_array
 
 def _odds_from_view(shared: Overlap) -> sparse.csr_array:
     amount = shared.pairs.data / np.sqrt(shared.as_close)
-    length = 0.5 * np.log1p(np.minimum(amount, _DISTINCTIVE)) + amount / _LONG
+    length = 0.5 * np.log1p(amount) + amount / _LONG
     return shared.matrix(np.exp(_bounded(np.log(shared.rarity) + length, shared)))
 
 
