@@ -74,7 +74,7 @@ class Step:
     source: str
     key: int = -1  # names the cell in the frames of errors
     is_test: bool = False
-    talks: bool = False  # it is one end of a test's line, between the judge and the student
+    talks: bool = False  # it is one end of a test's line, or asks for its figures' pictures
     brief: Brief | None = None  # for a judge
     figures: bool = True  # draw them, and show its last value
     spare: bool = False  # may be skipped once such steps have used up their shared allowance

@@ -17,7 +17,7 @@ from gradekit.errors import GradekitError
 from gradekit.grading.pipeline import Graded, grade_submission
 from gradekit.grading.plan import Plan
 from gradekit.grading.prepare import prepare
-from gradekit.grading.prepare.shortcuts import WORTH_IT_FROM, add_shortcuts
+from gradekit.grading.prepare.shortcuts import WORTH_IT_FROM, add_pictures, add_shortcuts
 from gradekit.grading.submitted_files import kept_files
 from gradekit.model.assignment import Assignment
 from gradekit.model.result import Outcome, Result
@@ -162,6 +162,7 @@ def _graders(
         plan = prepare(engine, course, with_autotests(course, assignment), extras)
         if count >= WORTH_IT_FROM:
             add_shortcuts(engine, plan)
+            add_pictures(engine, plan)
         if options.scheduler:
             from gradekit.grading.cluster import ClusterGraders
 

@@ -80,6 +80,7 @@ class NotebookPlan:
     # Shortcuts, by position.
     scripts: dict[int, Script] = field(default_factory=dict)
     given_outputs: dict[int, StepResult] = field(default_factory=dict)
+    pictures: dict[int, list[tuple[str, str]]] = field(default_factory=dict)  # digest and PNG
 
     def role(self, cell: Placed) -> Role | None:
         """None for a cell that the student added."""

@@ -18,7 +18,7 @@ def run_to_show(workspace: Workspace, run: NotebookRun, leaves: Files) -> Outcom
     others = [index for index in code if not plan.test(cells[index]) and index not in known]
     failed = [i for i in run.tests if run.judged[i].finished and not run.passed(i)]
     hung = {index for index in run.tests if not run.judged[index].finished}
-    sources = _visible_code(plan, cells)
+    sources = visible_code(plan, cells)
     acting = [index for index in known if acts_unseen(sources[index])]  # as by writing a file
     needed = supporting(sources, [*others, *failed, *acting]) - hung
     outcomes = workspace.run(cells, needed, figures=others, leaves=leaves)
@@ -36,10 +36,10 @@ def independent_cells(
     plan: NotebookPlan, cells: Sequence[Placed], among: Iterable[int]
 ) -> list[int]:
     """After a global seed, every draw of the student's would change what follows."""
-    sources = _visible_code(plan, cells)
+    sources = visible_code(plan, cells)
     given = {i for i, cell in enumerate(cells) if plan.is_given(cell) and "seed(" not in sources[i]}
     return [i for i in among if sources[i] and i in given and supporting(sources, [i]) <= given]
 
 
-def _visible_code(plan: NotebookPlan, cells: Sequence[Placed]) -> list[str]:
+def visible_code(plan: NotebookPlan, cells: Sequence[Placed]) -> list[str]:
     return [plan.visible_source(cell) if plan.runs(cell) else "" for cell in cells]

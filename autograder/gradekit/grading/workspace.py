@@ -1,7 +1,7 @@
 """Where versions of one notebook are run: an engine, the limits and the files."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gradekit.engine.host.runner import Runner
@@ -37,6 +37,17 @@ class Workspace:
         is_test = self.plan.test(cell) is not None
         return Step(source, index, is_test, figures=figures, spare=cell.own)
 
+    def run_step(self, runner: Runner, cell: Placed, step: Step) -> StepResult:
+        """A figure that equals the one which this cell made for the solution is not drawn again."""
+        is_known = step.figures and self.plan.is_given(cell)
+        known = list(self.plan.pictures.get(cell.position, ())) if is_known else []
+
+        def picture_of(asked: str) -> str:  # one try at each, so that it cannot be searched for
+            digest, picture = known.pop(0) if known else ("", "")
+            return picture if asked == digest else ""
+
+        return runner.run(replace(step, talks=bool(known)), picture_of)
+
     def run(
         self,
         cells: Sequence[Placed],
@@ -52,8 +63,10 @@ class Workspace:
         """
         with self.runner() as runner:
             outcomes = {
-                index: runner.run(
-                    self.step(cell, index, figures=index in figures, whole=index in whole)
+                index: self.run_step(
+                    runner,
+                    cell,
+                    self.step(cell, index, figures=index in figures, whole=index in whole),
                 )
                 for index, cell in enumerate(cells)
                 if self.plan.runs(cell) and (only is None or index in only)

@@ -51,6 +51,7 @@ _IOCTLS = (termios.FIONBIO, termios.FIONREAD, termios.FIOCLEX, termios.FIONCLEX)
 _NEW_NAMESPACE_OR_PARENT = 0x7E020000 | 0x8000  # CLONE_NEW* and CLONE_PARENT, from linux/sched.h
 _SOCKET_TYPE_MASK = 0xF
 _PR_SET_NAME, _PR_GET_NAME = 15, 16
+_BINARY_TREE = 2  # of the calls, which the kernel loads faster than a list
 _SET_MODE_FILTER, _INSTRUCTION_BYTES = 1, 8
 
 
@@ -60,6 +61,8 @@ def compile_filter(*, truncate: bool) -> bytes:
     `truncate` allows that call, which is safe only where something else checks its file.
     """
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.ENOSYS))
+    with contextlib.suppress(OSError):  # from libseccomp 2.5
+        rules.set_attr(seccomp.Attr.CTL_OPTIMIZE, _BINARY_TREE)
 
     def add(action: int, names: str, *conditions: Arg) -> None:
         for name in names.split():

@@ -1,14 +1,20 @@
-"""Turn figures into PNG with one pass of drawing. IPython's own way takes two, to crop them."""
+"""Turn figures into PNG with one pass of drawing, or none. IPython takes two, to crop them."""
 
 import base64
 import io
 import sys
+import threading
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from IPython.core import pylabtools
 
+from gradekit.engine.guest.figure_digest import figure_digest
+
 wanted = True  # false while a step runs whose figures nobody will see
+# How to ask for a picture by its figure's digest. Only the step's own thread may: no fork or other.
+askers: dict[int, Callable[[str], str]] = {}
 
 _MARGIN_INCHES = 0.1
 _print_figure: Any = pylabtools.print_figure
@@ -31,6 +37,9 @@ def _quick_figure(fig: Any, fmt: str = "png", *args: Any, **options: Any) -> Any
     if fmt == "png":  # pages read the picture's description from the PNG itself
         options["metadata"] = {"Description": _described(fig)}
     plain = fmt == "png" and options.get("base64") and fig.axes
+    ask = askers.get(threading.get_native_id())
+    if plain and ask and (picture := ask(figure_digest(fig, options))):
+        return picture
     # Hinting takes a tenth of the time, and text is as clear without it.
     with sys.modules["matplotlib"].rc_context({"text.hinting": "none"}):
         if plain and hasattr(fig.canvas, "buffer_rgba"):

@@ -7,6 +7,7 @@ import json
 import os
 import random
 import sys
+import threading
 import traceback
 from collections.abc import Callable
 from typing import Any
@@ -81,6 +82,7 @@ class Probe:
         self._step, self._error = step, {"error": None}
         self._finished, self._depth, self._observed = False, 0, dict[str, Any]()
         figures.wanted = step["figures"]
+        figures.askers = {threading.get_native_id(): self._ask} if step["talks"] else {}
         if step["is_test"]:
             self._shell.ast_node_interactivity = "last_expr"  # its last value may be its score
 

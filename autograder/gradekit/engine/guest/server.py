@@ -24,7 +24,7 @@ from gradekit.engine.guest.importing import can_be_shared
 from gradekit.engine.guest.probe import Probe
 from gradekit.engine.guest.settling import settle
 from gradekit.engine.guest.shell import channel, make_shell
-from gradekit.engine.job import Limits
+from gradekit.engine.job import PROBE, Limits
 
 MAX_REQUEST = 1 << 20
 _CHANNEL = 3
@@ -146,9 +146,8 @@ class Server:
         with contextlib.suppress(KeyboardInterrupt):
             try:
                 channel.interruptible = True
-                self._shell.run_cell(
-                    step["source"], store_history=bool(step["brief"] or not step["talks"])
-                )
+                is_a_cell = not step["source"].startswith(PROBE)
+                self._shell.run_cell(step["source"], store_history=is_a_cell)
             finally:
                 channel.interruptible = False
         if channel.in_forked_copy:

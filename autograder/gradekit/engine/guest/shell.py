@@ -7,6 +7,7 @@ import contextlib
 import io
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -23,6 +24,7 @@ from traitlets.config import Config
 
 CHUNK = 65_536
 MAX_DISPLAY = 12_000_000
+_MAY_BE_MAGIC = re.compile(r"(?m)[%!?]|^\s*[,;/]")  # IPython's escape characters
 
 
 class Channel:
@@ -165,7 +167,8 @@ class _Transformers(TransformerManager):
         """Plain Python holds no magics, and parsing it is far quicker than looking for them."""
         try:
             with warnings.catch_warnings(action="ignore"):
-                ast.parse("".join(lines))
+                if _MAY_BE_MAGIC.search(source := "".join(lines)):
+                    ast.parse(source)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             return super().do_token_transforms(lines)  # type: ignore[no-untyped-call]
         return lines

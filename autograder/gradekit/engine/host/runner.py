@@ -42,8 +42,8 @@ class Runner:
         """Before it has started: a step that need run only if the process is ever wanted."""
         self._history.append([(step, answers)])
 
-    def run(self, step: Step) -> StepResult:
-        return finish(self.converse(step))
+    def run(self, step: Step, answer: Callable[[str], str] = lambda _: "") -> StepResult:
+        return finish(self.converse(step), answer)
 
     def converse(self, step: Step) -> Conversation:
         spent = self._spare_seconds > SPARE_TIME_LIMITS * self._job.limits.wall_seconds
@@ -76,16 +76,20 @@ class Runner:
         return self._session
 
 
-def finish(conversation: Conversation, answers: Iterable[str] = ()) -> StepResult:
-    """Run a step to its end. When the answers run out, its line is closed."""
-    waiting = iter(answers)
+def finish(conversation: Conversation, answer: Callable[[str], str] = lambda _: "") -> StepResult:
+    """Run a step to its end. An empty answer closes its line."""
     try:
-        next(conversation)
+        message = next(conversation)
         while True:
-            conversation.send(next(waiting, ""))
+            message = conversation.send(answer(message))
     except StopIteration as ended:
         result: StepResult = ended.value
         return result
+
+
+def _in_turn(answers: Iterable[str]) -> Callable[[str], str]:
+    waiting = iter(answers)
+    return lambda _: next(waiting, "")
 
 
 def _before_the_fault(step: Step) -> list[_Done]:
@@ -100,7 +104,7 @@ def _before_the_fault(step: Step) -> list[_Done]:
 def _replay(session: Session, steps: list[_Done]) -> bool:
     """False if a step was stopped this time. It and the rest of its cell are then dropped."""
     for position, (step, answers) in enumerate(steps):
-        if not finish(session.execute(replace(step, figures=False)), answers).finished:
+        if not finish(session.execute(replace(step, figures=False)), _in_turn(answers)).finished:
             del steps[position:]
             return False
     return True

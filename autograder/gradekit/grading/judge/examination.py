@@ -136,7 +136,7 @@ class _Examination:
         test, step = self._plan.test(cell), self._workspace.step(cell, index, figures=figures)
         if test is None or test.inside_because:
             self._code_so_far += [] if test else [step.source]
-            return self._student.run(step)
+            return self._workspace.run_step(self._student, cell, step)
         brief = self._brief(cell, test, self._set_up_judge(cell.position))
         if definitions := _definitions(step.source, self._mentioned):
             self._student.run(Step("\n".join(definitions), index))

@@ -8,11 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import takewhile
 
-from gradekit.engine.job import MB, Ending, Engine, StepResult
+from gradekit.analysis.dependencies import supporting
+from gradekit.engine.host.runner import Runner
+from gradekit.engine.job import MB, Ending, Engine, Step, StepResult
 from gradekit.grading.judge.examination import record_scripts
 from gradekit.grading.plan import NotebookPlan, Plan, Script
 from gradekit.grading.repair.placed import as_written
-from gradekit.grading.shown import independent_cells
+from gradekit.grading.shown import independent_cells, visible_code
 from gradekit.grading.workspace import Workspace
 from gradekit.model.assignment import Files
 
@@ -40,6 +42,39 @@ def add_shortcuts(engine: Engine, plan: Plan) -> None:
         for position, result in first.items()
         if result.ending is Ending.OK and result.outputs == second[position].outputs
     }
+
+
+def add_pictures(engine: Engine, plan: Plan) -> None:
+    """Keep what the instructor's cells draw from the solution's results, for equal figures.
+
+    A student's process can tell whether its figure was known. So this is not for the course site,
+    where a student may hand in again.
+    """
+    notebook = plan.notebooks[0]
+    cells = as_written(notebook.notebook, solved=True)
+    code = [index for index, cell in enumerate(cells) if notebook.runs(cell)]
+    given = {i for i in code if notebook.is_given(cells[i]) and i not in notebook.given_outputs}
+    if plan.draws_variants or "matplotlib.pyplot" not in plan.modules or not given:
+        return
+    workspace = Workspace(engine, plan.limits, notebook, plan.files, plan.assignment.name)
+    with workspace.runner() as runner:
+        for index in sorted(supporting(visible_code(notebook, cells), given).intersection(code)):
+            step = workspace.step(cells[index], index, figures=index in given)
+            if drawn := _drawn_by(runner, step):
+                notebook.pictures[index] = drawn
+
+
+def _drawn_by(runner: Runner, step: Step) -> list[tuple[str, str]]:
+    digests: list[str] = []
+
+    def none_yet(digest: str) -> str:
+        digests.append(digest)
+        return ""
+
+    shown = (out.get("data", {}) for out in runner.run(replace(step, talks=True), none_yet).outputs)
+    pictures = [data["image/png"] for data in shown if "image/png" in data]
+    is_paired = all(digests) and len(digests) == len(pictures)
+    return list(zip(digests, pictures, strict=True)) if is_paired else []
 
 
 def _replies_decide(plan: NotebookPlan, position: int) -> bool:
