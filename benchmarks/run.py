@@ -43,7 +43,7 @@ def against(seconds, stock_seconds):
 
 
 def compare_grading(label, course, name):
-    """Returns the stock course, graded, and our timing."""
+    """Returns the stock course, graded."""
     stock = Stock(course, name)
     one, two = stock.autograde(), stock.autograde_in_two_processes()
     ours = timed(course, "gradekit", "grade", name)
@@ -58,7 +58,9 @@ def compare_grading(label, course, name):
     )
     if label in WITH_FEEDBACK:
         compare_with_feedback(label, course, name, ours.seconds, one + stock.feedback())
-    return stock, ours
+    alone = timed(course, "gradekit", "grade", name, "--force", *stock.first_student())
+    compare_with_cells(label, course, name, (ours.cpu - alone.cpu) / (CLASS - 1))
+    return stock
 
 
 def compare_with_feedback(label, course, name, grading, both):
@@ -69,6 +71,12 @@ def compare_with_feedback(label, course, name, grading, both):
         pages = timed(course, "gradekit", "feedback", name)
         columns[head] = against(grading + pages.seconds, both)
     row("Grading and feedback", Assignment=label, nbgrader=f"{both:.0f} s", **columns)
+
+
+def compare_with_cells(label, course, name, each):
+    bare = [sys.executable, REPO / "benchmarks/bare.py", course / f"source/{name}/{name}.ipynb"]
+    figures = {"gradekit": each, "Bare cells": float(subprocess.check_output(bare))}
+    row("CPU for each", Assignment=label, **{k: f"{1000 * v:.0f} ms" for k, v in figures.items()})
 
 
 def compare(label, ours, stock):
@@ -87,14 +95,9 @@ def section_fit(scratch):
     name = workload.NAME
     for label, plots in (("no plots", False), ("two plots", True)):
         course = fit_course(scratch / f"fit-{plots}", plots, CLASS)
-        stock, ours = compare_grading(f"pandas and scikit-learn, {label}", course, name)
-        one_student = ("--force", *stock.first_student())
-        alone = timed(course, "gradekit", "grade", name, *one_student)
-        each = 1000 * (ours.cpu - alone.cpu) / (CLASS - 1)
-        bare = [sys.executable, REPO / "benchmarks/bare.py", course / f"source/{name}/{name}.ipynb"]
-        figures = {"gradekit": each, "Bare cells": 1000 * float(subprocess.check_output(bare))}
-        row("CPU for each", Assignment=label, **{k: f"{v:.0f} ms" for k, v in figures.items()})
+        stock = compare_grading(f"pandas and scikit-learn, {label}", course, name)
 
+    one_student = ("--force", *stock.first_student())
     for label, extra in (("`grade`, nothing changed", ()), ("`grade --student`", one_student)):
         ours = best_of_three(course, "gradekit", "grade", name, *extra)
         compare(label, ours, best_of_three(stock.folder, "nbgrader", "autograde", name, *extra))
@@ -110,7 +113,7 @@ def section_course(scratch):
     for name in course.assignments():
         assignment = load_assignment(course, name)
         hand_in(course, assignment, simulate(course, assignment, CLASS, seed=7))
-        stock, _ = compare_grading(name, root, name)
+        stock = compare_grading(name, root, name)
         if name == "03-framingham":
             compare_authoring(course, name, stock)
 

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gradekit.model.progress import Progress
 from gradekit.model.site import Terms
 
 if TYPE_CHECKING:
@@ -41,8 +42,6 @@ if TYPE_CHECKING:
     from gradekit.store.term import TermMark
     from gradekit.store.totals.group_work import Group
     from gradekit.targets.gradescope.bundle import Bundled
-
-Progress = Callable[[int, int], None]  # told how many are done, and of how many
 
 
 def _quietly(*_: object) -> None:

@@ -12,6 +12,7 @@ from gradekit.engine.host.choose import why_no_sandbox
 from gradekit.errors import GradekitError
 from gradekit.grading.batch import Options, Summary
 from gradekit.model.assignment import Assignment, Role
+from gradekit.model.progress import Progress
 from gradekit.model.site import SiteRole
 from gradekit.store.course import CONFIG_FILE, Course
 from gradekit.store.files import write_file
@@ -42,9 +43,7 @@ class Demo:
     site: list[str]  # lines that say how to open the course site
 
 
-def run_demo(
-    folder: Path, size: int, say: Callable[[str], None], progress: Callable[[int, int], None]
-) -> Demo:
+def run_demo(folder: Path, size: int, say: Callable[[str], None], progress: Progress) -> Demo:
     unconfined = why_no_sandbox()
     course = _fresh_course(folder, seconds=10 if unconfined else 3)
     say(f"Building {ASSIGNMENT} in {folder}.")

@@ -42,7 +42,7 @@ def demo(
     ] = 30,
 ) -> None:
     """Build an assignment and grade a simulated class."""
-    from gradekit.cli.grade import say_graded, say_standings
+    from gradekit.cli.standings import say_graded, say_standings
     from gradekit.demo import run_demo
 
     with progress("Working") as advance:

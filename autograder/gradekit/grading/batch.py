@@ -20,6 +20,7 @@ from gradekit.grading.prepare import prepare
 from gradekit.grading.prepare.shortcuts import WORTH_IT_FROM, add_pictures, add_shortcuts
 from gradekit.grading.submitted_files import kept_files
 from gradekit.model.assignment import Assignment
+from gradekit.model.progress import Progress
 from gradekit.model.result import Outcome, Result
 from gradekit.store.assignments.register import Rows, register, set_aside
 from gradekit.store.assignments.source import load_assignment, with_autotests
@@ -92,7 +93,7 @@ def grade_class(
     course: Course,
     name: str,
     options: Options,
-    progress: Callable[[int, int], None] = lambda *_: None,
+    progress: Progress = lambda *_: None,
     waiting: Callable[[], None] = lambda: None,
 ) -> Summary:
     name = course.require_assignment(name)
@@ -178,7 +179,7 @@ def _share_out(
     students: list[str],
     current: Fingerprints,
     saver: "_Saver",
-    progress: Callable[[int, int], None],
+    progress: Progress,
 ) -> None:
     """Only a few submissions are in memory at once, however large the class."""
     queue, done = list(reversed(students)), 0

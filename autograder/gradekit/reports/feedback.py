@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment, Files
 from gradekit.model.explanation import Explanations
 from gradekit.model.lateness import Lateness
+from gradekit.model.progress import Progress
 from gradekit.reports.notebook_view import read_inside
 from gradekit.reports.student_page import PageMaker, Work
 from gradekit.store.course import Course
@@ -76,7 +77,7 @@ def write_feedback(
     course: Course,
     assignment: Assignment,
     only: Collection[str] | None = None,
-    progress: Callable[[int, int], None] = lambda *_: None,
+    progress: Progress = lambda *_: None,
     explanations: Explanations | None = None,
 ) -> FeedbackRun:
     """Write the pages of everyone with a current result, and take away those that are outdated."""

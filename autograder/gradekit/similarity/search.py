@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from gradekit.analysis.names import names_in
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment, CellKey, Notebook
+from gradekit.model.progress import Progress
 from gradekit.similarity import ranking
 from gradekit.similarity.answers import ADDED_CELLS, Person, earlier_work, the_class, the_solution
 from gradekit.similarity.overlap import Integers, Numbers
@@ -57,7 +58,7 @@ def find_similar(
     assignment: Assignment,
     against: Sequence[Path] = (),
     top: int | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Similarity:
     """The pairs that score above chance, or else the `top` so many. It changes nothing."""
     folders = dict.fromkeys(folder.resolve() for folder in against)
@@ -84,7 +85,7 @@ def find_similar(
 
 
 def _compare_all(
-    assignment: Assignment, people: list[Person], progress: Callable[[int, int], None] | None
+    assignment: Assignment, people: list[Person], progress: Progress | None
 ) -> list[Comparison]:
     """The added cells first, and then each question."""
     done = [_compare(ADDED_CELLS, ADDED_CELLS[1], people, frozenset(), [])]

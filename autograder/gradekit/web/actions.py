@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gradekit import api
-from gradekit.api import Progress
 from gradekit.errors import GradekitError
+from gradekit.model.progress import Progress
 from gradekit.model.site import Terms
 from gradekit.model.state import State
 from gradekit.reports.pages import counted

@@ -1,7 +1,7 @@
 """Open an assignment on the site, close it, and publish its marks."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
@@ -11,6 +11,7 @@ from gradekit.grading.batch import Options, Summary, cores, grade_class
 from gradekit.grading.live.counting import settle, team_attempts, teams_of_class
 from gradekit.grading.live.intake import require_python
 from gradekit.model.assignment import Assignment
+from gradekit.model.progress import Progress
 from gradekit.model.site import Terms
 from gradekit.model.times import utc_now
 from gradekit.store.course import Course
@@ -26,8 +27,6 @@ from gradekit.store.site.offers import (
 from gradekit.store.site.people import People
 from gradekit.store.site.sources import Sources
 from gradekit.store.standing import Standing, standings
-
-Progress = Callable[[int, int], None]
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path, PurePosixPath
@@ -21,6 +21,7 @@ from gradekit.lms.intake.senders import Senders
 from gradekit.lms.system import System
 from gradekit.lms.vendors import github, moodle
 from gradekit.model.person_keys import Key
+from gradekit.model.progress import Progress
 from gradekit.model.times import spell_date, spell_length
 from gradekit.store import gradebook as tables
 from gradekit.store.course import Course
@@ -43,7 +44,7 @@ def collect(
     matches: Sequence[tuple[str, str]] = (),
     before_due: bool = False,
     force: bool = False,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = lambda done, total: None,
 ) -> CollectReport:
     """`roster` is a class list to read first. `matches` says which student a sender is."""
     if path and course.submitted(assignment, "x").resolve().is_relative_to(path.resolve()):
@@ -133,7 +134,7 @@ class _Collection:
                     f"{student}: has an extension in Moodle, which now applies"
                 )
 
-    def file(self, before_due: bool, force: bool, progress: Callable[[int, int], None]) -> None:
+    def file(self, before_due: bool, force: bool, progress: Progress) -> None:
         course, report, size = self._course, self.report, 0
         for student, attempts in sorted(self._attempts.items()):
             folder = course.submitted(self._assignment, student)

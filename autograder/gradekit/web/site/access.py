@@ -56,7 +56,7 @@ def sign_in(user: User) -> None:
 def sign_in_from_lms(role: str, person: str, name: str, assignment: str | None) -> Response:
     sign_in(user := User(SiteRole(role), person, name))
     if assignment and user.role is SiteRole.INSTRUCTOR:
-        place = url_for("instructor.assignment", name=assignment)
+        place = url_for("instructor.assignments.assignment", name=assignment)
     elif assignment and user.role is SiteRole.STUDENT:
         place = url_for("student.assignment", name=assignment)
     else:

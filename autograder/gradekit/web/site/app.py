@@ -98,7 +98,7 @@ def _refusal(error: Exception) -> tuple[int, str]:
         if status == 413 and request.blueprint in ("student", "links"):
             return status, str(TooLarge(site().settings.upload_mb))
         return status, error.description or ""
-    for_staff = request.blueprint in ("staff", "instructor", "marking", "lti")
+    for_staff = not {"staff", "instructor", "marking", "lti"}.isdisjoint(request.blueprints)
     if isinstance(error, GradekitError) and (for_staff or isinstance(error, Refusal)):
         return status_of(error), str(error)
     # The route is named, and not the address, which may be a personal link.

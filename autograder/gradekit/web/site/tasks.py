@@ -5,8 +5,8 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from gradekit.api import Progress
 from gradekit.errors import GradekitError
+from gradekit.model.progress import Progress
 from gradekit.web.actions import Report
 
 

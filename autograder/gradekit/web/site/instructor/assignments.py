@@ -1,24 +1,23 @@
-"""What only instructors can do: run an assignment, and keep the lists of students and staff."""
+"""Run an assignment, from opening it to exporting its marks."""
 
-import io
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from flask import Blueprint, abort, g, redirect, request, send_file, url_for
+from flask import Blueprint, abort, request, send_file
 from flask.typing import ResponseReturnValue
 
 from gradekit import api
-from gradekit.api import Progress
 from gradekit.errors import GradekitError
-from gradekit.model.site import SiteRole, Terms
+from gradekit.model.progress import Progress
+from gradekit.model.site import Terms
 from gradekit.web import actions
 from gradekit.web.actions import Report, read_matches
-from gradekit.web.refusals import status_of
 from gradekit.web.site.context import download, memory, offline_page, page, site
+from gradekit.web.site.instructor.forms import attachment, back, typed
 from gradekit.web.site.staff_upload import StaffUpload
 
-routes = Blueprint("instructor", __name__, url_prefix="/staff")
+routes = Blueprint("assignments", __name__)
 
 
 @routes.before_request
@@ -26,15 +25,6 @@ def require_assignment() -> None:
     name = (request.view_args or {}).get("name")
     if name is not None and name not in site().course.assignments():
         abort(404, "The course has no assignment of that name.")
-
-
-@routes.errorhandler(GradekitError)
-def explain(error: GradekitError) -> ResponseReturnValue:
-    """A form's refusal shows on the page that the form is on."""
-    if request.method != "POST":
-        status = status_of(error)
-        return page("refusal.html", status=status, message=str(error)), status
-    return _back(Report(str(error), failed=True))
 
 
 @routes.get("/assignments/<name>")
@@ -85,17 +75,17 @@ def run_step(name: str, step: str) -> ResponseReturnValue:
 
 @routes.post("/assignments/<name>/withdraw")
 def withdraw(name: str) -> ResponseReturnValue:
-    return _back(actions.withdraw(site().course, name))
+    return back(actions.withdraw(site().course, name))
 
 
 @routes.post("/assignments/<name>/deadline")
 def set_deadline(name: str) -> ResponseReturnValue:
-    return _back(Report(api.due(site().course, name, _typed("when")).summary))
+    return back(Report(api.due(site().course, name, typed("when")).summary))
 
 
 @routes.post("/assignments/<name>/extension")
 def set_extension(name: str) -> ResponseReturnValue:
-    return _back(Report(api.extend(site().course, name, _typed("student"), _typed("when"))))
+    return back(Report(api.extend(site().course, name, typed("student"), typed("when"))))
 
 
 @routes.post("/assignments/<name>/collect")
@@ -126,7 +116,7 @@ def similar(name: str) -> ResponseReturnValue:
 @routes.get("/assignments/<name>/marks.csv")
 def export(name: str) -> ResponseReturnValue:
     written = _written(lambda path: api.export(site().course, name, path))
-    return _attachment(written, f"{name}.csv")
+    return attachment(written, f"{name}.csv")
 
 
 @routes.post("/assignments/<name>/export")
@@ -135,7 +125,7 @@ def export_into(name: str) -> ResponseReturnValue:
         target = site().staff.place_to_fill_in(name, path)
         column = request.form.get("column", "").strip()
         found = api.export_into(site().course, name, path, target, column=column or None)
-    return _back(actions.filled_in(found, target.name, api.assignment(site().course, name).points))
+    return back(actions.filled_in(found, target.name, api.assignment(site().course, name).points))
 
 
 @routes.get("/assignments/<name>/export")
@@ -161,91 +151,21 @@ def attempt_file(name: str, student: str, number: int) -> ResponseReturnValue:
 @routes.post("/assignments/<name>/students/<student>/attempts/<int:number>")
 def make_count(name: str, student: str, number: int) -> ResponseReturnValue:
     site().staff.make_count(name, student, number)
-    return _back(Report(f"Attempt {number} of {student} now counts. Press Grade to grade it."))
+    return back(Report(f"Attempt {number} of {student} now counts. Press Grade to grade it."))
 
 
 @routes.get("/term.csv")
 def term_table() -> ResponseReturnValue:
     marks = api.term(site().course)
-    return _attachment(_written(lambda path: api.export_term(marks, path)), "term.csv")
-
-
-@routes.get("/people")
-def everyone() -> ResponseReturnValue:
-    students, staff = site().people.students(), site().people.staff()
-    upload_pass = {"pass": memory().large_upload_pass}
-    return page("staff_people.html", students=students, staff=staff, upload_pass=upload_pass)
-
-
-@routes.post("/people/roster")
-def read_class_list() -> ResponseReturnValue:
-    with StaffUpload(request.files.get("file")) as path:
-        return _back(actions.read_class_list(site().course, path))
-
-
-@routes.get("/people/links.csv")
-def all_links() -> ResponseReturnValue:
-    return _attachment(site().links.table()[0], "links.csv")
-
-
-@routes.post("/people/<any(student, staff):kind>/new-link")
-def new_link(kind: str) -> ResponseReturnValue:
-    person = request.form.get("person", "")
-    _refuse_self(kind, person)
-    site().people.revoke(person, is_staff=kind == "staff")
-    return _show_link(f"The old link of {person} no longer works. The new one is:", kind, person)
-
-
-@routes.post("/people/staff")
-def add_staff() -> ResponseReturnValue:
-    role = SiteRole.INSTRUCTOR if request.form.get("role") == "instructor" else SiteRole.TA
-    _refuse_self("staff", name := " ".join(_typed("person").split()))
-    site().people.add_staff(name, role)
-    return _show_link(f"Send {name} this link, and nobody else:", "staff", name)
-
-
-@routes.post("/people/staff/remove")
-def remove_staff() -> ResponseReturnValue:
-    _refuse_self("staff", person := request.form.get("person", ""))
-    site().people.remove_staff(person)
-    return _back(Report(f"{person} can no longer sign in."))
-
-
-def _back(notice: Report | None = None) -> ResponseReturnValue:
-    if notice:
-        memory().notices[g.session] = notice
-    name = (request.view_args or {}).get("name")
-    return redirect(url_for(".assignment", name=name) if name else url_for(".everyone"), 303)
+    return attachment(_written(lambda path: api.export_term(marks, path)), "term.csv")
 
 
 def _start(name: str, label: str, job: Callable[[Progress], Report]) -> ResponseReturnValue:
     memory().tasks.start(name, label, job)
-    return _back()
-
-
-def _typed(field: str) -> str:
-    if not (text := request.form.get(field, "").strip()) or len(text) > 200:
-        raise GradekitError("A box was empty or too full, so nothing was changed.")
-    return text
-
-
-def _refuse_self(kind: str, person: str) -> None:
-    if kind == "staff" and person == g.user.id:
-        raise GradekitError(
-            "That would sign you out. Ask another instructor, or use `gradekit staff`."
-        )
-
-
-def _show_link(summary: str, kind: str, person: str) -> ResponseReturnValue:
-    found = site().links.of([person], is_staff=kind == "staff")
-    return _back(Report(summary, link=found[person]))
+    return back()
 
 
 def _written(write: Callable[[Path], object]) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         write(path := Path(folder, "written"))
         return path.read_bytes()
-
-
-def _attachment(content: bytes, filename: str) -> ResponseReturnValue:
-    return send_file(io.BytesIO(content), "text/csv", as_attachment=True, download_name=filename)
