@@ -18,8 +18,10 @@ class Inert(Preprocessor):
     def preprocess_cell(self, cell: Any, resources: Any, index: int) -> tuple[Any, Any]:
         folder = Path(resources["metadata"].get("path", ""))
         flags = cell.metadata.get("nbgrader", {})
+        # nbgrader's own autograde lets an added cell call itself locked, but takes its id away.
+        is_given = "grade_id" in flags and flags.get("locked", False)
         author = Author(
-            trusted=cell.cell_type == "markdown" and flags.get("locked", False),
+            trusted=cell.cell_type == "markdown" and is_given,
             macros=resources.setdefault("gradekit_macros", {}),
             read_file=functools.partial(read_inside, folder),
         )
