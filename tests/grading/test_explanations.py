@@ -73,6 +73,12 @@ SLIPS = [
     ("rms", "def rms(v):\n    found = []\n    for item in v:\n        found.append(item)\n    return np.cosh(np.array(found)).max()", "example", None, []),
     # Setting `k` to 1 would pass too, but there is nothing wrong with its value.
     ("rms", "def rms(v):\n    k = 0.37\n    return k * np.sqrt(np.mean(v**2))", "line", 3, ["a factor too many"]),
+    # A longer `range` would pass, but it changes a value that serves every other input well.
+    ("find", "def find(x, items):\n    for i in range(len(items)):\n        if not items or x <= items[i]:\n            return i\n        if x > items[-1]:\n            return len(items)", "line", 6, ["with no `return`. One change there makes the tests pass.\n"]),
+    # The count could be put right where it is made or where it is used, so both lines are named.
+    ("rms", "def rms(v):\n    last = np.argsort(v).max()\n    return np.sqrt(sum(v[i]**2 for i in range(last)) / len(v))", "line", 2, ["So would a change to line 3"]),
+    # There are too many slips to mend, but one edit puts most of the results right.
+    ("rms", "def rms(v):\n    size = np.sqrt(np.sum(v**2) * len(v))\n    size += tuple(v) == (1, 7)\n    size += 3 * (tuple(v) == (1, 7))\n    return size", "line", 2, ["puts some of it right"]),
     # Some of the edits to this one square a number for ever.
     ("spread", "def spread(v):\n    n = 2\n    while n < 2:\n        n *= n\n    return max(v) - min(v) + n", "line", 5, []),
 ]  # fmt: skip

@@ -8,17 +8,20 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gradekit.analysis.edits.slips import altered
-from gradekit.analysis.edits.vocabulary import Vocabulary
+from gradekit.analysis.edits.vocabulary import Vocabulary, is_text, names_read
 
 HOLE = "§"
 _FACTOR, _TERM = "a factor or a divisor is missing", "a term is missing"
+_NOT = "not §"
+_POWER = "its power is not right"
 _FUNCTION = "a function has still to be applied to it"
+POSITION = "it is a position, and not the item at that position"
 _OFTEN_FORGOTTEN = ("abs", "sorted", "list", "len", "np.sqrt", "np.exp", "np.log", "np.sum")
 _ALWAYS = {
     "it is out by one": ("§ + 1", "§ - 1"),
     _FACTOR: ("§ * 2", "§ / 2"),
-    "its power is not right": ("§ ** 2", "1 / §"),
-    "it is the opposite of what is needed": ("1 - §", "~§", "not §"),
+    _POWER: ("§ ** 2", "1 / §"),
+    "it is the opposite of what is needed": ("1 - §", "~§", _NOT),
     "its shape is not the one that is needed": ("§.T", "§[:, None]", "§.ravel()"),
     "its order is not the one that is needed": ("§[::-1]",),
     "only a part of it is needed": ("§[0]", "§[1]", "§[-1]"),
@@ -29,6 +32,15 @@ class Addition(NamedTuple):
     why: str
     template: str
     may_redo: bool = False  # as sorting does: it could hide a slip in the lines above
+
+
+def fitting(candidates: list[Addition], node: ast.expr) -> list[Addition]:
+    """Arithmetic on a condition or on text could pass only by accident."""
+    if isinstance(node, (ast.Compare, ast.BoolOp)):
+        return [a for a in candidates if a.template == _NOT or a.why == _FUNCTION]
+    if is_text(node):
+        return []
+    return candidates if names_read(node) else [a for a in candidates if not a.may_redo]
 
 
 def additions(words: Vocabulary) -> Iterator[Addition]:
@@ -46,9 +58,9 @@ def additions(words: Vocabulary) -> Iterator[Addition]:
     for name in sorted(words.parameters):
         yield from (Addition(_FACTOR, f"§ {operator} len({name})") for operator in "*/")
         yield from (Addition(_TERM, f"§ {operator} {name}") for operator in "+-")
-        yield Addition("it is a position, and not the item at that position", f"{name}[§]")
+        yield Addition(POSITION, f"{name}[§]")
     for piece in (piece for piece in words.expressions if isinstance(piece, ast.BinOp)):
         why = _TERM if isinstance(piece.op, (ast.Add, ast.Sub)) else _FACTOR
-        why = "a power is missing" if isinstance(piece.op, ast.Pow) else why
+        why = _POWER if isinstance(piece.op, ast.Pow) else why
         for side in ("left", "right"):
             yield Addition(why, ast.unparse(altered(piece, **{side: ast.Name(HOLE)})))

@@ -10,6 +10,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from gradekit.analysis.edits.additions import POSITION
 from gradekit.analysis.edits.slips import altered, slips
 from gradekit.analysis.edits.vocabulary import Vocabulary, is_text, name_of
 from gradekit.analysis.names import BUILTIN
@@ -17,7 +18,8 @@ from gradekit.analysis.names import BUILTIN
 Change = tuple[str, ast.expr]
 
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow)
-_ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq)
+_ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq)
+_ARRAYS = (ast.Name, ast.Attribute, ast.Subscript, ast.List)  # as they may be written
 _NEIGHBOURS = (
     "log log10 log2 log1p exp", "sum mean prod cumsum", "mean median", "std var", "min max",
     "argmin argmax", "max argmax", "min argmin", "minimum maximum", "sin cos tan", "any all",
@@ -25,8 +27,8 @@ _NEIGHBOURS = (
     "hstack vstack column_stack", "sqrt square", "isna notna", "remove pop", "list tuple set",
     "radians degrees", "int float round", "sort argsort", "keys values items", "loc iloc",
     "predict predict_proba", "transform fit_transform", "set_xlabel set_ylabel", "size count",
-    "len sum", "mean nanmean",
-    "median nanmedian", "plot scatter", "idxmin idxmax", "ffill bfill",
+    "len sum", "mean nanmean", "median nanmedian", "plot scatter", "idxmin idxmax", "max idxmax",
+    "min idxmin", "ffill bfill",
 )  # fmt: skip
 _OPTIONS = (  # that are often forgotten
     ("sum mean median std var min max argmax argmin any all concatenate stack", "axis", (0, 1)),
@@ -100,6 +102,10 @@ def _of_name(node: ast.Name, words: Vocabulary) -> Iterator[Change]:
     if node.id in words.parameters | words.built_up:
         copied = ast.Call(ast.Attribute(node, "copy"), [], [])
         yield f"`{node.id}`: this is the object itself, not a copy, so changes are shared", copied
+    for name in sorted(words.parameters) if node.id in words.counters else ():
+        yield f"`{node.id}`: {POSITION}", ast.Subscript(ast.Name(name), node)
+    for item in words.items:
+        yield f"the name `{node.id}`", item
     for name in sorted(words.globals) if node.id in words.globals else ():
         yield f"the name `{node.id}`", ast.Name(name)
     if node.id not in (known := words.globals.union(words.names, BUILTIN)):
@@ -130,6 +136,9 @@ def _of_arithmetic(node: ast.BinOp, _: Vocabulary) -> Iterator[Change]:
             altered(node, left=node.right, right=node.left),
         )
     left, right = node.left, node.right
+    if isinstance(node.op, ast.Add) and all(isinstance(n, _ARRAYS) for n in (left, right)):
+        joined = ast.Call(ast.Attribute(ast.Name("np"), "append"), [left, right], [])
+        yield f"the operator in {quoted(node)}: it adds arrays, and does not join them", joined
     if isinstance(left, ast.BinOp) and _is_product(left) == _is_product(node):
         yield f"{quoted(node)}: it has terms or factors that do not belong", left.left
     if isinstance(node.op, ast.Pow) and isinstance(left, ast.Constant):
@@ -158,6 +167,8 @@ def _of_constant(node: ast.Constant, words: Vocabulary) -> Iterator[Change]:
     if isinstance(value, (int, float)) and not isinstance(value, bool):
         others += [ast.Constant(number) for number in (value - 1, 0, 1, value * 2, value / 2)]
         yield "the sign", ast.UnaryOp(ast.USub(), node)
+    for name in words.unused:
+        yield f"{_the_constant(node)}: it stays the same, whatever is passed in", ast.Name(name)
     if value in words.names:
         yield f"the quotes round `{value}`", ast.Name(str(value))
     yield from ((_the_constant(node), other) for other in others)
@@ -176,6 +187,9 @@ def _of_call(node: ast.Call, words: Vocabulary) -> Iterator[Change]:
         for other in _off_by_one(argument):
             arguments = [*node.args[:number], other, *node.args[number + 1 :]]
             yield f"the bounds of `{name}`", altered(node, args=arguments)
+    if name in ("zeros", "zeros_like", "ones", "empty"):
+        gaps = ast.BinOp(node, ast.Mult(), ast.Attribute(ast.Name("np"), "nan"))
+        yield f"the values that `{name}` starts with", gaps
     needless = f"what `{name}` does to the value here"
     if node.args:
         yield needless, node.args[0]
@@ -208,15 +222,14 @@ def _of_keywords(node: ast.Call, name: str, words: Vocabulary) -> Iterator[Chang
     added = [keyword for function, keyword in words.keywords if function == name]
     for functions, option, values in _OPTIONS:
         added += [ast.keyword(option, ast.Constant(v)) for v in values if name in functions.split()]
+    for table in sorted(words.parameters) if name in ("DataFrame", "Series") else ():
+        added += [ast.keyword(a, ast.Attribute(ast.Name(table), a)) for a in ("index", "columns")]
     for keyword in added:
         rest = [other for other in node.keywords if other.arg != keyword.arg]
         what = f"the `{keyword.arg}` argument"
         if len(rest) == len(node.keywords):
             what = f"the {'axis' if keyword.arg == 'axis' else 'optional arguments'} of `{name}`"
         yield what, altered(node, keywords=[*rest, keyword])
-        for mistaken in rest if len(rest) == len(node.keywords) else ():
-            renamed = [altered(k, arg=keyword.arg) if k is mistaken else k for k in rest]
-            yield f"the name of the `{mistaken.arg}` argument", altered(node, keywords=renamed)
 
 
 def _of_attribute(node: ast.Attribute, words: Vocabulary) -> Iterator[Change]:

@@ -2,12 +2,13 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gradekit.analysis.edits.changes import quoted
 from gradekit.analysis.edits.slips import altered
 from gradekit.analysis.edits.vocabulary import (
+    FROM_OUTSIDE,
     Vocabulary,
     names_changed,
     names_read,
@@ -17,12 +18,15 @@ from gradekit.analysis.edits.vocabulary import (
 
 _LOOPS = (ast.For, ast.While)
 _GIVES_NONE = re.compile(r"\.(append|extend|insert|remove|reverse|shuffle|sort|update)\(|inplace=")
+_STATISTIC = re.compile(r"\b\w+(?=\.(?:mean|std|min|max)\()")
+OTHER_DATA = ": they are taken from the wrong data"
 _INDENTED = "how far it is indented"
+_NO_RETURN = "the end of the function, which can be reached with no `return`"
 
 
 class Rewrite(NamedTuple):
     what: str
-    new: list[ast.stmt]
+    new: Sequence[ast.stmt]
     at: ast.stmt | None = None  # whose line is named, if not that of the first one replaced
     replaces: int = 1  # statements in a row
 
@@ -34,6 +38,7 @@ def rewrites(statement: ast.stmt, later: list[ast.stmt], words: Vocabulary) -> I
         yield from _with_a_return(statement, words)
     if isinstance(statement, (*_LOOPS, ast.If)):
         yield from _moved_out(statement)
+        yield from _turned_inside_out(statement)
     else:
         yield from _renamed(statement, words)
     if later:
@@ -52,13 +57,14 @@ def rewrites(statement: ast.stmt, later: list[ast.stmt], words: Vocabulary) -> I
                 yield Rewrite("the operator", [altered(statement, op=other())])
             anew = ast.Assign([target], ast.BinOp(target, operator, value))
             yield Rewrite(f"how {quoted(target)} is changed in place", [anew])
-            yield Rewrite("the operator", [ast.Assign([target], value)])
         case ast.Break() | ast.Continue():
             opposite = ast.Continue() if isinstance(statement, ast.Break) else ast.Break()
             yield Rewrite("how the loop goes on", [opposite])
 
 
 def removals(statement: ast.stmt) -> Iterator[Rewrite]:
+    if isinstance(statement, ast.AugAssign):
+        yield Rewrite("the operator", [ast.Assign([statement.target], statement.value)])
     match statement:
         case ast.If(test=test, orelse=rest):
             yield Rewrite(f"the case {quoted(test)}, which spoils the result", rest or [ast.Pass()])
@@ -76,7 +82,7 @@ def insertions(statement: ast.stmt, is_last: bool, words: Vocabulary) -> Iterato
         if isinstance(piece, ast.Assign) and names_changed(piece) - names_read(piece):
             continue
         lacking = _lacking(piece)
-        yield Rewrite(f"what comes before this line: {lacking}", [piece, statement])
+        yield Rewrite(f"what must happen before this line runs: {lacking}", [piece, statement])
         if is_last and not isinstance(statement, ast.Return):
             what = f"what comes after this line: {lacking}"
             yield Rewrite(what, [statement, piece], _last_in(statement))
@@ -84,11 +90,10 @@ def insertions(statement: ast.stmt, is_last: bool, words: Vocabulary) -> Iterato
 
 def endings(last: ast.stmt, words: Vocabulary) -> Iterator[Rewrite]:
     """For a function that can run past its last statement."""
-    what = "the end of the function, which can be reached with no `return`"
     for piece in words.statements if isinstance(last, (*_LOOPS, ast.If)) else ():
         is_simple = isinstance(piece, ast.Return) and len(list(ast.walk(piece))) < 10
         if is_simple:
-            yield Rewrite(what, [last, piece], _last_in(last))
+            yield Rewrite(_NO_RETURN, [last, piece], _last_in(last))
 
 
 def _lacking(piece: ast.stmt) -> str:
@@ -115,7 +120,8 @@ def _with_a_return(statement: ast.stmt, words: Vocabulary) -> Iterator[Rewrite]:
                 )
         case ast.For() | ast.While():
             for name in words.names:
-                yield Rewrite(what, [statement, ast.Return(ast.Name(name))], _last_in(statement))
+                ended = [statement, ast.Return(ast.Name(name))]
+                yield Rewrite(_NO_RETURN, ended, _last_in(statement))
 
 
 def _of_assignment(statement: ast.Assign, words: Vocabulary) -> Iterator[Rewrite]:
@@ -132,11 +138,8 @@ def _of_assignment(statement: ast.Assign, words: Vocabulary) -> Iterator[Rewrite
             what = f"the assignment, which throws the earlier value of {quoted(target)} away"
             yield Rewrite(what, [ast.AugAssign(target, ast.Add(), value)])
         case [_, _, *_]:
-            apart: list[ast.stmt] = [ast.Assign([target], value) for target in statement.targets]
+            apart = [ast.Assign([target], value) for target in statement.targets]
             yield Rewrite("the assignment, which gives one object several names", apart)
-    if isinstance(value, (ast.Name, ast.Subscript)):
-        turned = ast.Assign([value], statement.targets[0])
-        yield Rewrite("which way round the assignment is", [turned])
     if isinstance(value, ast.Call) and _GIVES_NONE.search(ast.unparse(value)):
         what = "the assignment: what does the call on its right give back?"
         yield Rewrite(what, [ast.Expr(value)])
@@ -151,6 +154,32 @@ def _renamed(statement: ast.stmt, words: Vocabulary) -> Iterator[Rewrite]:
     for old in sorted(repeated - names_set(statement) - {"np", "pd", "plt"}):
         for new in words.names if old in words.globals.union(words.names) else ():
             yield Rewrite(words.about_the_name(old, new), [renamed(statement, {old: new})])
+        if old in words.locals and f"[{old}]" in (text := ast.unparse(statement)):
+            opposite = ast.parse(text.replace(f"[{old}]", f"[~{old}]")).body
+            yield Rewrite(f"`{old}`: it is the opposite of what is needed", opposite)
+    outside = [name for name in dict.fromkeys(names) if name in words.globals - words.shared]
+    if len(outside) == len(words.unused) > 1:
+        passed_in = renamed(statement, dict(zip(outside, words.unused, strict=True)))
+        yield Rewrite(f"the name `{outside[0]}`{FROM_OUTSIDE}", [passed_in])
+    yield from _with_other_statistics(statement, words)
+
+
+def _with_other_statistics(statement: ast.stmt, words: Vocabulary) -> Iterator[Rewrite]:
+    """As when new data are scaled by their own mean and spread."""
+    text = ast.unparse(statement)
+    taken = _STATISTIC.findall(text)
+    for old in sorted({name for name in taken if taken.count(name) > 1}):
+        for new in words.names:
+            changed = _STATISTIC.sub(lambda m: new if m[0] == old else m[0], text)  # noqa: B023
+            what = f"the statistics of `{old}`{OTHER_DATA}"
+            yield Rewrite(what, ast.parse(changed).body)
+
+
+def _turned_inside_out(outer: ast.stmt) -> Iterator[Rewrite]:
+    match outer:
+        case ast.For(body=[ast.For() as inner]):
+            swapped = altered(inner, body=[altered(outer, body=inner.body)])
+            yield Rewrite("the order of this loop and the one inside it", [swapped])
 
 
 def _moved_out(block: ast.For | ast.While | ast.If) -> Iterator[Rewrite]:
@@ -158,6 +187,9 @@ def _moved_out(block: ast.For | ast.While | ast.If) -> Iterator[Rewrite]:
     if first is not last and not block.orelse:
         yield Rewrite(_INDENTED, [altered(block, body=block.body[:-1]), last], last)
     if not isinstance(block, _LOOPS):
+        if len(block.orelse) > 1:
+            shorter = altered(block, orelse=block.orelse[:-1])
+            yield Rewrite(_INDENTED, [shorter, block.orelse[-1]], block.orelse[-1])
         return
     if first is not last and isinstance(first, ast.Assign):
         what = "this line, which starts afresh on each pass of the loop"
@@ -168,7 +200,9 @@ def _moved_out(block: ast.For | ast.While | ast.If) -> Iterator[Rewrite]:
 
 
 def _moved_in(statement: ast.stmt, after: ast.stmt, words: Vocabulary) -> Iterator[Rewrite]:
-    if isinstance(statement, (*_LOOPS, ast.If)) and not isinstance(after, ast.Return):
+    if isinstance(after, ast.Return):
+        return
+    if isinstance(statement, (*_LOOPS, ast.If)):
         yield Rewrite(_INDENTED, [altered(statement, body=[*statement.body, after])], after, 2)
     is_needed_first = (names_set(statement) - names_read(statement)) & names_read(after)
     changes = names_changed(statement) & names_read(after) or names_changed(after) & names_read(

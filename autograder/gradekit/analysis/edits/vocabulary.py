@@ -20,11 +20,14 @@ class Vocabulary:
     names: list[str] = field(default_factory=list)
     parameters: set[str] = field(default_factory=set)
     globals: set[str] = field(default_factory=set)  # of the notebook, and not set in this scope
+    shared: set[str] = field(default_factory=set)  # the names that right answers read
     locals: set[str] = field(default_factory=set)  # that hold the work of earlier lines
     built_up: set[str] = field(default_factory=set)  # that a loop changes
     named_numbers: set[str] = field(default_factory=set)  # as in `g = 9.81`
     counters: set[str] = field(default_factory=set)  # of its `for` loops
     has_loop: bool = False
+    items: list[ast.expr] = field(default_factory=list)  # its own, such as `path[t]`
+    unused: list[str] = field(default_factory=list)  # parameters that it never reads
     constants: list[ast.Constant] = field(default_factory=list)
     functions: list[ast.expr] = field(default_factory=list)
     methods: list[ast.Call] = field(default_factory=list)  # with only constants as arguments
@@ -53,10 +56,19 @@ def vocabulary(scope: Scope, outside: set[str], right: list[ast.Module]) -> Voca
     loops = [node for node in ast.walk(scope) if isinstance(node, (ast.For, ast.While))]
     changed = set[str]().union(*(names_changed(line) for loop in loops for line in loop.body))
     words.built_up, words.has_loop = changed & own, bool(loops)
+    read = [n for n in ast.walk(scope) if isinstance(getattr(n, "ctx", None), ast.Load)]
+    items = (n for n in read if isinstance(n, ast.Subscript) and names_read(n) & words.counters)
+    words.items = list({ast.unparse(item): item for item in items}.values())
+    words.unused = unused_parameters(scope)
     known, seen = own | outside, set[str]()
     for donor in filter(None, (_counterpart(tree, scope) for tree in right)):
+        words.shared |= names_read(donor)
         spelt_out = _without_locals(donor)
-        trees = (donor, *spelt_out, *_with_their_locals(donor, known, words.locals))
+        theirs = words.locals | words.counters
+        adapted = (
+            p for part in (donor, *spelt_out) for p in _with_their_locals(part, known, theirs)
+        )
+        trees = (donor, *spelt_out, *adapted)
         for node in (node for tree in trees for node in ast.walk(tree)):
             if isinstance(node, ast.Call):
                 _take_call(node, words, known)
@@ -230,6 +242,11 @@ def names_changed(statement: ast.AST) -> set[str]:
 
 def parameters_of(scope: ast.AST) -> set[str]:
     return {node.arg for node in ast.walk(scope) if isinstance(node, ast.arg)}
+
+
+def unused_parameters(scope: ast.AST) -> list[str]:
+    names = {node.id for node in ast.walk(scope) if isinstance(node, ast.Name)}
+    return [n.arg for n in ast.walk(scope) if isinstance(n, ast.arg) and n.arg not in names]
 
 
 def is_a_named_number(value: ast.AST) -> bool:

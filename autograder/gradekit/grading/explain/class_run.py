@@ -2,9 +2,10 @@
 
 import ast
 import contextlib
+import functools
 import logging
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 from gradekit.analysis.syntax import parse
@@ -15,7 +16,7 @@ from gradekit.grading.explain.explainer import Explainer, RightAnswers
 from gradekit.grading.prepare import prepare
 from gradekit.grading.repair.locate import locate
 from gradekit.grading.repair.placed import Placed
-from gradekit.model.assignment import Assignment, CellKey, Files, Role
+from gradekit.model.assignment import Assignment, CellKey, Files, Notebook, Question, Role
 from gradekit.model.result import Outcome, Result
 from gradekit.store.assignments.source import with_autotests
 from gradekit.store.course import Course
@@ -67,7 +68,7 @@ def _files(course: Course, assignment: Assignment, student: str) -> Files:
 def _right_answers(
     course: Course, assignment: Assignment, results: dict[str, Result]
 ) -> RightAnswers:
-    """A few different ones for each question, from the submissions with the highest marks."""
+    """A few for each question, from the highest marks, unlike each other and the solution."""
     found: dict[CellKey, dict[str, list[Placed]]] = defaultdict(dict)
     best = sorted((s for s in results if results[s].score), key=lambda s: (-results[s].score, s))
     for student in best[:_LOOKED_AT]:
@@ -81,7 +82,27 @@ def _right_answers(
                 }
                 known = found[notebook.name, question.id]
                 if repaired and tests <= passed and len(known) < _RIGHT_ANSWERS:
-                    code = (c.source for c in repaired.cells if c.position in question.span)
-                    trees = filter(None, map(parse, code))
-                    known.setdefault("".join(map(ast.dump, trees)), repaired.cells)
+                    form = _form(_their_work(notebook, question, repaired.cells))
+                    if form != _form(cell.source for cell in question.answers):
+                        known.setdefault(form, repaired.cells)
     return {key: list(answers.values()) for key, answers in found.items()}
+
+
+def _their_work(notebook: Notebook, question: Question, cells: list[Placed]) -> list[str]:
+    within = (cell for cell in cells if cell.position in question.span)
+    return [c.source for c in within if c.own or notebook.cells[c.position].is_answer]
+
+
+def _form(sources: Iterable[str]) -> str:
+    return "".join(map(_without_parameter_names, sources))
+
+
+@functools.lru_cache(maxsize=1024)
+def _without_parameter_names(source: str) -> str:
+    if (tree := parse(source)) is None:
+        return ""
+    parameters = [node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)]
+    text = ast.dump(tree)
+    for number, name in enumerate(dict.fromkeys(parameters)):
+        text = text.replace(f"id={name!r}", f"id={number}").replace(f"(arg={name!r}", f"({number}")
+    return text

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from gradekit.analysis.edits.repairs import Edit, Repairs, Size
+from gradekit.analysis.edits.answer import Edit, Size
+from gradekit.analysis.edits.repairs import Repairs
+from gradekit.analysis.edits.statements import OTHER_DATA
 from gradekit.analysis.edits.vocabulary import FROM_OUTSIDE
 from gradekit.analysis.names import names_in
 from gradekit.grading.explain.experiments import Experiments, Table
@@ -12,12 +15,30 @@ from gradekit.grading.repair.placed import Placed
 
 _CONFIRMATIONS = 2
 Located = tuple[int, Edit]  # with the index of its cell
+Place = tuple[int, int]  # the index of a cell, and a line in it
 
 
 @dataclass(frozen=True)
 class Repair:
-    edits: list[Located]  # one or two, which grading would pass
-    other_lines: list[tuple[int, int]]  # where one edit does as well: the cell, and the line
+    edits: list[Located]  # one or two
+    passes: bool = True  # or else it only puts a part of the result right
+    other_lines: Sequence[Place] = ()  # where one edit does as well
+    sources: Sequence[Place] = ()  # of values that it adds to, and that may be wrong
+
+
+class _Passing(NamedTuple):
+    edits: list[Located]
+    mended: float  # the share of the wrong results that it puts right
+    sound: set[str]  # the variables that then hold values of the solution's
+
+    @property
+    def standing(self) -> tuple[float, ...]:
+        """The less, the better it is borne out."""
+        return -self.mended, len(self.edits), -len(self.sound)
+
+    @property
+    def sizes(self) -> list[Size]:
+        return [edit.size for _, edit in self.edits]
 
 
 def find_repair(
@@ -28,54 +49,120 @@ def find_repair(
     above = (names_in(cell.source).binds for cell in on.cells[:first_test] if cell.is_code)
     given, right = set[str]().union(*above), _right_code(on, classmates)
     work = {i: Repairs(on.cells[i].source, right, given) for i in in_question if i < first_test}
-    passing = _passing(on, work, table)
-    for edits, standing in passing[:_CONFIRMATIONS]:
-        if _with_edits(on, work, edits).passes():
-            rivals = (other[0] for other, its in passing if its == standing and len(other) == 1)
-            rivals = (rival for rival in rivals if rival[1].size <= Size.STEP)
-            lines = {(index, edit.line) for index, edit in rivals}
-            return Repair(edits, sorted(lines - {(index, edit.line) for index, edit in edits}))
-    return None
+    passing, first_step = _passing(on, work, table)
+    passing = [form for repair in passing for form in _at_either_line(repair, work)]
+    for best in passing[:_CONFIRMATIONS]:
+        if _with_edits(on, work, best.edits).passes():
+            if len(rivals := _rivals(best, passing, work)) > 1:
+                return None  # with so many ways to pass, there is no telling which is the slip
+            return Repair(best.edits, True, rivals, () if rivals else sorted(_sources(best, work)))
+    return Repair([first_step], passes=False) if first_step else None
+
+
+def _at_either_line(repair: _Passing, work: dict[int, Repairs]) -> list[_Passing]:
+    """What is added to a variable could as well be added where it is set, so both are named."""
+    index, edit = repair.edits[0]
+    if len(repair.edits) > 1 or not (moved := work[index].at_its_source(edit)):
+        return [repair]
+    earlier = repair._replace(edits=[(index, moved[1])])
+    # A factor belongs where a formula is put together, but a count is wrong where it is made.
+    belongs_earlier = re.search(rb"[-+] 1\W*$", edit.text) or work[index].is_whole(edit)
+    return (
+        [earlier, repair] if belongs_earlier and moved[0] not in repair.sound else [repair, earlier]
+    )
+
+
+def _rivals(best: _Passing, passing: list[_Passing], work: dict[int, Repairs]) -> list[Place]:
+    equals = (other.edits for other in passing if other.standing == best.standing)
+    small = [edits[0] for edits in equals if len(edits) == 1 and edits[0][1].size <= Size.STEP]
+    later = {(i, line) for i, edit in best.edits if (line := work[i].line_that_could_add(edit))}
+    return sorted((_places(small) | later) - _places(best.edits))
+
+
+def _sources(best: _Passing, work: dict[int, Repairs]) -> set[Place]:
+    """An edit that only adds to a value may be making up for a slip where that was worked out."""
+    return {
+        (index, line)
+        for index, edit in best.edits
+        if edit.size is Size.STEP
+        for line in work[index].lines_that_set(edit.builds_on - best.sound)
+    } - _places(best.edits)
+
+
+def _places(edits: list[Located]) -> set[Place]:
+    return set(map(_place, edits))
+
+
+def _place(located: Located) -> Place:
+    return located[0], located[1].line
 
 
 def _passing(
     on: Experiments, work: dict[int, Repairs], table: Table
-) -> list[tuple[list[Located], tuple[float, ...]]]:
-    """Repairs with their standing, and the best first.
+) -> tuple[list[_Passing], Located | None]:
+    """The repairs with the best first, and an edit that puts a part of the result right.
 
     An edit on one line may only make up for a slip on another. The one that is at the slip puts
     the variables in between right too, so more of them hold values that the solution has.
     """
+    edits, pairs = _to_try(on, work, is_open=any(row["is_open"] for row in table))
+    if not edits:
+        return [], None
+    places = {index: place for place, index in enumerate(work)}
+    changes = [(places[index], *_as_change(work[index], edit)) for index, edit in edits]
+    passing, step = on.search(
+        {index: its.text for index, its in work.items()}, changes, pairs, table
+    )
+    found = [
+        _Passing(sorted((edits[n] for n in trial), key=_place), mended, set(sound))
+        for trial, mended, sound in passing
+    ]
+    found = list(filter(_is_credible, found))
+    # A piece of the solution has one of the solution's values wherever it is put.
+    if any(repair.sizes == [Size.SLIP] and repair.mended == 1 for repair in found):
+        found = [repair for repair in found if max(repair.sizes) <= Size.STEP]
+    found.sort(key=lambda repair: (repair.standing, _bulk(repair, work)))
+    return found, None if step is None else edits[step]
+
+
+def _is_credible(repair: _Passing) -> bool:
+    """One that leaves some results wrong may only have fitted itself to the tests."""
+    uses_other_data = repair.edits[0][1].what.endswith((FROM_OUTSIDE, OTHER_DATA))
+    is_one_slip = repair.sizes == [Size.SLIP]
+    return repair.mended == 1 or (is_one_slip and (repair.mended > 0 or uses_other_data))
+
+
+def _bulk(repair: _Passing, work: dict[int, Repairs]) -> tuple[float, ...]:
+    """Of repairs that are equally borne out, the least says most exactly where the slip is."""
+    length = sum(work[index].length_of(edit) for index, edit in repair.edits)
+    wraps_a_variable = any(work[index].at_its_source(edit) for index, edit in repair.edits)
+    nearness = sum(work[index].nearness([edit]) for index, edit in repair.edits)
+    return sum(repair.sizes), length, not wraps_a_variable, -nearness
+
+
+def _to_try(
+    on: Experiments, work: dict[int, Repairs], *, is_open: bool
+) -> tuple[list[Located], list[tuple[int, int]]]:
+    """The edits in order, and pairs of their numbers."""
     plan = on.workspace.plan
     # Above the first answer may lie cells of ours, which name what an earlier solution set.
     cells = {index: on.cells[index] for index in work if index >= on.answers[0]}
     theirs = [i for i, cell in cells.items() if plan.is_students(cell) and not plan.is_given(cell)]
     in_turn = ((n, i, edit) for i in theirs for n, edit in enumerate(work[i].likeliest()))
-    is_open = any(row["is_open"] for row in table)
     edits = [(i, edit) for _, i, edit in sorted(in_turn) if not (is_open and _may_only_tune(edit))]
     numbers = {located: number for number, located in enumerate(edits)}
-    pairs = [
+    return edits, [
         (numbers[index, one], numbers[index, other])
         for index in theirs
         for one, other in work[index].likeliest_pairs()
         if not is_open
     ]
-    places = {index: place for place, index in enumerate(work)}
-    changes = [
-        (places[i], *e[:4], int(e.size), e.overrides, work[i].variable_set_by(e)) for i, e in edits
-    ]
-    texts = {index: repairs.text for index, repairs in work.items()}
-    found = []
-    for trial, mended, sound in on.search(texts, changes, pairs, table) if edits else ():
-        made = sorted((edits[number] for number in trial), key=lambda e: (e[0], e[1].line))
-        sizes = [edit.size for _, edit in made]
-        # One that leaves some results wrong may only have fitted itself to the tests.
-        is_plainly_a_slip = sizes == [Size.SLIP] and (mended or FROM_OUTSIDE in made[0][1].what)
-        if mended == 1 or is_plainly_a_slip:
-            nearness = sum(work[index].nearness([edit]) for index, edit in made)
-            length = sum(work[index].length_of(edit) for index, edit in made)
-            found.append(((-mended, len(made), -sound), sum(sizes), length, -nearness, made))
-    return [(made, standing) for standing, *_, made in sorted(found)]
+
+
+def _as_change(repairs: Repairs, edit: Edit) -> tuple[object, ...]:
+    """The fields of a `sifting.Change` that follow its cell."""
+    is_nearer = edit.size is Size.SLIP and not edit.builds_on and repairs.brings_nearer(edit)
+    return *edit[:4], int(edit.size), edit.overrides, repairs.variable_set_by(edit), is_nearer
 
 
 def _may_only_tune(edit: Edit) -> bool:

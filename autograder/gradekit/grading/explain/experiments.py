@@ -25,9 +25,9 @@ from gradekit.model.assignment import Files, Question, Role
 # Counts of steps end a search long before this, unless one call of a library never returns.
 _CPU_SECONDS, _WALL_SECONDS = 30.0, 240.0
 _SHIPPED = "gradekit.grading.explain.shipped"
-_BESIDE_THE_STUDENT = ("values", "counting", "drawings", "trying", "sifting")
-_IN_THE_JUDGE = (*_BESIDE_THE_STUDENT, "searching", "patterns", "comparing")
-_BESIDE_THE_SOLUTION = (*_BESIDE_THE_STUDENT, "searching", "varying", "tabulating")
+_BESIDE_THE_STUDENT = ("values", "counting", "drawings", "trying", "sifting", "searching")
+_IN_THE_JUDGE = (*_BESIDE_THE_STUDENT, "patterns", "comparing")
+_BESIDE_THE_SOLUTION = (*_BESIDE_THE_STUDENT, "varying", "tabulating")
 _LENIENT = ("check", "close", "array", "list(", "tuple(", "sorted(")  # about lists and tuples
 Table = list[dict[str, Any]]  # the fields of each `values.Row`
 
@@ -98,15 +98,17 @@ class Experiments:
 
     def search(
         self, work: dict[int, bytes], changes: list[Any], pairs: list[Any], table: Table
-    ) -> list[tuple[list[int], float, int]]:
-        """Each `sifting.Candidate` that passes, given the code of some cells and `Change`s to it.
+    ) -> tuple[list[tuple[list[int], float, list[str]]], int | None]:
+        """Each `sifting.Candidate` that passes, and a `Change` that mends a part of the result.
 
-        The trials share one process, so one that passes must be confirmed.
+        `work` holds the code of some cells. The trials share one process, so one that passes must
+        be confirmed.
         """
         cells = [replace(c, source="") if i in work else c for i, c in enumerate(self.cells)]
         task = self.trial_tests, changes, pairs, list(work.values()), table, self._strict_types
         program = "import gradekit_searching\ngradekit_searching.search()"
-        return self._in_the_judge(cells, program, task)[0] or []
+        passing, first_step = self._in_the_judge(cells, program, task)[0] or ([], None)
+        return passing, first_step
 
     @property
     def trial_tests(self) -> list[tuple[str, str, float]]:

@@ -19,6 +19,7 @@ from gradekit.model.explanation import Explanation, Kind
 from gradekit.model.result import CellResult
 
 _ENDLESS = "TooManySteps"
+_ONLY_A_PART = "One change there puts some of it right, but something else is wrong too."
 _HIDDEN_ERROR = re.compile(r"stopped with (\w+).*\nIn your code, line (\d+): (.*)")
 _LOCAL_NAME = re.compile(r"\b[A-Za-z_]\w*\b(?=\s*[=,):])")
 
@@ -56,9 +57,11 @@ def of_repair(on: Experiments, repair: Repair) -> Finding:
     parts = [f"{_place(on, index, edit.line)}: look at {edit.what}" for index, edit in repair.edits]
     said = [part if part.endswith("?") else f"{part}." for part in dict.fromkeys(parts)]
     proof = "One change there makes" if len(parts) == 1 else "Two changes, together, make"
-    said.append(f"{proof} the tests pass.")
+    said.append(f"{proof} the tests pass." if repair.passes else _ONLY_A_PART)
     if others := [_place(on, *place).lower() for place in repair.other_lines]:
         said.append(f"So would a change to {' or '.join(others)} instead.")
+    if sources := [_place(on, *place).lower() for place in repair.sources]:
+        said.append(f"It uses a value from {' and '.join(sources)}, so the slip may be there.")
     index, edit = repair.edits[0]
     return Finding(Kind.LINE, " ".join(said), index, edit.line)
 

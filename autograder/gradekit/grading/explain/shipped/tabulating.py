@@ -311,27 +311,39 @@ class _Noting(ast.NodeTransformer):
         kinds = (ast.BinOp, ast.UnaryOp, ast.Call, ast.Subscript, ast.Compare, ast.Name)
         is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
         if is_read and isinstance(node, (*kinds, ast.ListComp, ast.List)):
-            return ast.Call(ast.Name("_gradekit_note", ast.Load()), [node], [])
+            name = ast.Constant(getattr(node, "id", ""))
+            return ast.Call(ast.Name("_gradekit_note", ast.Load()), [node, name], [])
         return node
 
 
 def _add_workings(rows: list[Row], solution: str) -> None:
-    digests: list[str] = []
+    digests: list[tuple[str, str]] = []
+    tree = ast.parse(solution)
+    loops = (node for node in ast.walk(tree) if isinstance(node, (ast.For, ast.comprehension)))
+    variables, counters = _names_set([tree]), _names_set(loop.target for loop in loops)
 
-    def note(value: Any) -> Any:
-        if len(digests) < _MOST_WORKINGS:
-            digests.append(digest(value))
+    def note(value: Any, name: str) -> Any:
+        is_a_count = name in counters and isinstance(value, (int, np.integer))  # it proves nothing
+        if len(digests) < _MOST_WORKINGS and not is_a_count:
+            digests.append((name if name in variables else "", digest(value)))
         return value
 
     notebook()["_gradekit_note"] = note
-    noting = ast.fix_missing_locations(_Noting().visit(ast.parse(solution)))
+    noting = ast.fix_missing_locations(_Noting().visit(tree))
     exec(compile(noting, "<solution>", "exec"), notebook())
     of_the_cell = set(digests)
     for row in rows:
         digests.clear()
         if row.inputs is not None:
             _result(row, row.copy_of_inputs())
-        row.workings = (set(digests) or of_the_cell) - {""}
+        for name, found in set(digests) or of_the_cell:
+            for key in {name, ""} if found else ():
+                row.workings.setdefault(key, set()).add(found)
+
+
+def _names_set(trees: Iterable[ast.AST]) -> set[str]:
+    names = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
 
 
 def _add_misreadings(row: Row) -> None:

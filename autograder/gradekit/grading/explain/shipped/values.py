@@ -18,7 +18,7 @@ LONGEST = 200  # characters of inputs, or of a result, that a page shows
 CUT = "…"  # marks a value that is shown only in part
 AXES = "axes"
 _STANDS_FOR = "gradekit: it stands for"
-_MOST_BYTES, _MOST_BITS, _MOST_SHOWN = 800_000, 10_000, 24
+_MOST_BYTES, _MOST_BITS, _MOST_ITEMS, _MOST_SHOWN = 800_000, 10_000, 20_000, 24
 _CLEARLY = 0.03  # a smaller difference may be within the question's tolerance
 _FAR_OFF = 0.35  # from the solution's result, where the question has many right ones
 Inputs = dict[str, Any]  # by parameter, in order
@@ -47,7 +47,8 @@ class Row:
     by_keyword: list[str] = field(default_factory=list)  # the inputs that follow one left out
     misread: dict[str, Any] = field(default_factory=dict)  # results with an input misunderstood
     steps: int = 0
-    workings: set[str] = field(default_factory=set)  # digests of the values along the way
+    # Digests of the values along the way: all of them under "", and each variable's by its name.
+    workings: dict[str, set[str]] = field(default_factory=dict)
     pickled: bytes = b""
     # What the answer did.
     got: Any = None
@@ -63,21 +64,29 @@ class Row:
         self.pickled = self.pickled or pickle.dumps(self.inputs)
         return pickle.loads(self.pickled)
 
+    def works_out(self, name: str, value: Any) -> bool:
+        """Whether the solution has this value too. If it has this name, they must go together."""
+        known = self.workings.get(name, self.workings.get("", ()))
+        return digest(value) in known or (is_table(value) and digest(value.to_numpy()) in known)
+
     def faults(self, standard: Standard) -> float:
-        """How many parts of the result are wrong. An error is a little worse than all of them."""
+        return sum(self.faults_by_part(standard))
+
+    def faults_by_part(self, standard: Standard) -> list[float]:
+        """Of each mark or each item of a short tuple, and lastly of the inputs that it changed."""
         has_parts = self.draws or (type(self.result) is tuple and len(self.result) in (2, 3))
         parts = len(self.result) if has_parts else 1
         other_type = standard.strict_types and {type(self.got), type(self.result)} == {list, tuple}
         if self.error or other_type:
-            return parts + 0.5
+            return [*[1] * parts, 0.5]  # a little worse than a result that is all wrong
         changes = len(self.changed) * (standard.keeps_inputs and self.keeps_inputs)
         if self.draws:
             drawn = list(self.got.values())
-            return changes + sum(not has_mark(drawn, mark) for mark in self.result.values())
+            return [*(not has_mark(drawn, mark) for mark in self.result.values()), changes]
         if has_parts and isinstance(self.got, (list, tuple)) and len(self.got) == parts:
             pairs = zip(self.got, self.result, strict=True)
-            return changes + sum(self._wrongness(*pair, standard) for pair in pairs)
-        return changes + parts * self._wrongness(self.got, self.result, standard)
+            return [*(self._wrongness(*pair, standard) for pair in pairs), changes]
+        return [*[self._wrongness(self.got, self.result, standard)] * parts, changes]
 
     def _wrongness(self, got: Any, want: Any, standard: Standard) -> float:
         """From 0 to 1. An array with some right entries is a little less wrong."""
@@ -133,9 +142,20 @@ def _labels(table: Any) -> list[list[Any]]:
 
 
 def is_plain(value: Any) -> bool:
-    if isinstance(value, (list, tuple, set, dict)):
-        items = [*value, *value.values()] if isinstance(value, dict) else value
-        return len(items) < 10_000 and all(item is None or is_plain(item) for item in items)
+    """Items are counted in all, as a list that holds copies of itself has endlessly many."""
+    found = [value]
+    for item in found:
+        if isinstance(item, (list, tuple, set, dict)):
+            inner = [*item, *item.values()] if isinstance(item, dict) else item
+            found += (part for part in inner if part is not None)
+        elif not _is_plain_item(item):
+            return False
+        if len(found) > _MOST_ITEMS:
+            return False
+    return True
+
+
+def _is_plain_item(value: Any) -> bool:
     if isinstance(value, np.ndarray) or is_table(value):
         return bool(8 * value.size < _MOST_BYTES)
     if isinstance(value, int):
@@ -166,11 +186,11 @@ def digest(value: Any) -> str:
     if not is_plain(value):
         return ""
     if (array := as_array(value)) is None:
-        return key_of({"": value}) if is_table(value) or value else ""
+        return key_of({"": value}) if hasattr(value, "shape") or value else ""
     if array.size < 2 and not (array * (1 - array)).any():
         return ""
     weighted = np.where(np.isfinite(array), array, 0.37).ravel() @ np.cos(np.arange(array.size))
-    return f"{array.size} {weighted:.8g} {stands_for(value)}"
+    return f"{array.shape} {weighted:.8g} {stands_for(value)} {_labels(value)}"
 
 
 def as_array(value: Any) -> Any:
