@@ -144,7 +144,10 @@ def test_stock_nbgrader_grades_the_release_and_a_rebuild_keeps_its_marks(root):
     submit(root, "ada", handed_in)
     nbgrader("autograde", "ps1", cwd=root)
     save(root / "source/ps1/README.md", "Our own.")
-    build(Course.open(root), "ps1")
+    save(root / "solutions/ps1/worked.txt", "By hand.")
+    [warning] = build(Course.open(root), "ps1").warnings  # the release was only `build`'s own
+    [kept] = root.glob(".gradekit/replaced/*/*/worked.txt")
+    assert kept.read_text() == "By hand." and kept.parent.name in warning
     with Gradebook(f"sqlite:///{root}/gradebook.db") as gradebook:
         assert gradebook.find_submission("ps1", "ada").score == 2
     assert (root / "release/ps1/README.md").read_text() == "Our own."

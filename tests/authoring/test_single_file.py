@@ -9,9 +9,11 @@ import nbformat
 import pytest
 from graders import Grader, place
 from nbclient import NotebookClient
-from support import answer, autotest, gradekit, locked, make_course, markdown, save
+from support import answer, autotest, gradekit, locked, make_course, markdown, notebook, save
 
 from gradekit.authoring.building.build import build
+from gradekit.authoring.building.draft import draft_release
+from gradekit.authoring.building.single_file import single_file
 from gradekit.authoring.check import check
 from gradekit.engine.host.choose import start_engine
 from gradekit.errors import GradekitError
@@ -65,6 +67,15 @@ def test_it_is_graded_like_the_release(root, done):
 def test_the_self_check_needs_no_other_file(done, tmp_path):
     checked = check(save(tmp_path / "colab.ipynb", done))
     assert (checked.passes, checked.missing_files, checked.errors) == (True, [], [])
+
+
+def test_it_replaces_no_notebook_that_holds_work(root, done, tmp_path):
+    course = Course.open(root)
+    draft = draft_release(course, "ps1")
+    assert single_file(course, draft.assignment, draft.release, root / "colab.ipynb")
+    for work in (done, notebook(CELLS)):
+        with pytest.raises(GradekitError, match="would be lost"):
+            build(course, "ps1", single=save(tmp_path / "mine.ipynb", work))
 
 
 def test_too_much_data_and_a_place_in_the_source_are_refused(tmp_path):

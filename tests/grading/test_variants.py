@@ -39,6 +39,7 @@ def test_an_id_counts_if_it_is_the_students_own_or_in_their_group(tmp_path, monk
         notebook["cells"][0]["source"] = CELLS[0]["source"].replace('""', repr(typed))
         submit(tmp_path, student, notebook)
     checks.set_student_id("")
+    submit(tmp_path, "bo", filled_in(tmp_path, {}), filename="unused.ipynb")
     for student, wrong in (("fay", "twice = 12345"), ("gus", "twice = 3 * height")):
         notebook = filled_in(tmp_path, {"twice": wrong})
         notebook["cells"][0]["source"] = CELLS[0]["source"].replace('""', repr(student))

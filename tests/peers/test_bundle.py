@@ -42,7 +42,7 @@ from gradekit.grading.batch import Options, grade_class
 from gradekit.store.assignments.source import load_assignment
 from gradekit.store.course import Course
 from gradekit.targets.gradescope import pace
-from gradekit.targets.gradescope.bundle import write_bundle
+from gradekit.targets.gradescope.bundle import _refuse_place, write_bundle
 from gradekit.targets.gradescope.launch import run_grader
 from gradekit.targets.gradescope.pins import pins
 
@@ -135,6 +135,13 @@ def test_the_zip_stands_alone(course):
     assert pinned == {name: metadata.version(name) for name in pinned}
     assert {"otter-grader", "pyseccomp", "scikit-learn", "threadpoolctl"} <= pinned.keys()
     assert not {"gradekit", "flask", "dask", "pytest"} & pinned.keys()
+
+
+def test_it_replaces_its_own_zip_and_no_other_file(course):
+    opened = Course.open(course)
+    _refuse_place(opened, "ps1", course / "ps1.zip")
+    with pytest.raises(GradekitError, match="would be lost"):
+        write_bundle(opened, "ps1", course / "nbgrader_config.py", memory_mb=768, minutes=10)
 
 
 def test_imported_and_named_libraries_are_pinned_too():
@@ -327,6 +334,10 @@ def test_once_cells_have_hung_for_long_later_ones_get_less_time(monkeypatch):
     [
         ([CELLS[-1]], "a.zip", "needs Python notebooks with tests"),
         (CELLS, "source/ps1/a.zip", "would reach students"),
+        (CELLS, "release/ps1.zip", "would reach students"),
+        (CELLS, "solution/ps2/a.zip", "would reach students"),
+        ([CELLS[1], autotest("t", HIDDEN.lower())], "a.zip", "Write BEGIN HIDDEN TESTS"),
+        ([CELLS[1], autotest("t", "assert double(1) == 3")], "a.zip", "solution fails it"),
         (CELLS, "a.zip", "(?s)FileNotFoundError.*Nobody would get a mark"),
         ([answer("a", "a = bytearray(400_000_000)"), CELLS[2]], "a.zip", "--memory-mb"),
     ],

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gradekit.authoring.building import texts
-from gradekit.authoring.building.draft import Draft, draft_release, own_engine, try_solution
+from gradekit.authoring.building.draft import draft_release, own_engine, try_solution
 from gradekit.authoring.building.handout import zipped
 from gradekit.authoring.building.single_file import single_file
 from gradekit.errors import GradekitError
@@ -14,8 +14,10 @@ from gradekit.model.assignment import Assignment, Files
 from gradekit.model.ipynb import read_notebook
 from gradekit.store.assignments.register import register, set_aside
 from gradekit.store.course import Course
-from gradekit.store.files import read_source, write_file, write_folder
+from gradekit.store.files import digest, read_source, write_file, write_folder
 from gradekit.store.gradebook import Gradebook
+
+_NOT_BUILT = "was not built, and its last release is untouched"
 
 
 @dataclass
@@ -34,7 +36,7 @@ def build(course: Course, name: str, *, single: Path | None = None) -> Built:
     alone = single_file(course, assignment, draft.release, single) if single else b""
     with own_engine(assignment) as engine:
         plan = try_solution(course, engine, draft)
-    _refuse_problems(draft)
+    draft.refuse_problems(_NOT_BUILT)
     warnings = [*texts.update_notebooks(course, name), *draft.warnings]
     with Gradebook(course) as gradebook:
         warnings += set_aside(register(gradebook, assignment))
@@ -43,7 +45,7 @@ def build(course: Course, name: str, *, single: Path | None = None) -> Built:
     folders = {course.release(name): draft.release, course.solution(name): draft.solutions}
     for folder, files in folders.items():
         if _differences(course, folder, files, outputs=files is draft.release):
-            write_folder(folder, files)
+            built.warnings += _replace(course, folder, files)
             built.written.append(folder)
     write_file(built.archive, zipped(name, draft.release))
     if single:
@@ -55,7 +57,7 @@ def build(course: Course, name: str, *, single: Path | None = None) -> Built:
 def stale_files(course: Course, name: str) -> list[str]:
     """What `build` would change. Outputs are left out, as they differ between machines."""
     draft = draft_release(course, name)
-    _refuse_problems(draft)
+    draft.refuse_problems(_NOT_BUILT)
     name = draft.assignment.name
     return [
         *texts.stale_notebooks(course, name),
@@ -64,10 +66,20 @@ def stale_files(course: Course, name: str) -> list[str]:
     ]
 
 
-def _refuse_problems(draft: Draft) -> None:
-    if listed := "".join(f"\n  {problem}" for problem in draft.problems):
-        name = draft.assignment.name
-        raise GradekitError(f"{name} was not built, and its last release is untouched.{listed}")
+def _replace(course: Course, folder: Path, files: Files) -> list[str]:
+    """What `build` did not write is the user's own, so the folder is copied away first."""
+    place = Path(folder.parent.name, folder.name)
+    record, old = course.state / "built" / place, read_source(folder, course.ignore)
+    told = []
+    if old and not (record.is_file() and record.read_text() == digest(old)):
+        write_folder(kept := course.state / "replaced" / f"{place}-{digest(old)[:8]}", old)
+        told.append(
+            f"{os.path.relpath(folder)} was made or changed outside `build`. What it held is "
+            f"now in {os.path.relpath(kept)}."
+        )
+    write_folder(folder, files)
+    write_file(record, digest(read_source(folder, course.ignore)).encode())
+    return told
 
 
 def _differences(course: Course, folder: Path, wanted: Files, *, outputs: bool) -> list[str]:

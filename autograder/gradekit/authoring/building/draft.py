@@ -39,6 +39,10 @@ class Draft(Findings):
     release: Files
     solutions: Files
 
+    def refuse_problems(self, consequence: str) -> None:
+        if listed := "".join(f"\n  {problem}" for problem in self.problems):
+            raise GradekitError(f"{self.assignment.name} {consequence}.{listed}")
+
 
 def draft_release(course: Course, name: str) -> Draft:
     """All that can be found without running the solution. One fault hides no other."""

@@ -90,6 +90,7 @@ def zipped(folder: str, files: Files) -> bytes:
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in sorted(files.items()):
             member = zipfile.ZipInfo(posixpath.join(folder, name))
-            member.create_system, member.external_attr = 3, 0o100644 << 16
+            mode = 0o100755 if content.startswith(b"#!") else 0o100644
+            member.create_system, member.external_attr = 3, mode << 16
             archive.writestr(member, content, zipfile.ZIP_DEFLATED)
     return buffer.getvalue()

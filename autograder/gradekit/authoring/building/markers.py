@@ -72,6 +72,9 @@ class Markers:
             else:
                 yield number, line, inside
 
+    def unmarked(self, source: str) -> str:
+        return "\n".join(line for _, line, _ in self.lines(source))
+
     def solved(self, source: str) -> str:
         """A cell as students may see it after the deadline."""
         return "\n".join(line for _, line, at in self.lines(source) if at <= {self.solution})

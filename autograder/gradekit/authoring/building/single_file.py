@@ -5,10 +5,12 @@ from pathlib import Path
 
 import nbformat
 
+from gradekit.authoring.building import outline
 from gradekit.authoring.building.handout import zipped
 from gradekit.authoring.building.release import as_saved
 from gradekit.errors import GradekitError
 from gradekit.model.assignment import Assignment, Files
+from gradekit.model.ipynb import read_notebook
 from gradekit.model.packed_files import unpacking_code
 from gradekit.store.course import Course
 from gradekit.store.files import MB
@@ -24,6 +26,11 @@ def single_file(course: Course, assignment: Assignment, release: Files, target: 
     owned = (course.source("any").parent, course.release(assignment.name))
     if any(target.resolve().is_relative_to(folder.resolve()) for folder in owned):
         raise GradekitError(f"{target} is in the source or the release. Choose another folder.")
+    if target.exists() and not _is_untouched_release(target):
+        raise GradekitError(
+            f"{target} holds work that `build` did not write, which would be lost. Give "
+            "--single-file another name."
+        )
     names = [notebook.filename for notebook in assignment.notebooks]
     if len(names) > 1 and target.name not in names:
         raise GradekitError(
@@ -38,6 +45,15 @@ def single_file(course: Course, assignment: Assignment, release: Files, target: 
         named = {"id": "gradekit-files"} if notebook.get("nbformat_minor", 0) >= 5 else {}
         cells.insert(first, cell | named | {"outputs": [], "execution_count": None})
     return as_saved(nbformat.from_dict(notebook))
+
+
+def _is_untouched_release(path: Path) -> bool:
+    try:
+        saved = read_notebook(str(path), path.read_bytes())  # which empties the unpacking cell
+        released = {entry["text"] for entry in saved["metadata"][outline.KEY]["cells"]}
+    except (GradekitError, KeyError):
+        return False
+    return {cell["source"] for cell in saved["cells"]} <= {"", *released}
 
 
 def _unpacking(assignment: Assignment) -> str:

@@ -24,7 +24,7 @@ def set_faults_aside(markers: Markers, path: Path, master: Any) -> list[str]:
         label = cell_label(path, position, cell)
         if fault := markers.fault(cell):
             problems.append(f"{label}, {fault}")
-            cell.source = "\n".join(line for _, line, _ in markers.lines(cell.source))
+            cell.source = markers.unmarked(cell.source)
         nbgrader = cell.metadata.get("nbgrader", {})
         nbgrader.pop("cell_type", None)  # set afresh, with the checksum
         try:
@@ -35,7 +35,8 @@ def set_faults_aside(markers: Markers, path: Path, master: Any) -> list[str]:
                 f"{label}: nbgrader refuses its metadata ({cause}). Set the cell's type again in "
                 "nbgrader's toolbar."
             )
-            _make_plain(markers, cell)
+            del cell.metadata["nbgrader"]
+            cell.source = markers.unmarked(cell.source)
             continue
         if any(map(nbgrader.get, ("grade", "solution", "locked", "task"))):
             if nbgrader.get("grade_id") in ids:
@@ -80,8 +81,3 @@ def stale_headings(path: Path, notebook: Notebook) -> Iterator[str]:
                 f"{path}, cell {start + 1}: the heading {text.strip('#* ')[:80]!r} says "
                 f"{stated[1]}, but the cells under it are worth {actual:g}. Correct one of them."
             )
-
-
-def _make_plain(markers: Markers, cell: Any) -> None:
-    del cell.metadata["nbgrader"]
-    cell.source = "\n".join(line for _, line, _ in markers.lines(cell.source))

@@ -177,7 +177,7 @@ def _secrets(markers: Markers, assignment: Assignment) -> Iterator[_Secret]:
     given = _lines("\n".join(cell.released for cell in cells if cell.role is not Role.PLAIN))
     for notebook in assignment.notebooks:
         for position, cell in enumerate(notebook.cells):
-            own = "\n".join(line for _, line, _ in markers.lines(cell.source))
+            own = markers.unmarked(cell.source)
             hidden = _lines(own) - _lines(cell.released) - given
             if _size(hidden) >= _TELLING:
                 whole = _lines(_without_docstrings(own)) if cell.is_answer else hidden

@@ -18,13 +18,19 @@ from gradekit.student.notebook_text import claimed_id, same_student
 
 def drawn_for(course: Course, assignment: str, student: str, files: Files) -> str:
     """The id that was typed, if it is the student's or that of a member of their group."""
-    typed = claimed_id(source for name in sorted(files) for source in _code(name, files[name]))
-    if not typed or same_student(typed, student):
+    typed = typed_ids(files)
+    if not typed or any(same_student(one, student) for one in typed):
         return student
     with Gradebook(course) as gradebook, gradebook.reading() as db:
         group = read_groups(course, db, assignment, [student]).get(student)
-        owners = _owners(db, typed)
-    return typed if owners and owners <= set(group.ids if group else [student]) else student
+        members = set(group.ids if group else [student])
+        own = (one for one in typed if (owners := _owners(db, one)) and owners <= members)
+        return next(own, student)
+
+
+def typed_ids(files: Files) -> list[str]:
+    """Of each file that has one, as a blank copy may have been handed in beside the work."""
+    return list(filter(None, (claimed_id(_code(name, files[name])) for name in sorted(files))))
 
 
 def _owners(db: sa.Connection, typed: str) -> set[str]:

@@ -1,7 +1,6 @@
 """Make an autograder zip for Gradescope, through Otter, from an assignment's source."""
 
 import contextlib
-import io
 import json
 import pickle
 import sys
@@ -12,18 +11,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import gradekit
-from gradekit.authoring.building.draft import own_engine
+from gradekit.authoring.building.draft import draft_release, own_engine
+from gradekit.authoring.building.handout import zipped
 from gradekit.engine.job import Ending
 from gradekit.errors import GradekitError
 from gradekit.grading.plan import Plan
 from gradekit.grading.prepare import prepare
 from gradekit.model.assignment import Files, Role
-from gradekit.store.assignments.source import load_assignment, with_autotests
 from gradekit.store.course import Course
-from gradekit.store.files import write_file
+from gradekit.store.files import refuse_to_replace, write_file
 from gradekit.store.results.fingerprint import MARKING_SETTINGS
 from gradekit.store.results.libraries import imported_by
-from gradekit.targets.gradescope import DATA, MODEL, PLACEHOLDER, launch
+from gradekit.targets.gradescope import ASSIGNMENT, DATA, MODEL, PLACEHOLDER, launch
 from gradekit.targets.gradescope.grader import Model
 from gradekit.targets.gradescope.pace import PacedEngine
 from gradekit.targets.gradescope.pins import pins
@@ -65,16 +64,16 @@ def write_bundle(
     libraries: Sequence[str] = (),
 ) -> Bundled:
     """`memory_mb` and `minutes` are what the assignment is given on Gradescope."""
-    assignment = load_assignment(course, name)
-    name = assignment.name
+    draft = draft_release(course, name)
+    draft.refuse_problems("was not bundled")  # a misspelt marker would show a hidden test
+    assignment, name = draft.assignment, draft.assignment.name
     tests = [cell for _, cell in assignment.marked_cells() if cell.role is Role.TEST]
     if not tests or any(notebook.kernel for notebook in assignment.notebooks):
         raise GradekitError(f"{name} cannot be bundled: that needs Python notebooks with tests.")
-    if any(map(path.resolve().is_relative_to, (course.source(name), course.release(name)))):
-        raise GradekitError(f"{path} holds the solutions, and would reach students from there.")
+    _refuse_place(course, name, path)
     settings = {key: getattr(course.settings, key) for key in (*MARKING_SETTINGS, "submission_mb")}
     settings["memory_mb"] = min(course.settings.memory_mb, memory_mb - GRADER_MB)
-    model = Model(with_autotests(course, assignment), settings, course.ignore, minutes)
+    model = Model(assignment, settings, course.ignore, minutes)
     plan = _rehearse(model, course)
 
     code = _grading_code()
@@ -84,9 +83,21 @@ def write_bundle(
     files["run_otter.py"] = Path(launch.__file__).read_bytes()
     files[MODEL] = pickle.dumps(replace(model, assignment=replace(model.assignment, files={})))
     files |= {f"{DATA}/{file}": content for file, content in assignment.files.items()}
-    write_file(path, _zipped(files))
+    write_file(path, zipped("", files))
     points = sum(cell.points for cell in tests)
     return Bundled(points, assignment.points - points, settings["memory_mb"], plan.warnings)
+
+
+def _refuse_place(course: Course, name: str, path: Path) -> None:
+    """The students' zip lies beside the release, and other assignments go to students too."""
+    folders = (course.source(name), course.release(name), course.solution(name))
+    shared = [f if f.parent == course.root else f.parent for f in folders]
+    if any(path.resolve().is_relative_to(folder.resolve()) for folder in shared):
+        raise GradekitError(
+            f"{path} would hold the solutions, and would reach students from there. Give -o "
+            "another folder."
+        )
+    refuse_to_replace(path, rb"(?s)PK.{28}" + ASSIGNMENT.encode(), "an autograder zip")
 
 
 def _grading_code() -> Files:
@@ -113,6 +124,8 @@ def _rehearse(model: Model, course: Course) -> Plan:
             "\n".join(plan.warnings) + "\nNobody would get a mark. A bundle has no network, and "
             f"only the files in {course.source(name)}. Correct the source, and bundle it again."
         )
+    if broken := [fault.sentence for fault in plan.faults if not fault.may_be_sound]:
+        raise GradekitError("\n  ".join([f"{name} was not bundled.", *broken]))
     return plan
 
 
@@ -137,13 +150,3 @@ def _from_otter(requirements: list[str]) -> Files:
         )
         with zipfile.ZipFile("otter.zip") as archive:
             return {name: archive.read(name) for name in archive.namelist()}
-
-
-def _zipped(files: Files) -> bytes:
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        for name in sorted(files):
-            entry = zipfile.ZipInfo(name)
-            entry.external_attr = (0o100755 if files[name].startswith(b"#!") else 0o100644) << 16
-            archive.writestr(entry, files[name], zipfile.ZIP_DEFLATED)
-    return content.getvalue()

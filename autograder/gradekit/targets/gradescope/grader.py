@@ -21,11 +21,12 @@ from gradekit.model.assignment import Assignment, Role, as_released
 from gradekit.model.result import CellResult, Outcome, Result
 from gradekit.store.course import Course
 from gradekit.store.files import Submission, read_source, read_submission
+from gradekit.store.results.variants import typed_ids
 from gradekit.student.notebook_text import same_student
 from gradekit.targets.gradescope import DATA, MODEL, PLACEHOLDER
 from gradekit.targets.gradescope.confinement import confined
 from gradekit.targets.gradescope.pace import PacedEngine
-from gradekit.targets.gradescope.submitter import Submitter, typed_id
+from gradekit.targets.gradescope.submitter import Submitter
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def report(root: Path, *, own_machine: bool) -> dict[str, Any]:
         if assignment.has_hidden_code:
             course.settings.follow_through = False
             visible = prepare(engine, course, as_released(assignment))
-        typed = typed_id(assignment, submission.files) if whole.draws_variants else ""
+        typed = typed_ids(submission.files) if whole.draws_variants else []
         student = submitter.graded_as(typed)
         engine.start_submission()
         # The marks come first, in case time runs out, unless that run could leave files behind.
@@ -73,7 +74,8 @@ def report(root: Path, *, own_machine: bool) -> dict[str, Any]:
         shown = shown or (_grade(engine, visible, submission, student) if visible else result)
 
     notice = f"Not graded. {result.error}" if result.error else ""
-    if whole.draws_variants and not notice and not same_student(typed, student):
+    used_own_id = any(same_student(one, student) for one in typed or [""])
+    if whole.draws_variants and not notice and not used_own_id:
         notice = (
             f"Your work was marked against the numbers of the student ID {student}. Type that ID "
             "in the set_student_id cell, run all the cells again, and check your answers."

@@ -4,9 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from gradekit.grading.repair.locate import locate
-from gradekit.model.assignment import Assignment, Files
-from gradekit.student.notebook_text import claimed_id, same_student
+from gradekit.student.notebook_text import same_student
 
 METADATA = "submission_metadata.json"
 
@@ -26,12 +24,7 @@ class Submitter:
             ids += [str(user.get("sid") or ""), email, email.partition("@")[0]]
         return cls([one for one in ids if one.strip()])
 
-    def graded_as(self, typed: str) -> str:
-        """The id that the student typed, if it is one of their own."""
-        own = (one for one in self.ids if same_student(one, typed))
-        return next(own, self.ids[0] if self.ids else typed)
-
-
-def typed_id(assignment: Assignment, files: Files) -> str:
-    notebooks = (found.repaired for found in locate(assignment, files).values() if found.repaired)
-    return claimed_id(cell.source for one in notebooks for cell in one.cells if cell.is_code)
+    def graded_as(self, typed: list[str]) -> str:
+        """An id that the student typed, if it is one of their own."""
+        own = (one for one in self.ids for claimed in typed if same_student(one, claimed))
+        return next(own, [*self.ids, *typed, ""][0])
