@@ -244,8 +244,9 @@ def test_a_mention_of_hidden_tests_is_no_fault(markers, source):
     assert not markers.fault(from_dict(autotest("q", source)))
 
 
-def test_a_scratch_copy_of_an_answer_is_refused(tmp_path):
-    content = notebook([*CELLS, code("def area(r):\n    return 3.14159 * r**2")])
+@pytest.mark.parametrize("start", ["", "# "])
+def test_a_scratch_copy_of_an_answer_is_refused(tmp_path, start):
+    content = notebook([*CELLS, code(f"{start}def area(r):\n{start}    return 3.14159 * r**2")])
     content["metadata"]["widgets"] = None
     save(make_course(tmp_path, CELLS) / "source/ps1/ps1.ipynb", content)
     assert "cell 3: it holds the hidden part of area" in refusal(tmp_path)

@@ -43,7 +43,9 @@ SQUARE = code(
     "def square(x):\n    # BEGIN SOLUTION NO PROMPT\n    return x * x\n    # END SOLUTION\n"
     '    """ # BEGIN PROMPT\n    return ...\n    """; # END PROMPT'
 )
-SIZES = code("sizes = sorted([\n    7,  # SOLUTION\n    5,\n])\nfirst = sizes[0] # SOLUTION")
+SIZES = code(
+    "sizes = sorted([\n    7,  # SOLUTION\n    5,\n])\nfirst = sizes[0] # SOLUTION (least)"
+)
 ESSAY = question(
     "name: why\nmanual: true\npoints: 2",
     markdown("Like signs."),
@@ -124,7 +126,9 @@ def test_marks_equal_otters(tmp_path, style):
         "".join(c["source"]) for c in json.loads(draft.release["ps1.ipynb"])["cells"]
     )
     assert (draft.problems, draft.release["data/n.csv"]) == ([], b"1,2")
-    assert not any(secret in released for secret in ("x * x", "41", "7,", "signs", "private"))
+    assert not any(
+        secret in released for secret in ("x * x", "41", "7,", "signs", "private", "[0]")
+    )
     assert all(shown in released for shown in ("# return ...", "# first = ...", "In one line"))
     with contextlib.closing(start_engine(sandbox=sys.platform == "linux")) as engine:
         grader = Grader(tmp_path, engine)

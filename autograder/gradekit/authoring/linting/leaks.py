@@ -97,8 +97,10 @@ class LeakSearch:
                 f"{place}: students would see the right choice. Put the check that has "
                 f"correct= between {self._markers.hidden.begin} and {self._markers.hidden.end}."
             )
-        lines = _lines(cell.released) if cell.role is Role.PLAIN else set()
-        for secret in (secret for secret in self._secrets if secret.is_mostly_in(lines)):
+        live, commented_out = _lines(cell.released), _lines(cell.released.replace("#", ""))
+        for secret in self._secrets if cell.role is Role.PLAIN else ():
+            if not secret.is_mostly_in(lines := live | (commented_out & secret.whole)):
+                continue
             # Above its question, or in the text, even an exact copy is there to teach.
             teaches = not cell.is_code or (
                 secret.notebook is notebook and position < secret.position

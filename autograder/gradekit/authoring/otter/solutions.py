@@ -12,7 +12,7 @@ from itertools import groupby
 from gradekit.analysis.syntax import parse
 from gradekit.authoring.building.markers import Kind
 
-_ONE_LINE = re.compile(r"[ \t]*# ?SOLUTION( NO PROMPT)?[ \t]*$")
+_ONE_LINE = re.compile(r"[ \t]*# ?SOLUTION( NO PROMPT)?(.*)")  # a remark may follow
 _TARGET = re.compile(r"\s*[\w.]+(\[.*?\])*(,\s*[\w.]+(\[.*?\])*)*\s*=(?!=)")
 _BEGIN = re.compile(r"\s*# BEGIN SOLUTION")
 _QUOTES = ('"""', "'''")
@@ -71,10 +71,13 @@ def _lines(code: str) -> list[_Line]:
 
 def _one_line(text: str) -> _Line:
     marked = _ONE_LINE.search(text)
-    if not marked or not (code := text[: marked.start()]).strip():
+    if not marked:
+        return _Line(text)
+    code, remark = text[: marked.start()], marked[2].strip()
+    if not (code.strip() or remark):
         return _Line(text)
     target = None if marked[1] else _TARGET.match(code)
-    return _Line(code, secret=True, prompt=f"{target[0]} ..." if target else "")
+    return _Line(text if remark else code, secret=True, prompt=f"{target[0]} ..." if target else "")
 
 
 def _hide_whole_statements(lines: list[_Line]) -> None:
