@@ -1,6 +1,6 @@
 """checks.py: what it accepts, what it refuses, and what a student reads."""
 
-import json
+import contextlib
 import math
 import subprocess
 import sys
@@ -16,12 +16,12 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from nbclient import NotebookClient
 
 from gradekit.student import shipped_files
+from gradekit.student.checking import verdict
+from gradekit.student.checking.comparing import mismatch_of
 from gradekit.student.checking.raised import hint_for_exception
 from gradekit.student.checks import (
     NOT_FINITE,
-    SUMMARIES,
     CheckFailed,
-    Expectation,
     any_of,
     check,
     drawn,
@@ -29,10 +29,10 @@ from gradekit.student.checks import (
     includes,
     labelled,
     plotted,
-    to_plain,
 )
 
 FRAME = pd.DataFrame({"a": [1.0, np.nan], "b": ["x", "y"]})
+DAYS = pd.to_datetime(["2020-01-01", "2020-01-02"])
 XS, YS, ERRORS = [1.0, 2.0, 3.0], [0.5, 0.2, 0.9], [0.1, 0.0, 0.3]
 
 
@@ -69,6 +69,13 @@ def failure(got, expected, **options):
         (FRAME[["b", "a"]], FRAME),
         ({"b": 2, "a": 1}, {"a": 1, "b": 2}),
         ({2, 1}, {1, 2}),
+        ({0.1 + 0.2, 10.0, (1.0, 2)}, {0.3, 10, (1, 2)}),
+        ({True: 1, 1e8: 2}, {1: 1, 10**8: 2}),
+        (pd.Series([1], [0.1 + 0.2]), pd.Series([1], [0.3])),
+        (pd.Series(["a", None], dtype=object), pd.Series(["a", np.nan])),
+        (pd.Series(DAYS.as_unit("ns")), pd.Series(DAYS.as_unit("s"))),
+        (DAYS.as_unit("ns").values[0], DAYS[0]),
+        (np.array([1, 0], np.uint8), np.array([True, False])),
         ([math.inf, math.nan], np.array([math.inf, math.nan])),
         (1 + 2j, 1 + 2j),
         (2, any_of(1, 2)),
@@ -102,6 +109,11 @@ def test_accepts_the_same_value_in_another_form(got, expected, capsys):
         ({"fit": [1, [2]]}, {"fit": [1, [3]]}, "Look at the item [1] in the value for 'fit'."),
         ({"y label": False}, {"y label": True}, "The y axis of your plot has no label."),
         ([10**9 + 1], [10**9], "You gave [1000000001]"),
+        (np.array([10**9 + 1]), [10**9], "You gave [1000000001]"),
+        ([[10**9 + 1]], np.array([[10**9]]), "You gave [[1000000001]]"),
+        (pd.Series([10**9 + 1]), pd.Series([10**9]), "You gave [1000000001]"),
+        (np.array([1.0000004, 2]), np.array([1.0, 2]), "You gave 1.0000004; we expected 1."),
+        ({1, 2}, {1, 3}, "You gave [1, 2]; we expected [1, 3]."),
         ([1], includes(2), "We did not find 2."),
         (EqualToEverything(), 1.0, "You gave an object"),
         (AgreeableText("no"), "yes", "You gave 'no'"),
@@ -116,6 +128,8 @@ def test_refuses_and_says_what_it_saw(got, expected, message):
 def test_tolerances():
     check(1.009, 1.0, rtol=0.01)
     check(0.009, 0.0, atol=0.01)
+    check(np.array([101]), np.array([100]), rtol=0.02)
+    assert "You gave 1.0000000001; we expected 1.0." in failure(1 + 1e-10, 1.0, rtol=1e-12)
     assert "not yet" in failure(1.011, 1.0, rtol=0.01)
     assert "not yet" in failure(0.011, 0.0, atol=0.01)
 
@@ -160,7 +174,8 @@ SINES = np.sin(np.pi * np.array([0, 0.5, 1, 20]))
     ],
 )
 def test_the_default_tolerance_follows_the_expected_values(got, expected, options, passes):
-    assert (Expectation.of(expected, **options).mismatch(to_plain(got)) is None) == passes
+    with contextlib.nullcontext() if passes else pytest.raises(CheckFailed):
+        check(got, expected, **options)
 
 
 @given(st.integers(-40, 40))
@@ -176,9 +191,10 @@ def test_a_small_wrong_value_is_not_taken_for_a_mistake_of_zero():
     assert hints == ["Zero?", "Twice?", "General."]
 
 
-def test_an_expected_value_must_be_plain_data():
+@pytest.mark.parametrize("expected", [object(), {object()}, {object(): 1}, [[object()]]])
+def test_an_expected_value_must_be_plain_data(expected):
     with pytest.raises(TypeError, match="cannot expect an object"):
-        check(1, object())
+        check(expected, expected)
 
 
 def test_a_list_that_holds_itself_is_refused():
@@ -196,22 +212,22 @@ blocks = arrays(float, array_shapes(max_side=3), elements=st.floats(-1e6, 1e6))
 
 
 @given(values | blocks)
-def test_a_value_matches_itself_after_a_trip_through_json(value):
-    assert Expectation.of(value).mismatch(json.loads(json.dumps(to_plain(value)))) is None
+def test_a_value_matches_itself(value):
+    assert mismatch_of(value, value) is None
 
 
 @given(values | blocks, values | blocks)
 def test_a_summary_comes_from_the_fixed_list(got, expected):
-    mismatch = Expectation.of(expected).mismatch(to_plain(got))
-    assert mismatch is None or mismatch.summary in SUMMARIES
+    mismatch = mismatch_of(got, expected)
+    assert mismatch is None or mismatch.summary in vars(verdict).values()
 
 
 @given(blocks, st.integers(0, 26))
 def test_one_wrong_entry_or_an_extra_axis_fails(block, position):
     changed = block.copy()
     changed.flat[position % block.size] += 1
-    assert "wrong values" in Expectation.of(block).mismatch(to_plain(changed)).summary
-    assert "wrong shape" in Expectation.of(block).mismatch(to_plain(block[None])).summary
+    assert "wrong values" in mismatch_of(changed, block).summary
+    assert "wrong shape" in mismatch_of(block[None], block).summary
 
 
 def one_by_one(method, **style):
@@ -235,7 +251,7 @@ def one_by_one(method, **style):
 )
 def test_finds_the_data_however_they_were_drawn(draw):
     series = drawn(plotted(draw))
-    assert Expectation.of(includes([XS, YS])).mismatch(to_plain(series)) is None
+    assert mismatch_of(series, includes([XS, YS])) is None
 
 
 def test_reads_vertical_error_bars_and_labels():
@@ -268,6 +284,11 @@ def test_tells_lines_from_points_and_bars(only, heights):
         ax.bar([0, 1], [4, 4])
 
     assert [ys[0] for _, ys in drawn(plotted(draw), only)] == heights
+
+
+def test_an_unknown_kind_of_drawing_is_refused():
+    with pytest.raises(ValueError, match="not 'lines'"):
+        drawn(None, "lines")
 
 
 def test_a_failed_drawing_leaves_no_figure_open():

@@ -14,13 +14,13 @@ import ast
 import contextlib
 import re
 
-_TIMING_MAGIC = re.compile(r"%time[ \t]+")
-_OTHER_MAGIC = re.compile(r"^([ \t]*)(?:\w+[ \t]*=[ \t]*)?(?:%%?[A-Za-z]|!(?!=)).*", re.MULTILINE)
+_TIMING_MAGIC = r"%time[ \t]+"
+_OTHER_MAGIC = r"(?m)^([ \t]*)(?:\w+[ \t]*=[ \t]*)?(?:%%?[A-Za-z]|!(?!=)).*"
 
 
 def parse_cell(source: str) -> ast.Module:
     """Magics and shell commands are skipped. A cell that cannot run gives an empty tree."""
-    for text in (source, _OTHER_MAGIC.sub(r"\1pass", _TIMING_MAGIC.sub("", source))):
+    for text in (source, re.sub(_OTHER_MAGIC, r"\1pass", re.sub(_TIMING_MAGIC, "", source))):
         with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
             return ast.parse(text)
     return ast.Module([], [])
@@ -53,7 +53,6 @@ def names_in(tree: ast.AST, context: type[ast.expr_context]) -> set[str]:
 import ast
 import contextlib
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -62,9 +61,9 @@ _MAX_ALIAS_DEPTH = 8
 USUAL_ALIASES = {"np": "numpy", "pd": "pandas", "plt": "matplotlib.pyplot"}
 
 
-class _Statement(NamedTuple):
-    cell: int
-    node: ast.stmt
+class _Statement:
+    def __init__(self, cell: int, node: ast.stmt) -> None:
+        self.cell, self.node = cell, node
 
 
 def _imported(node: ast.AST) -> Iterator[tuple[str, str]]:
@@ -130,15 +129,16 @@ def _statements_by_name(cells: Iterable[str]) -> dict[str, list[_Statement]]:
     behind: dict[str, list[_Statement]] = {}
     for cell, source in enumerate(cells):
         for node in parse_cell(source).body:
+            statement = _Statement(cell, node)
             replaces = isinstance(node, (*_DEFINITIONS, *_IMPORTS, ast.Assign, ast.AnnAssign))
             reads = set() if isinstance(node, _DEFINITIONS) else names_in(node, ast.Load)
             for name in _bound(node):
                 if replaces and name not in reads and name != "*":
                     behind[name] = []
-                behind.setdefault(name, []).append(_Statement(cell, node))
+                behind.setdefault(name, []).append(statement)
             for name in _changed(node) & behind.keys():
                 if not isinstance(behind[name][0].node, (*_DEFINITIONS, *_IMPORTS)):
-                    behind[name].append(_Statement(cell, node))
+                    behind[name].append(statement)
     return behind
 
 
@@ -214,27 +214,24 @@ class AnswerCode:
 # --------------------------------------------------------------------------------------------------
 # Copy both sides of a comparison into plain data, so that an answer's `__eq__` is never called.
 
-import base64
 import math
 import numbers
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-Plain = Any  # None, bool, int, float, str, or a dict with a "kind": all of it fits JSON
+Plain = Any  # None, bool, int, float, str, or a dict with a "kind"
 
 MAX_DEPTH = 20
 
 
-@dataclass(frozen=True)
 class Pattern:
     """Stands for several values, as an expected value or a mistake."""
 
-    kind: str
-    items: tuple[object, ...] = ()
+    def __init__(self, kind: str, items: tuple[object, ...] = ()) -> None:
+        self.kind, self.items = kind, items
 
 
 NOT_FINITE = Pattern("not_finite")  # any result that holds a NaN or an infinity
@@ -259,7 +256,7 @@ def to_plain(value: Any, depth: int = 0) -> Plain:
         return {"kind": "other", "name": "deeply nested value"}
     if isinstance(value, numbers.Real):
         return int(value) if isinstance(value, numbers.Integral) else float(value)
-    if isinstance(value, (np.ndarray, numbers.Complex)):
+    if isinstance(value, (np.ndarray, np.datetime64, numbers.Complex)):
         return _plain_array(np.asarray(value), depth)
     if type(value).__name__ == "Pattern":  # by name: a grader has its own copy of this module
         return {"kind": value.kind, "items": _each(value.items, depth)}
@@ -275,20 +272,23 @@ def _each(items: Iterable[object], depth: int) -> list[Plain]:
 
 
 def _plain_array(array: Any, depth: int) -> Plain:
+    if array.dtype == "datetime64[ns]":  # whose entries would become bare integers
+        array = array.astype("datetime64[us]")
     if array.dtype.kind not in "biufc":
         return to_plain(array.tolist(), depth + 1)
     if array.ndim == 0 and array.dtype.kind != "c":
         return to_plain(array.item())
-    dtype = "<c16" if array.dtype.kind == "c" else "<f8"
-    data = base64.b64encode(array.astype(dtype).tobytes()).decode()
-    return {"kind": "array", "dtype": dtype, "shape": list(array.shape), "data": data}
+    inexact = complex if array.dtype.kind == "c" else float
+    dtype = np.int64 if np.can_cast(array.dtype, np.int64) else inexact
+    return {"kind": "array", "block": array.astype(dtype)}
 
 
 def _plain_container(value: Any, depth: int) -> Plain:
     if isinstance(value, Mapping):
         return {"kind": "dict", "keys": _each(value, depth), "items": _each(value.values(), depth)}
     if isinstance(value, (set, frozenset)):
-        return {"kind": "set", "items": sorted(_each(value, depth), key=repr)}
+        items = sorted(_each(value, depth), key=lambda item: (shown(item), repr(item)))
+        return {"kind": "set", "items": items}
     return {"kind": "list", "items": _each(value, depth)}
 
 
@@ -299,15 +299,20 @@ def _plain_object(value: Any, depth: int) -> Plain:
     if pandas and isinstance(value, (pandas.Index, pandas.api.extensions.ExtensionArray)):
         return to_plain(value.to_numpy(), depth + 1)
     if pandas and isinstance(value, pandas.Series):
-        index, values = _each([value.index, value.to_numpy()], depth)
+        index, values = _each([value.index, _column(value)], depth)
         return {"kind": "Series", "index": index, "values": values}
     if pandas and isinstance(value, pandas.DataFrame):
-        columns = _each((column.to_numpy() for _, column in value.items()), depth)
+        columns = _each((_column(column) for _, column in value.items()), depth)
         index, keys = to_plain(value.index, depth + 1), _each(value.columns, depth)
         return {"kind": "DataFrame", "index": index, "keys": keys, "items": columns}
     if type(value).__module__.split(".")[0] in ("datetime", "pandas") and np.ndim(value) == 0:
         return str(value)
     return {"kind": "other", "name": type(value).__name__}
+
+
+def _column(series: Any) -> Any:
+    """pandas writes a missing entry as None or as NaN, depending on the column's type."""
+    return series.to_numpy(na_value=math.nan) if series.dtype == object else series.to_numpy()
 
 
 def kind_of(value: Plain) -> str:
@@ -317,11 +322,12 @@ def kind_of(value: Plain) -> str:
 def as_numbers(value: Plain) -> Any:
     """The value as a NumPy array, or None if it is not a rectangular block of numbers."""
     kind = kind_of(value)
+    if kind == "int" and value.bit_length() > 63:
+        return np.array(math.inf if value.bit_length() > 1023 else value, float)
     if kind in ("bool", "int", "float"):
-        return np.array(math.inf if kind == "int" and value.bit_length() > 1023 else value, float)
+        return np.array(value, float if kind == "float" else np.int64)
     if kind == "array":
-        dtype = "<c16" if value["dtype"] == "<c16" else "<f8"
-        return np.frombuffer(base64.b64decode(value["data"]), dtype).reshape(value["shape"])
+        return value["block"]
     if kind == "Series":
         return as_numbers(value["values"])
     if kind in ("list", "DataFrame"):
@@ -334,7 +340,7 @@ def as_numbers(value: Plain) -> Any:
 def as_items(value: Plain) -> list[Plain] | None:
     if (kind := kind_of(value)) == "Series":
         return as_items(value["values"])
-    if kind == "array" and value["shape"]:
+    if kind == "array" and value["block"].ndim:
         return [to_plain(row) for row in as_numbers(value)]
     return list(value["items"]) if kind == "list" else None
 
@@ -347,6 +353,15 @@ def number_blocks(value: Plain) -> Iterator[Any]:
             yield from number_blocks(item)
 
 
+def objects_in(value: Plain) -> Iterator[Plain]:
+    """The parts that are not plain data, and so cannot be compared."""
+    if kind_of(value) == "other":
+        yield value
+    elif isinstance(value, dict):
+        for part in (*value.get("keys", ()), *value.get("items", ())):
+            yield from objects_in(part)
+
+
 _KIND_NAMES = {
     "NoneType": "None", "bool": "True or False", "int": "a single number",
     "float": "a single number", "str": "text", "array": "an array", "list": "a list",
@@ -356,7 +371,7 @@ _KIND_NAMES = {
 
 
 def kind_in_words(value: Plain) -> str:
-    if kind_of(value) == "array" and not value["shape"]:
+    if kind_of(value) == "array" and not value["block"].ndim:
         return "a complex number"
     if kind_of(value) == "other":
         is_function = value["name"] in ("function", "method")
@@ -381,7 +396,7 @@ def shown(value: Plain) -> str:
 import builtins
 import sys
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 
 Mistakes = Mapping[str, Any]  # from a hint to what an answer with that mistake gives
@@ -411,20 +426,15 @@ NO_CODE = "The check could not find your code for this task."
 HAS_LOOP = "Your code uses a loop, and the task asks you to do without one."
 USES_FORBIDDEN = "Your code uses something that the task asks you to do without."
 LACKS_REQUIRED = "Your code does not use what the task asks you to use."
-SUMMARIES = frozenset({
-    NO_RESULT, WRONG_KIND, WRONG_VALUE, WRONG_VALUES, WRONG_SHAPE, WRONG_LENGTH, WRONG_ROWS,
-    WRONG_COLUMNS, WRONG_KEYS, INCOMPLETE, NO_LABEL, WRONG_EXPRESSION, NO_UNITS, UNKNOWN_UNITS,
-    WRONG_DIMENSION, NOT_ROUNDED, TOO_FAR, NOT_AN_OPTION, WRONG_CHOICE, NOT_RAISED, NO_CODE,
-    HAS_LOOP, USES_FORBIDDEN, LACKS_REQUIRED,
-})  # fmt: skip
 
 goals_in_cell: list[str] = []  # of the checks begun so far; a notebook empties it for each cell
 
 
-class Mismatch(NamedTuple):
-    summary: str  # one of SUMMARIES
-    observed: str  # may quote values
-    place: str = ""  # where in a container, such as "the column 'age'"
+class Mismatch:
+    def __init__(self, summary: str, observed: str) -> None:
+        self.summary = summary  # one of the sentences above
+        self.observed = observed  # may quote values
+        self.place = ""  # where in a container, such as "the column 'age'"
 
     @property
     def detail(self) -> str:
@@ -486,7 +496,8 @@ def mistake_where(matches: Callable[[Any], bool], mistakes: Mistakes | None) -> 
     for hint, wrong in (mistakes or {}).items():
         several = isinstance(wrong, Pattern) and wrong.kind == "any_of"
         values = wrong.items if several else [wrong]
-        if any(matches(value) for value in values if not isinstance(value, (type, Pattern))):
+        comparable = (v for v in values if v is not None and not isinstance(v, (type, Pattern)))
+        if any(map(matches, comparable)):
             return hint
     return ""
 
@@ -619,7 +630,7 @@ def _refers_to(code: AnswerCode, reference: str, target: str, methods: bool) -> 
 # How close two numbers must be. The default follows the size of the expected values.
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -638,24 +649,27 @@ def _largest(blocks: Iterable[Any]) -> float:
     return max((float(np.abs(b[np.isfinite(b)]).max(initial=0)) for b in blocks), default=0.0)
 
 
-class Tolerance(NamedTuple):
-    rtol: float = RTOL
-    atol: float | None = None
-    size: float = 1.0  # for zeros that have no other value beside them to give a size
+class Tolerance:
+    def __init__(self, rtol: float = RTOL, atol: float | None = None, size: float = 1.0) -> None:
+        self.rtol, self.atol = rtol, atol
+        self.size = size  # for zeros that have no other value beside them to give a size
+        self.exact_integers = rtol <= RTOL and atol is None  # they have no rounding error
 
     def inside(self, container: Plain) -> Tolerance:
         """A large value elsewhere in a container never loosens the check of a zero."""
         size = _largest(number_blocks(container))
-        return self._replace(size=min(size, 1.0)) if size else self
+        return Tolerance(self.rtol, self.atol, min(size, 1.0)) if size else self
 
     def excluding(self, mistakes: Iterable[Plain]) -> Tolerance:
         """Tight enough that no known mistake, however small, is taken for zero."""
         sizes = filter(None, (_largest(number_blocks(mistake)) for mistake in mistakes))
         limit = min(sizes, default=np.inf) * MISTAKE_RTOL / _AROUND_ZERO
-        return self._replace(size=min(self.size, limit))
+        return Tolerance(self.rtol, self.atol, min(self.size, limit))
 
     def close(self, got: Any, expected: Any) -> Any:
         """Which entries match, of two arrays of one shape."""
+        if self.exact_integers and got.dtype == expected.dtype == np.int64:
+            return got == expected
         with np.errstate(all="ignore"):
             atol = self._rounding(expected) if self.atol is None else self.atol
             return np.isclose(got, expected, rtol=self.rtol, atol=atol, equal_nan=True)
@@ -672,12 +686,13 @@ class Tolerance(NamedTuple):
 # --------------------------------------------------------------------------------------------------
 # `check`: compare numbers, text, containers, arrays and tables, and say how they differ.
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 
 _MOST_QUOTED = 12  # entries: of a longer result, only the first wrong one is quoted
+_LABEL_RTOL = 1e-13  # row labels such as 0.3 may differ by rounding alone
 _AXIS_OF_LABEL = {"'x label'": "x", "'y label'": "y"}  # the keys that `labelled` gives
 
 
@@ -700,54 +715,33 @@ def check(
         rounding error, in proportion to the expected values.
     """
     begin(goal, hint, mistakes)
-    want = Expectation.of(expected, goal, mistakes=mistakes, hint=hint, rtol=rtol, atol=atol)
-    value = to_plain(got)
-    mismatch = want.mismatch(value)
-    conclude(goal, mismatch, hint, want.recognise(value) if mismatch else "")
+    value, wanted = to_plain(got), _expectable(expected)
+    known = {text: to_plain(wrong) for text, wrong in (mistakes or {}).items()}
+
+    def tolerance(relative: float) -> Tolerance:
+        return Tolerance(relative, atol).excluding(known.values()).inside(wanted)
+
+    if not (mismatch := _compare(value, wanted, tolerance(rtol))):
+        return conclude(goal, None, hint)
+    tolerances = map(tolerance, (rtol, max(rtol, MISTAKE_RTOL)))  # the closer match comes first
+    made = (text for t in tolerances for text in known if not _compare(value, known[text], t))
+    return conclude(goal, mismatch, hint, next(made, ""))
 
 
-class Expectation(NamedTuple):
-    """All of a check but the answer, as plain data."""
+def mismatch_of(
+    got: object, expected: object, rtol: float = RTOL, atol: float | None = None
+) -> Mismatch | None:
+    wanted = _expectable(expected)
+    return _compare(to_plain(got), wanted, Tolerance(rtol, atol).inside(wanted))
 
-    expected: Plain
-    goal: str
-    mistakes: dict[str, Plain]
-    hint: str
-    rtol: float
-    atol: float | None
 
-    @classmethod
-    def of(
-        cls,
-        expected: object,
-        goal: str = "",
-        *,
-        mistakes: Mistakes | None = None,
-        hint: str = "",
-        rtol: float = RTOL,
-        atol: float | None = None,
-    ) -> Expectation:
-        if kind_of(plain := to_plain(expected)) == "other":
-            raise TypeError(
-                f"check() compares plain data, and cannot expect {kind_in_words(plain)}. "
-                "Use check_expression for sympy, and check_quantity for pint."
-            )
-        known = {text: to_plain(value) for text, value in (mistakes or {}).items()}
-        return cls(plain, goal, known, hint, float(rtol), None if atol is None else float(atol))
-
-    def mismatch(self, got: Plain) -> Mismatch | None:
-        return _compare(got, self.expected, self._tolerance(self.rtol))
-
-    def recognise(self, got: Plain) -> str:
-        """The hint of the mistake that gives this result, if there is one."""
-        for tolerance in map(self._tolerance, (self.rtol, max(self.rtol, MISTAKE_RTOL))):
-            for hint, wrong in self.mistakes.items():
-                if not _compare(got, wrong, tolerance):
-                    return hint
-        return ""
-
-    def _tolerance(self, rtol: float) -> Tolerance:
-        return Tolerance(rtol, self.atol).excluding(self.mistakes.values()).inside(self.expected)
+def _expectable(expected: object) -> Plain:
+    for other in objects_in(plain := to_plain(expected)):
+        raise TypeError(
+            f"check() compares plain data, and cannot expect {kind_in_words(other)}. "
+            "Use check_expression for sympy, and check_quantity for pint."
+        )
+    return plain
 
 
 def differs(summary: str, got: object, wanted: object) -> Mismatch:
@@ -774,7 +768,8 @@ def _shape_in_words(block: Any) -> str:
 
 
 def _within(place: str, mismatch: Mismatch) -> Mismatch:
-    return mismatch._replace(place=f"{mismatch.place} in {place}" if mismatch.place else place)
+    mismatch.place = f"{mismatch.place} in {place}" if mismatch.place else place
+    return mismatch
 
 
 def _compare(got: Plain, expected: Plain, tolerance: Tolerance) -> Mismatch | None:
@@ -797,7 +792,11 @@ def _compare(got: Plain, expected: Plain, tolerance: Tolerance) -> Mismatch | No
         return _compare_tables(got, expected, tolerance)
     if kind == "dict":
         return _compare_by_key(got, expected, tolerance)
-    same = kind != "other" and got == expected
+    if kind == "set":
+        yours, ours = ({**side, "kind": "list"} for side in (got, expected))  # both are sorted
+        same = not _compare_items(yours, ours, tolerance)
+    else:
+        same = kind != "other" and got == expected
     return None if same else differs(WRONG_VALUE, shown(got), shown(expected))
 
 
@@ -816,18 +815,22 @@ def _compare_numbers(got: Plain, expected: Plain, tolerance: Tolerance) -> Misma
 
 
 def _are_counts(values: list[Plain], tolerance: Tolerance) -> bool:
-    """Whole numbers have no rounding error, so by default they must be equal."""
-    by_default = tolerance.rtol == RTOL and tolerance.atol is None
-    return by_default and all(kind_of(value) == "int" for value in values)
+    """Single integers are compared as they are, since they may be too large for an array."""
+    return tolerance.exact_integers and all(kind_of(value) == "int" for value in values)
 
 
 def _first_difference(got: Plain, expected: Plain, close: Any) -> Mismatch | None:
     if close.all():
         return None
-    if close.size <= _MOST_QUOTED:
+    if close.size <= _MOST_QUOTED and shown(got) != shown(expected):
         return differs(WRONG_VALUES if close.ndim else WRONG_VALUE, shown(got), shown(expected))
     first = tuple(int(index) for index in np.argwhere(~close)[0])
-    yours, ours = (f"{as_numbers(side)[first]:.8g}" for side in (got, expected))
+    entries = [as_numbers(side)[first].item() for side in (got, expected)]
+    yours, ours = (f"{entry:.8g}" for entry in entries)
+    if yours == ours:  # the difference lies in later digits
+        yours, ours = map(repr, entries)
+    if not close.ndim:
+        return differs(WRONG_VALUE, yours, ours)
     count = int((~close).sum())
     which = f"the first of {count} that differ" if count > 1 else "the only one that differs"
     return _within(f"the entry {list(first)} ({which})", differs(WRONG_VALUES, yours, ours))
@@ -870,19 +873,25 @@ def _compare_included(got: Plain, expected: Plain, tolerance: Tolerance) -> Mism
 
 
 def _compare_tables(got: Plain, expected: Plain, tolerance: Tolerance) -> Mismatch | None:
-    if wrong := _compare(got["index"], expected["index"], Tolerance(0, 0)):
+    if wrong := _compare(got["index"], expected["index"], Tolerance(_LABEL_RTOL)):
         yours, ours = (len(as_items(side["index"]) or ()) for side in (got, expected))
         if yours != ours:
             return differs(WRONG_ROWS, _counted(yours, "row"), ours)
-        return _within("the row labels (the index)", wrong._replace(summary=WRONG_ROWS))
+        wrong.summary = WRONG_ROWS
+        return _within("the row labels (the index)", wrong)
     if expected["kind"] == "Series":
         return _compare(got["values"], expected["values"], tolerance)
     return _compare_by_key(got, expected, tolerance)
 
 
+def _as_key(key: Plain) -> str:
+    """To Python, 1, 1.0 and True are one key."""
+    return shown(int(key) if isinstance(key, (bool, float)) and key % 1 == 0 else key)
+
+
 def _compare_by_key(got: Plain, expected: Plain, tolerance: Tolerance) -> Mismatch | None:
     is_table = expected["kind"] == "DataFrame"
-    yours, ours = ([shown(key) for key in side["keys"]] for side in (got, expected))
+    yours, ours = ([_as_key(key) for key in side["keys"]] for side in (got, expected))
     if sorted(yours) != sorted(ours):
         summary, what = (WRONG_COLUMNS, "columns") if is_table else (WRONG_KEYS, "keys")
         listed = (
@@ -1266,6 +1275,8 @@ def drawn(ax: Any, only: str = "") -> list[Any]:
 
     only: "points" leaves out lines that have no markers, and "bars" leaves out all but bars.
     """
+    if only not in ("", "points", "bars"):
+        raise ValueError(f'drawn() takes "points" or "bars", or neither, but not {only!r}.')
     caps = [c for group in _parts(ax, "containers") if hasattr(group, "has_yerr") for c in group[1]]
     curves = [line for line in _parts(ax, "lines") if line not in caps]
     marked = [line for line in curves if line.get_marker() not in ("None", "none", "", " ")]
@@ -1356,7 +1367,7 @@ def _quantity_mismatch(got: Any, expected: Any, rtol: float, atol: float | None)
     # Made afresh from the names of its units, as quantities of two registries cannot be compared.
     names = pint.util.UnitsContainer(dict(got.unit_items()) if has_units else {})
     try:
-        yours = type(ours)(numbers, names)
+        yours = type(ours)(numbers * 1.0, names)
         converted = yours.to(ours.units).magnitude
     except pint.UndefinedUnitError:
         return Mismatch(UNKNOWN_UNITS, f"We do not know the unit {names}. Use one of pint's own.")
@@ -1366,9 +1377,9 @@ def _quantity_mismatch(got: Any, expected: Any, rtol: float, atol: float | None)
             f"Your result has the wrong dimensions. It is in {yours.units}, which cannot be "
             f"converted to {ours.units}.",
         )
-    wrong = Expectation.of(ours.magnitude, rtol=rtol, atol=atol).mismatch(to_plain(converted))
+    wrong = mismatch_of(converted, ours.magnitude, rtol, atol)
     if wrong and wrong.summary in (WRONG_VALUE, WRONG_VALUES):
-        return wrong._replace(observed=f"{wrong.observed} Both are in {ours.units}.")
+        wrong.observed += f" Both are in {ours.units}."
     return wrong
 
 
@@ -1396,8 +1407,10 @@ def check_figures(
     rounded: also refuse an answer that has more figures than that.
     """
     begin(goal, hint, mistakes)
-    if figures < 1 or not math.isfinite(expected):
-        raise ValueError("check_figures() needs a finite value, and at least 1 significant figure.")
+    if figures < 1 or np.ndim(expected) or not math.isfinite(expected):
+        raise ValueError(
+            "check_figures() needs one finite value, and at least 1 significant figure."
+        )
     value = to_plain(got)
     if isinstance(value, bool) or not isinstance(value, (int, float)):
         return conclude(goal, wrong_kind(value, "a single number"), hint)
@@ -1451,7 +1464,7 @@ def check_estimate(
         yours, ours = as_numbers(value), np.asarray(centre)
         return yours.shape == ours.shape and bool((np.abs(yours - ours) <= allowed).all())
 
-    wrong = Expectation.of(np.asarray(expected)).mismatch(value)
+    wrong = mismatch_of(got, np.asarray(expected))
     if wrong is None or wrong.summary not in (WRONG_VALUE, WRONG_VALUES):
         return conclude(goal, wrong, hint)
     wanted = f"{shown(to_plain(expected))}, give or take {shown(to_plain(allowed))}"
@@ -1474,6 +1487,7 @@ def check_choice(
     """
     goal = goal or ("your answer is one of the options" if correct is None else "the right choice")
     begin(goal, hint, mistakes)
+    options = re.findall(r"[^\s,;]", options) if isinstance(options, str) else options
     offered = {_option(option) for option in options}
     if correct is not None and not _chosen(correct, offered):
         raise ValueError("The correct answer given to check_choice() is not among its options.")
@@ -1490,19 +1504,31 @@ def check_choice(
 
 
 def _option(written: object) -> str:
-    return str(to_plain(written)).strip().strip("().").casefold()
+    plain = to_plain(written)
+    return plain.strip() if isinstance(plain, str) else shown(plain)
+
+
+def _meant(written: object, offered: set[str]) -> str:
+    """The option, or "". Case and brackets count only if they tell two apart, as in mW and MW."""
+
+    def bare(option: str) -> str:
+        return option.lstrip("(").rstrip(").").casefold()
+
+    given = _option(written)
+    alike = [option for option in offered if bare(option) == bare(given)]
+    return given if given in offered else alike[0] if len(alike) == 1 else ""
 
 
 def _chosen(answer: Any, offered: set[str]) -> set[str]:
     """From "B", "(b)", ["A", "C"], "A, C" or "AC". Empty unless all of them are on offer."""
-    if isinstance(answer, (list, tuple, set, frozenset)):
-        readings = [list(answer)]
-    elif isinstance(answer, str):
+    if isinstance(answer, str):
         readings = [[answer], re.findall(r"[^\s,;]+", answer), list(answer.strip())]
+    elif isinstance(answer, (list, tuple, set, frozenset)):
+        readings = [[answer], list(answer)]
     else:
         readings = [] if answer is None else [[answer]]
-    choices = ({_option(item) for item in reading} for reading in readings)
-    return next((choice for choice in choices if choice <= offered), set())
+    choices = ({_meant(item, offered) for item in reading} for reading in readings)
+    return next((choice for choice in choices if all(choice)), set())
 
 
 @contextlib.contextmanager
@@ -1534,6 +1560,7 @@ def check_raises(
 # Nothing here turns text into an expression: sympify, subs and lambdify would all run it as code.
 
 import importlib
+import math
 import numbers
 import random
 from collections.abc import Iterable, Iterator
@@ -1542,6 +1569,7 @@ from typing import Any
 
 _POINTS, _ENOUGH_POINTS, _DIGITS = 24, 4, 50
 _EXACT_RTOL, _DECIMAL_RTOL = 1e-30, 1e-12  # a decimal such as 1 / 3 has only 16 good digits
+_CANCELLED = 1e-45  # what is left of terms that cancel, as a fraction of their size
 
 
 def check_expression(
@@ -1588,12 +1616,19 @@ def _expression_mismatch(got: Any, expected: Any) -> Mismatch | None:
             for side in (yours, ours)
         )
         return differs(WRONG_SHAPE, *shapes)
-    if all(_equal_everywhere(a.doit(), b.doit()) for a, b in zip(yours, ours, strict=True)):
+    if all(_equal_everywhere(_as_meant(a), _as_meant(b)) for a, b in zip(yours, ours, strict=True)):
         return None
     text = f"You gave {str(got)[:200]}, which is not equal to the right expression."
     if extra := sorted(_unknowns(yours).keys() - _unknowns(ours).keys()):
         text += f" The result should not depend on {', '.join(extra[:10])}."
     return Mismatch(WRONG_EXPRESSION, text)
+
+
+def _as_meant(expression: Any) -> Any:
+    """Worked out, and with each short decimal exact, so that expanding a power changes nothing."""
+    sympy, worked = _sympy(), expression.doit()
+    short = {n: sympy.Float(f"{float(n):.12g}", _DIGITS) for n in worked.atoms(sympy.Float)}
+    return worked.xreplace({n: s for n, s in short.items() if abs(s - n) <= 1e-15 * abs(n)})
 
 
 def _unknowns(expression: Any) -> dict[str, list[Any]]:
@@ -1632,6 +1667,14 @@ def _value_at(expression: Any, unknowns: dict[str, list[Any]], point: dict[str, 
     return value if is_number else None
 
 
+def _size_of_terms(expression: Any, point: dict[str, Any]) -> Any:
+    """Its value if no term cancelled another, as they do in 1 - tanh(x) at a large x."""
+    if expression.is_Add or expression.is_Mul:
+        sizes = [_size_of_terms(part, point) for part in expression.args]
+        return sum(sizes) if expression.is_Add else math.prod(sizes)
+    return abs(_value_at(expression, _unknowns(expression), point) or 0)
+
+
 def _equal_everywhere(got: Any, expected: Any) -> bool:
     if got == expected:
         return True
@@ -1644,7 +1687,11 @@ def _equal_everywhere(got: Any, expected: Any) -> bool:
     compared = False
     for point, ours in _values_to_compare(expected, in_ours, points):
         yours = _value_at(got, in_yours, point)
-        if yours is None or abs(yours - ours) > rtol * (abs(ours) or 1):
+        if yours is None:
+            return False
+        excess = abs(yours - ours) - rtol * (abs(ours) or 1)
+        sizes = (_size_of_terms(side, point) for side in (got, expected))
+        if excess > 0 and excess > _CANCELLED * sum(sizes):
             return False
         compared = True
     return compared
@@ -1672,11 +1719,7 @@ def _values_to_compare(
 
 __all__ = [
     "NOT_FINITE",
-    "SUMMARIES",
     "CheckFailed",
-    "Expectation",
-    "Mismatch",
-    "Plain",
     "any_of",
     "check",
     "check_avoids",
@@ -1696,7 +1739,6 @@ __all__ = [
     "set_student_id",
     "show_progress",
     "task",
-    "to_plain",
     "variant",
     "variant_rng",
 ]

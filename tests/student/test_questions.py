@@ -13,6 +13,7 @@ import pytest
 import sympy as sp
 
 from gradekit.student import checks, notebook_text, shipped_files
+from gradekit.student.checking import verdict
 
 x, m, k, v, c, t = sp.symbols("x m k v c t")
 real, n = sp.Symbol("r", real=True), sp.Symbol("n", integer=True)
@@ -24,7 +25,7 @@ def outcome(check, *args, **options):
     try:
         check(*args, **options)
     except checks.CheckFailed as failure:
-        assert failure.summary in checks.SUMMARIES
+        assert failure.summary in vars(verdict).values()
         return str(failure)
     return "passed"
 
@@ -51,6 +52,9 @@ def judge(monkeypatch):
         (sp.cos(sp.pi * n), (-1) ** n, "passed"),
         (sp.Derivative(position**2, t), 2 * position * position.diff(t), "passed"),
         (sp.Matrix([x * (x + 1), 0]), sp.Matrix([x**2 + x, 0]), "passed"),
+        (sp.expand((x - 1.1) ** 4), (x - 1.1) ** 4, "passed"),
+        (1 - 1 / (1 + sp.exp(-k * x / t)), 1 / (1 + sp.exp(k * x / t)), "passed"),
+        (m * v**2, m * 9e16 * (1 / sp.sqrt(1 - v**2 / 9e16) - 1), "not equal"),
         (position, position.diff(t), "not equal"),
         (real, sp.Abs(real), "not equal"),
         (0, 6.6e-34 * v, "not equal"),
@@ -110,7 +114,12 @@ def test_quantities(got, expected, said):
         ("choice", ("c, a", "ABCD"), {"correct": ["A", "C"]}, "passed"),
         ("choice", (2, [1, 2, 3]), {"correct": 2}, "passed"),
         ("choice", ("ABCD", "ABCD"), {"correct": "B"}, "not the right one"),
-        ("choice", ("", "ABCD"), {}, "Choose from"),
+        ("choice", ("", "A, B, C"), {}, "Choose from 'A', 'B', 'C'."),
+        ("choice", ("mW", ["mW", "MW"]), {"correct": "MW"}, "not the right one"),
+        ("choice", ("mw", ["mW", "MW"]), {}, "Choose from"),
+        ("choice", (2.0, [1, 2, 3]), {"correct": 2}, "passed"),
+        ("choice", ((0, 1), [(0, 1), (1, 0)]), {"correct": (0, 1)}, "passed"),
+        ("figures", (1.0, 2.0, 3), {"mistakes": {"Return?": None}}, "we expected 2.00"),
         ("choice", (None, ["none", "some"]), {}, "Choose from"),
         ("choice", ("A", "ABCD"), {"correct": "B", "mistakes": {"Elastic?": "a"}}, "Elastic?"),
         ("expression", (m * v, m * v / 2), {"mistakes": {"E": TypeError, "Half?": v * m}}, "Half?"),

@@ -7,9 +7,9 @@ gradekit joins it together from the modules in `gradekit/student/checking/`.
 from __future__ import annotations
 
 from gradekit.student.checking.code_rules import check_avoids, check_no_loop, check_uses
-from gradekit.student.checking.comparing import Expectation, check
+from gradekit.student.checking.comparing import check
 from gradekit.student.checking.notebook import show_progress, task, watch_notebook
-from gradekit.student.checking.plain import NOT_FINITE, Plain, any_of, includes, to_plain
+from gradekit.student.checking.plain import NOT_FINITE, any_of, includes
 from gradekit.student.checking.plots import drawn, error_bars, labelled, plotted
 from gradekit.student.checking.questions import (
     check_choice,
@@ -20,15 +20,11 @@ from gradekit.student.checking.questions import (
 )
 from gradekit.student.checking.symbolic import check_expression
 from gradekit.student.checking.variants import set_student_id, variant, variant_rng
-from gradekit.student.checking.verdict import SUMMARIES, CheckFailed, Mismatch
+from gradekit.student.checking.verdict import CheckFailed
 
 __all__ = [
     "NOT_FINITE",
-    "SUMMARIES",
     "CheckFailed",
-    "Expectation",
-    "Mismatch",
-    "Plain",
     "any_of",
     "check",
     "check_avoids",
@@ -48,7 +44,6 @@ __all__ = [
     "set_student_id",
     "show_progress",
     "task",
-    "to_plain",
     "variant",
     "variant_rng",
 ]

@@ -2,4 +2,7 @@
 
 So they share one namespace: no two may define the same name, and they import from each other only
 with `from gradekit.student.checking.PART import NAME`, at the top of the file.
+
+Every process of every submission imports that file. So the parts have no dataclass, NamedTuple or
+compiled pattern, as those take most of the time of an import.
 """

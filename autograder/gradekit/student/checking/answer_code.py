@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import contextlib
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from gradekit.student.checking.cell_syntax import calls_in, dotted_name, names_in, parse_cell
 
@@ -15,9 +14,9 @@ _MAX_ALIAS_DEPTH = 8
 USUAL_ALIASES = {"np": "numpy", "pd": "pandas", "plt": "matplotlib.pyplot"}
 
 
-class _Statement(NamedTuple):
-    cell: int
-    node: ast.stmt
+class _Statement:
+    def __init__(self, cell: int, node: ast.stmt) -> None:
+        self.cell, self.node = cell, node
 
 
 def _imported(node: ast.AST) -> Iterator[tuple[str, str]]:
@@ -83,15 +82,16 @@ def _statements_by_name(cells: Iterable[str]) -> dict[str, list[_Statement]]:
     behind: dict[str, list[_Statement]] = {}
     for cell, source in enumerate(cells):
         for node in parse_cell(source).body:
+            statement = _Statement(cell, node)
             replaces = isinstance(node, (*_DEFINITIONS, *_IMPORTS, ast.Assign, ast.AnnAssign))
             reads = set() if isinstance(node, _DEFINITIONS) else names_in(node, ast.Load)
             for name in _bound(node):
                 if replaces and name not in reads and name != "*":
                     behind[name] = []
-                behind.setdefault(name, []).append(_Statement(cell, node))
+                behind.setdefault(name, []).append(statement)
             for name in _changed(node) & behind.keys():
                 if not isinstance(behind[name][0].node, (*_DEFINITIONS, *_IMPORTS)):
-                    behind[name].append(_Statement(cell, node))
+                    behind[name].append(statement)
     return behind
 
 

@@ -6,13 +6,13 @@ import ast
 import contextlib
 import re
 
-_TIMING_MAGIC = re.compile(r"%time[ \t]+")
-_OTHER_MAGIC = re.compile(r"^([ \t]*)(?:\w+[ \t]*=[ \t]*)?(?:%%?[A-Za-z]|!(?!=)).*", re.MULTILINE)
+_TIMING_MAGIC = r"%time[ \t]+"
+_OTHER_MAGIC = r"(?m)^([ \t]*)(?:\w+[ \t]*=[ \t]*)?(?:%%?[A-Za-z]|!(?!=)).*"
 
 
 def parse_cell(source: str) -> ast.Module:
     """Magics and shell commands are skipped. A cell that cannot run gives an empty tree."""
-    for text in (source, _OTHER_MAGIC.sub(r"\1pass", _TIMING_MAGIC.sub("", source))):
+    for text in (source, re.sub(_OTHER_MAGIC, r"\1pass", re.sub(_TIMING_MAGIC, "", source))):
         with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
             return ast.parse(text)
     return ast.Module([], [])

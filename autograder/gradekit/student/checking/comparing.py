@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from gradekit.student.checking.plain import (
     kind_in_words,
     kind_of,
     number_blocks,
+    objects_in,
     shown,
     to_plain,
 )
@@ -36,6 +37,7 @@ from gradekit.student.checking.verdict import (
 )
 
 _MOST_QUOTED = 12  # entries: of a longer result, only the first wrong one is quoted
+_LABEL_RTOL = 1e-13  # row labels such as 0.3 may differ by rounding alone
 _AXIS_OF_LABEL = {"'x label'": "x", "'y label'": "y"}  # the keys that `labelled` gives
 
 
@@ -58,54 +60,33 @@ def check(
         rounding error, in proportion to the expected values.
     """
     begin(goal, hint, mistakes)
-    want = Expectation.of(expected, goal, mistakes=mistakes, hint=hint, rtol=rtol, atol=atol)
-    value = to_plain(got)
-    mismatch = want.mismatch(value)
-    conclude(goal, mismatch, hint, want.recognise(value) if mismatch else "")
+    value, wanted = to_plain(got), _expectable(expected)
+    known = {text: to_plain(wrong) for text, wrong in (mistakes or {}).items()}
+
+    def tolerance(relative: float) -> Tolerance:
+        return Tolerance(relative, atol).excluding(known.values()).inside(wanted)
+
+    if not (mismatch := _compare(value, wanted, tolerance(rtol))):
+        return conclude(goal, None, hint)
+    tolerances = map(tolerance, (rtol, max(rtol, MISTAKE_RTOL)))  # the closer match comes first
+    made = (text for t in tolerances for text in known if not _compare(value, known[text], t))
+    return conclude(goal, mismatch, hint, next(made, ""))
 
 
-class Expectation(NamedTuple):
-    """All of a check but the answer, as plain data."""
+def mismatch_of(
+    got: object, expected: object, rtol: float = RTOL, atol: float | None = None
+) -> Mismatch | None:
+    wanted = _expectable(expected)
+    return _compare(to_plain(got), wanted, Tolerance(rtol, atol).inside(wanted))
 
-    expected: Plain
-    goal: str
-    mistakes: dict[str, Plain]
-    hint: str
-    rtol: float
-    atol: float | None
 
-    @classmethod
-    def of(
-        cls,
-        expected: object,
-        goal: str = "",
-        *,
-        mistakes: Mistakes | None = None,
-        hint: str = "",
-        rtol: float = RTOL,
-        atol: float | None = None,
-    ) -> Expectation:
-        if kind_of(plain := to_plain(expected)) == "other":
-            raise TypeError(
-                f"check() compares plain data, and cannot expect {kind_in_words(plain)}. "
-                "Use check_expression for sympy, and check_quantity for pint."
-            )
-        known = {text: to_plain(value) for text, value in (mistakes or {}).items()}
-        return cls(plain, goal, known, hint, float(rtol), None if atol is None else float(atol))
-
-    def mismatch(self, got: Plain) -> Mismatch | None:
-        return _compare(got, self.expected, self._tolerance(self.rtol))
-
-    def recognise(self, got: Plain) -> str:
-        """The hint of the mistake that gives this result, if there is one."""
-        for tolerance in map(self._tolerance, (self.rtol, max(self.rtol, MISTAKE_RTOL))):
-            for hint, wrong in self.mistakes.items():
-                if not _compare(got, wrong, tolerance):
-                    return hint
-        return ""
-
-    def _tolerance(self, rtol: float) -> Tolerance:
-        return Tolerance(rtol, self.atol).excluding(self.mistakes.values()).inside(self.expected)
+def _expectable(expected: object) -> Plain:
+    for other in objects_in(plain := to_plain(expected)):
+        raise TypeError(
+            f"check() compares plain data, and cannot expect {kind_in_words(other)}. "
+            "Use check_expression for sympy, and check_quantity for pint."
+        )
+    return plain
 
 
 def differs(summary: str, got: object, wanted: object) -> Mismatch:
@@ -132,7 +113,8 @@ def _shape_in_words(block: Any) -> str:
 
 
 def _within(place: str, mismatch: Mismatch) -> Mismatch:
-    return mismatch._replace(place=f"{mismatch.place} in {place}" if mismatch.place else place)
+    mismatch.place = f"{mismatch.place} in {place}" if mismatch.place else place
+    return mismatch
 
 
 def _compare(got: Plain, expected: Plain, tolerance: Tolerance) -> Mismatch | None:
@@ -155,7 +137,11 @@ def _compare(got: Plain, expected: Plain, tolerance: Tolerance) -> Mismatch | No
         return _compare_tables(got, expected, tolerance)
     if kind == "dict":
         return _compare_by_key(got, expected, tolerance)
-    same = kind != "other" and got == expected
+    if kind == "set":
+        yours, ours = ({**side, "kind": "list"} for side in (got, expected))  # both are sorted
+        same = not _compare_items(yours, ours, tolerance)
+    else:
+        same = kind != "other" and got == expected
     return None if same else differs(WRONG_VALUE, shown(got), shown(expected))
 
 
@@ -174,18 +160,22 @@ def _compare_numbers(got: Plain, expected: Plain, tolerance: Tolerance) -> Misma
 
 
 def _are_counts(values: list[Plain], tolerance: Tolerance) -> bool:
-    """Whole numbers have no rounding error, so by default they must be equal."""
-    by_default = tolerance.rtol == RTOL and tolerance.atol is None
-    return by_default and all(kind_of(value) == "int" for value in values)
+    """Single integers are compared as they are, since they may be too large for an array."""
+    return tolerance.exact_integers and all(kind_of(value) == "int" for value in values)
 
 
 def _first_difference(got: Plain, expected: Plain, close: Any) -> Mismatch | None:
     if close.all():
         return None
-    if close.size <= _MOST_QUOTED:
+    if close.size <= _MOST_QUOTED and shown(got) != shown(expected):
         return differs(WRONG_VALUES if close.ndim else WRONG_VALUE, shown(got), shown(expected))
     first = tuple(int(index) for index in np.argwhere(~close)[0])
-    yours, ours = (f"{as_numbers(side)[first]:.8g}" for side in (got, expected))
+    entries = [as_numbers(side)[first].item() for side in (got, expected)]
+    yours, ours = (f"{entry:.8g}" for entry in entries)
+    if yours == ours:  # the difference lies in later digits
+        yours, ours = map(repr, entries)
+    if not close.ndim:
+        return differs(WRONG_VALUE, yours, ours)
     count = int((~close).sum())
     which = f"the first of {count} that differ" if count > 1 else "the only one that differs"
     return _within(f"the entry {list(first)} ({which})", differs(WRONG_VALUES, yours, ours))
@@ -228,19 +218,25 @@ def _compare_included(got: Plain, expected: Plain, tolerance: Tolerance) -> Mism
 
 
 def _compare_tables(got: Plain, expected: Plain, tolerance: Tolerance) -> Mismatch | None:
-    if wrong := _compare(got["index"], expected["index"], Tolerance(0, 0)):
+    if wrong := _compare(got["index"], expected["index"], Tolerance(_LABEL_RTOL)):
         yours, ours = (len(as_items(side["index"]) or ()) for side in (got, expected))
         if yours != ours:
             return differs(WRONG_ROWS, _counted(yours, "row"), ours)
-        return _within("the row labels (the index)", wrong._replace(summary=WRONG_ROWS))
+        wrong.summary = WRONG_ROWS
+        return _within("the row labels (the index)", wrong)
     if expected["kind"] == "Series":
         return _compare(got["values"], expected["values"], tolerance)
     return _compare_by_key(got, expected, tolerance)
 
 
+def _as_key(key: Plain) -> str:
+    """To Python, 1, 1.0 and True are one key."""
+    return shown(int(key) if isinstance(key, (bool, float)) and key % 1 == 0 else key)
+
+
 def _compare_by_key(got: Plain, expected: Plain, tolerance: Tolerance) -> Mismatch | None:
     is_table = expected["kind"] == "DataFrame"
-    yours, ours = ([shown(key) for key in side["keys"]] for side in (got, expected))
+    yours, ours = ([_as_key(key) for key in side["keys"]] for side in (got, expected))
     if sorted(yours) != sorted(ours):
         summary, what = (WRONG_COLUMNS, "columns") if is_table else (WRONG_KEYS, "keys")
         listed = (

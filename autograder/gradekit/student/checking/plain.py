@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-import base64
 import math
 import numbers
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-Plain = Any  # None, bool, int, float, str, or a dict with a "kind": all of it fits JSON
+Plain = Any  # None, bool, int, float, str, or a dict with a "kind"
 
 MAX_DEPTH = 20
 
 
-@dataclass(frozen=True)
 class Pattern:
     """Stands for several values, as an expected value or a mistake."""
 
-    kind: str
-    items: tuple[object, ...] = ()
+    def __init__(self, kind: str, items: tuple[object, ...] = ()) -> None:
+        self.kind, self.items = kind, items
 
 
 NOT_FINITE = Pattern("not_finite")  # any result that holds a NaN or an infinity
@@ -47,7 +44,7 @@ def to_plain(value: Any, depth: int = 0) -> Plain:
         return {"kind": "other", "name": "deeply nested value"}
     if isinstance(value, numbers.Real):
         return int(value) if isinstance(value, numbers.Integral) else float(value)
-    if isinstance(value, (np.ndarray, numbers.Complex)):
+    if isinstance(value, (np.ndarray, np.datetime64, numbers.Complex)):
         return _plain_array(np.asarray(value), depth)
     if type(value).__name__ == "Pattern":  # by name: a grader has its own copy of this module
         return {"kind": value.kind, "items": _each(value.items, depth)}
@@ -63,20 +60,23 @@ def _each(items: Iterable[object], depth: int) -> list[Plain]:
 
 
 def _plain_array(array: Any, depth: int) -> Plain:
+    if array.dtype == "datetime64[ns]":  # whose entries would become bare integers
+        array = array.astype("datetime64[us]")
     if array.dtype.kind not in "biufc":
         return to_plain(array.tolist(), depth + 1)
     if array.ndim == 0 and array.dtype.kind != "c":
         return to_plain(array.item())
-    dtype = "<c16" if array.dtype.kind == "c" else "<f8"
-    data = base64.b64encode(array.astype(dtype).tobytes()).decode()
-    return {"kind": "array", "dtype": dtype, "shape": list(array.shape), "data": data}
+    inexact = complex if array.dtype.kind == "c" else float
+    dtype = np.int64 if np.can_cast(array.dtype, np.int64) else inexact
+    return {"kind": "array", "block": array.astype(dtype)}
 
 
 def _plain_container(value: Any, depth: int) -> Plain:
     if isinstance(value, Mapping):
         return {"kind": "dict", "keys": _each(value, depth), "items": _each(value.values(), depth)}
     if isinstance(value, (set, frozenset)):
-        return {"kind": "set", "items": sorted(_each(value, depth), key=repr)}
+        items = sorted(_each(value, depth), key=lambda item: (shown(item), repr(item)))
+        return {"kind": "set", "items": items}
     return {"kind": "list", "items": _each(value, depth)}
 
 
@@ -87,15 +87,20 @@ def _plain_object(value: Any, depth: int) -> Plain:
     if pandas and isinstance(value, (pandas.Index, pandas.api.extensions.ExtensionArray)):
         return to_plain(value.to_numpy(), depth + 1)
     if pandas and isinstance(value, pandas.Series):
-        index, values = _each([value.index, value.to_numpy()], depth)
+        index, values = _each([value.index, _column(value)], depth)
         return {"kind": "Series", "index": index, "values": values}
     if pandas and isinstance(value, pandas.DataFrame):
-        columns = _each((column.to_numpy() for _, column in value.items()), depth)
+        columns = _each((_column(column) for _, column in value.items()), depth)
         index, keys = to_plain(value.index, depth + 1), _each(value.columns, depth)
         return {"kind": "DataFrame", "index": index, "keys": keys, "items": columns}
     if type(value).__module__.split(".")[0] in ("datetime", "pandas") and np.ndim(value) == 0:
         return str(value)
     return {"kind": "other", "name": type(value).__name__}
+
+
+def _column(series: Any) -> Any:
+    """pandas writes a missing entry as None or as NaN, depending on the column's type."""
+    return series.to_numpy(na_value=math.nan) if series.dtype == object else series.to_numpy()
 
 
 def kind_of(value: Plain) -> str:
@@ -105,11 +110,12 @@ def kind_of(value: Plain) -> str:
 def as_numbers(value: Plain) -> Any:
     """The value as a NumPy array, or None if it is not a rectangular block of numbers."""
     kind = kind_of(value)
+    if kind == "int" and value.bit_length() > 63:
+        return np.array(math.inf if value.bit_length() > 1023 else value, float)
     if kind in ("bool", "int", "float"):
-        return np.array(math.inf if kind == "int" and value.bit_length() > 1023 else value, float)
+        return np.array(value, float if kind == "float" else np.int64)
     if kind == "array":
-        dtype = "<c16" if value["dtype"] == "<c16" else "<f8"
-        return np.frombuffer(base64.b64decode(value["data"]), dtype).reshape(value["shape"])
+        return value["block"]
     if kind == "Series":
         return as_numbers(value["values"])
     if kind in ("list", "DataFrame"):
@@ -122,7 +128,7 @@ def as_numbers(value: Plain) -> Any:
 def as_items(value: Plain) -> list[Plain] | None:
     if (kind := kind_of(value)) == "Series":
         return as_items(value["values"])
-    if kind == "array" and value["shape"]:
+    if kind == "array" and value["block"].ndim:
         return [to_plain(row) for row in as_numbers(value)]
     return list(value["items"]) if kind == "list" else None
 
@@ -135,6 +141,15 @@ def number_blocks(value: Plain) -> Iterator[Any]:
             yield from number_blocks(item)
 
 
+def objects_in(value: Plain) -> Iterator[Plain]:
+    """The parts that are not plain data, and so cannot be compared."""
+    if kind_of(value) == "other":
+        yield value
+    elif isinstance(value, dict):
+        for part in (*value.get("keys", ()), *value.get("items", ())):
+            yield from objects_in(part)
+
+
 _KIND_NAMES = {
     "NoneType": "None", "bool": "True or False", "int": "a single number",
     "float": "a single number", "str": "text", "array": "an array", "list": "a list",
@@ -144,7 +159,7 @@ _KIND_NAMES = {
 
 
 def kind_in_words(value: Plain) -> str:
-    if kind_of(value) == "array" and not value["shape"]:
+    if kind_of(value) == "array" and not value["block"].ndim:
         return "a complex number"
     if kind_of(value) == "other":
         is_function = value["name"] in ("function", "method")

@@ -43,6 +43,8 @@ def drawn(ax: Any, only: str = "") -> list[Any]:
 
     only: "points" leaves out lines that have no markers, and "bars" leaves out all but bars.
     """
+    if only not in ("", "points", "bars"):
+        raise ValueError(f'drawn() takes "points" or "bars", or neither, but not {only!r}.')
     caps = [c for group in _parts(ax, "containers") if hasattr(group, "has_yerr") for c in group[1]]
     curves = [line for line in _parts(ax, "lines") if line not in caps]
     marked = [line for line in curves if line.get_marker() not in ("None", "none", "", " ")]

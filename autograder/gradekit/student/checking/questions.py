@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from gradekit.student.checking.comparing import Expectation, differs, wrong_kind
+from gradekit.student.checking.comparing import differs, mismatch_of, wrong_kind
 from gradekit.student.checking.plain import as_numbers, shown, to_plain
 from gradekit.student.checking.tolerance import MISTAKE_RTOL, RTOL
 from gradekit.student.checking.verdict import (
@@ -68,7 +68,7 @@ def _quantity_mismatch(got: Any, expected: Any, rtol: float, atol: float | None)
     # Made afresh from the names of its units, as quantities of two registries cannot be compared.
     names = pint.util.UnitsContainer(dict(got.unit_items()) if has_units else {})
     try:
-        yours = type(ours)(numbers, names)
+        yours = type(ours)(numbers * 1.0, names)
         converted = yours.to(ours.units).magnitude
     except pint.UndefinedUnitError:
         return Mismatch(UNKNOWN_UNITS, f"We do not know the unit {names}. Use one of pint's own.")
@@ -78,9 +78,9 @@ def _quantity_mismatch(got: Any, expected: Any, rtol: float, atol: float | None)
             f"Your result has the wrong dimensions. It is in {yours.units}, which cannot be "
             f"converted to {ours.units}.",
         )
-    wrong = Expectation.of(ours.magnitude, rtol=rtol, atol=atol).mismatch(to_plain(converted))
+    wrong = mismatch_of(converted, ours.magnitude, rtol, atol)
     if wrong and wrong.summary in (WRONG_VALUE, WRONG_VALUES):
-        return wrong._replace(observed=f"{wrong.observed} Both are in {ours.units}.")
+        wrong.observed += f" Both are in {ours.units}."
     return wrong
 
 
@@ -108,8 +108,10 @@ def check_figures(
     rounded: also refuse an answer that has more figures than that.
     """
     begin(goal, hint, mistakes)
-    if figures < 1 or not math.isfinite(expected):
-        raise ValueError("check_figures() needs a finite value, and at least 1 significant figure.")
+    if figures < 1 or np.ndim(expected) or not math.isfinite(expected):
+        raise ValueError(
+            "check_figures() needs one finite value, and at least 1 significant figure."
+        )
     value = to_plain(got)
     if isinstance(value, bool) or not isinstance(value, (int, float)):
         return conclude(goal, wrong_kind(value, "a single number"), hint)
@@ -163,7 +165,7 @@ def check_estimate(
         yours, ours = as_numbers(value), np.asarray(centre)
         return yours.shape == ours.shape and bool((np.abs(yours - ours) <= allowed).all())
 
-    wrong = Expectation.of(np.asarray(expected)).mismatch(value)
+    wrong = mismatch_of(got, np.asarray(expected))
     if wrong is None or wrong.summary not in (WRONG_VALUE, WRONG_VALUES):
         return conclude(goal, wrong, hint)
     wanted = f"{shown(to_plain(expected))}, give or take {shown(to_plain(allowed))}"
@@ -186,6 +188,7 @@ def check_choice(
     """
     goal = goal or ("your answer is one of the options" if correct is None else "the right choice")
     begin(goal, hint, mistakes)
+    options = re.findall(r"[^\s,;]", options) if isinstance(options, str) else options
     offered = {_option(option) for option in options}
     if correct is not None and not _chosen(correct, offered):
         raise ValueError("The correct answer given to check_choice() is not among its options.")
@@ -202,19 +205,31 @@ def check_choice(
 
 
 def _option(written: object) -> str:
-    return str(to_plain(written)).strip().strip("().").casefold()
+    plain = to_plain(written)
+    return plain.strip() if isinstance(plain, str) else shown(plain)
+
+
+def _meant(written: object, offered: set[str]) -> str:
+    """The option, or "". Case and brackets count only if they tell two apart, as in mW and MW."""
+
+    def bare(option: str) -> str:
+        return option.lstrip("(").rstrip(").").casefold()
+
+    given = _option(written)
+    alike = [option for option in offered if bare(option) == bare(given)]
+    return given if given in offered else alike[0] if len(alike) == 1 else ""
 
 
 def _chosen(answer: Any, offered: set[str]) -> set[str]:
     """From "B", "(b)", ["A", "C"], "A, C" or "AC". Empty unless all of them are on offer."""
-    if isinstance(answer, (list, tuple, set, frozenset)):
-        readings = [list(answer)]
-    elif isinstance(answer, str):
+    if isinstance(answer, str):
         readings = [[answer], re.findall(r"[^\s,;]+", answer), list(answer.strip())]
+    elif isinstance(answer, (list, tuple, set, frozenset)):
+        readings = [[answer], list(answer)]
     else:
         readings = [] if answer is None else [[answer]]
-    choices = ({_option(item) for item in reading} for reading in readings)
-    return next((choice for choice in choices if choice <= offered), set())
+    choices = ({_meant(item, offered) for item in reading} for reading in readings)
+    return next((choice for choice in choices if all(choice)), set())
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ Nothing here turns text into an expression: sympify, subs and lambdify would all
 from __future__ import annotations
 
 import importlib
+import math
 import numbers
 import random
 from collections.abc import Iterable, Iterator
@@ -25,6 +26,7 @@ from gradekit.student.checking.verdict import (
 
 _POINTS, _ENOUGH_POINTS, _DIGITS = 24, 4, 50
 _EXACT_RTOL, _DECIMAL_RTOL = 1e-30, 1e-12  # a decimal such as 1 / 3 has only 16 good digits
+_CANCELLED = 1e-45  # what is left of terms that cancel, as a fraction of their size
 
 
 def check_expression(
@@ -71,12 +73,19 @@ def _expression_mismatch(got: Any, expected: Any) -> Mismatch | None:
             for side in (yours, ours)
         )
         return differs(WRONG_SHAPE, *shapes)
-    if all(_equal_everywhere(a.doit(), b.doit()) for a, b in zip(yours, ours, strict=True)):
+    if all(_equal_everywhere(_as_meant(a), _as_meant(b)) for a, b in zip(yours, ours, strict=True)):
         return None
     text = f"You gave {str(got)[:200]}, which is not equal to the right expression."
     if extra := sorted(_unknowns(yours).keys() - _unknowns(ours).keys()):
         text += f" The result should not depend on {', '.join(extra[:10])}."
     return Mismatch(WRONG_EXPRESSION, text)
+
+
+def _as_meant(expression: Any) -> Any:
+    """Worked out, and with each short decimal exact, so that expanding a power changes nothing."""
+    sympy, worked = _sympy(), expression.doit()
+    short = {n: sympy.Float(f"{float(n):.12g}", _DIGITS) for n in worked.atoms(sympy.Float)}
+    return worked.xreplace({n: s for n, s in short.items() if abs(s - n) <= 1e-15 * abs(n)})
 
 
 def _unknowns(expression: Any) -> dict[str, list[Any]]:
@@ -115,6 +124,14 @@ def _value_at(expression: Any, unknowns: dict[str, list[Any]], point: dict[str, 
     return value if is_number else None
 
 
+def _size_of_terms(expression: Any, point: dict[str, Any]) -> Any:
+    """Its value if no term cancelled another, as they do in 1 - tanh(x) at a large x."""
+    if expression.is_Add or expression.is_Mul:
+        sizes = [_size_of_terms(part, point) for part in expression.args]
+        return sum(sizes) if expression.is_Add else math.prod(sizes)
+    return abs(_value_at(expression, _unknowns(expression), point) or 0)
+
+
 def _equal_everywhere(got: Any, expected: Any) -> bool:
     if got == expected:
         return True
@@ -127,7 +144,11 @@ def _equal_everywhere(got: Any, expected: Any) -> bool:
     compared = False
     for point, ours in _values_to_compare(expected, in_ours, points):
         yours = _value_at(got, in_yours, point)
-        if yours is None or abs(yours - ours) > rtol * (abs(ours) or 1):
+        if yours is None:
+            return False
+        excess = abs(yours - ours) - rtol * (abs(ours) or 1)
+        sizes = (_size_of_terms(side, point) for side in (got, expected))
+        if excess > 0 and excess > _CANCELLED * sum(sizes):
             return False
         compared = True
     return compared

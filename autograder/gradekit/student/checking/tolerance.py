@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -23,24 +23,27 @@ def _largest(blocks: Iterable[Any]) -> float:
     return max((float(np.abs(b[np.isfinite(b)]).max(initial=0)) for b in blocks), default=0.0)
 
 
-class Tolerance(NamedTuple):
-    rtol: float = RTOL
-    atol: float | None = None
-    size: float = 1.0  # for zeros that have no other value beside them to give a size
+class Tolerance:
+    def __init__(self, rtol: float = RTOL, atol: float | None = None, size: float = 1.0) -> None:
+        self.rtol, self.atol = rtol, atol
+        self.size = size  # for zeros that have no other value beside them to give a size
+        self.exact_integers = rtol <= RTOL and atol is None  # they have no rounding error
 
     def inside(self, container: Plain) -> Tolerance:
         """A large value elsewhere in a container never loosens the check of a zero."""
         size = _largest(number_blocks(container))
-        return self._replace(size=min(size, 1.0)) if size else self
+        return Tolerance(self.rtol, self.atol, min(size, 1.0)) if size else self
 
     def excluding(self, mistakes: Iterable[Plain]) -> Tolerance:
         """Tight enough that no known mistake, however small, is taken for zero."""
         sizes = filter(None, (_largest(number_blocks(mistake)) for mistake in mistakes))
         limit = min(sizes, default=np.inf) * MISTAKE_RTOL / _AROUND_ZERO
-        return self._replace(size=min(self.size, limit))
+        return Tolerance(self.rtol, self.atol, min(self.size, limit))
 
     def close(self, got: Any, expected: Any) -> Any:
         """Which entries match, of two arrays of one shape."""
+        if self.exact_integers and got.dtype == expected.dtype == np.int64:
+            return got == expected
         with np.errstate(all="ignore"):
             atol = self._rounding(expected) if self.atol is None else self.atol
             return np.isclose(got, expected, rtol=self.rtol, atol=atol, equal_nan=True)

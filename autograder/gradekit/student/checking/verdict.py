@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import sys
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from gradekit.student.checking.plain import Pattern
 
@@ -36,20 +36,15 @@ NO_CODE = "The check could not find your code for this task."
 HAS_LOOP = "Your code uses a loop, and the task asks you to do without one."
 USES_FORBIDDEN = "Your code uses something that the task asks you to do without."
 LACKS_REQUIRED = "Your code does not use what the task asks you to use."
-SUMMARIES = frozenset({
-    NO_RESULT, WRONG_KIND, WRONG_VALUE, WRONG_VALUES, WRONG_SHAPE, WRONG_LENGTH, WRONG_ROWS,
-    WRONG_COLUMNS, WRONG_KEYS, INCOMPLETE, NO_LABEL, WRONG_EXPRESSION, NO_UNITS, UNKNOWN_UNITS,
-    WRONG_DIMENSION, NOT_ROUNDED, TOO_FAR, NOT_AN_OPTION, WRONG_CHOICE, NOT_RAISED, NO_CODE,
-    HAS_LOOP, USES_FORBIDDEN, LACKS_REQUIRED,
-})  # fmt: skip
 
 goals_in_cell: list[str] = []  # of the checks begun so far; a notebook empties it for each cell
 
 
-class Mismatch(NamedTuple):
-    summary: str  # one of SUMMARIES
-    observed: str  # may quote values
-    place: str = ""  # where in a container, such as "the column 'age'"
+class Mismatch:
+    def __init__(self, summary: str, observed: str) -> None:
+        self.summary = summary  # one of the sentences above
+        self.observed = observed  # may quote values
+        self.place = ""  # where in a container, such as "the column 'age'"
 
     @property
     def detail(self) -> str:
@@ -111,6 +106,7 @@ def mistake_where(matches: Callable[[Any], bool], mistakes: Mistakes | None) -> 
     for hint, wrong in (mistakes or {}).items():
         several = isinstance(wrong, Pattern) and wrong.kind == "any_of"
         values = wrong.items if several else [wrong]
-        if any(matches(value) for value in values if not isinstance(value, (type, Pattern))):
+        comparable = (v for v in values if v is not None and not isinstance(v, (type, Pattern)))
+        if any(map(matches, comparable)):
             return hint
     return ""
