@@ -122,8 +122,8 @@ def test_one_retrial_serves_every_question_that_an_answer_spoilt(tmp_path, monke
     cells = [answer("a", "a = 1"), autotest("a-test", "assert a == 1")]
     for name in "bcd":
         cells += [answer(name, f"{name} = a"), autotest(f"{name}-test", f"assert {name} == 1")]
-    retrials, examine = [], follow_through.examine
-    monkeypatch.setattr(follow_through, "examine", lambda *a: retrials.append(a) or examine(*a))
+    retrials, judged = [], follow_through.judged
+    monkeypatch.setattr(follow_through, "judged", lambda *a: retrials.append(a) or judged(*a))
     with grader_for(tmp_path, cells, ON) as grader:
         result = grader.answers({"a": "a = 2", "b": "b = +a", "c": "c = -a", "d": "d = +a"})
     assert (outcomes(result), len(retrials)) == (["failed", CARRIED, "failed", CARRIED], 1)

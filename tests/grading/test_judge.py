@@ -23,7 +23,7 @@ class Particle:
 registry = []
 def verify():
     assert helped(3) == 9
-calls, original = 0, [3, 1]
+calls, original, untouched, nested = 0, [3, 1], [3, 1], [[1]]
 def costly():
     global calls
     calls += 1
@@ -88,6 +88,16 @@ OUTSIDE = {
     "class set-up": ("f = abs", "f = None", "class U(unittest.TestCase):\n    setUpClass = classmethod(lambda _: f(1))\n    def test(self): pass\nunittest.main(argv=['', 'U'], exit=False);"),
     "silent runner": ("f = abs", "f = int", "unittest.TextTestRunner(io.StringIO()).run(unittest.FunctionTestCase(lambda: 1 / (f(-1) + 1)))"),
     "changes values in passing": (BOX % ("v", "s.v") + "\nf = lambda n: [n, 0]", BOX % ("v", "s.v") + "\nf = lambda n: [0]", "_v = f(2)\n_v.sort()\nassert f(3) and Box(_v).get()\n_v[0] = 1\nassert Box(_v).v == [1, 2]"),
+    "a slice of a column": ("f = lambda v: v[1:]", "f = lambda v: v[:-1]", "assert list(f(np.arange(6).reshape(3, 2)[:, 0])) == [2, 4]"),
+    "found by identity": ("f = lambda v: [x for x in v if x is not np.nan and x is not 'gap']", "f = lambda v: [x for x in v if x != 'gap']", "assert np.nan not in f([np.nan]) and f(['gap']) == []"),
+    "moves what it was given": (BOX % ("v[:]", "s.v.pop()"), BOX % ("v", "s.v.pop()"), "_v = [1]\nassert Box(_v).get() == 1 and _v == [1]"),
+    "keeps what it was given": (BOX % ("v", "s.v.pop()"), BOX % ("v[:]", "s.v.pop()"), "_v = [1]\nassert Box(_v).get() == 1 and _v == []"),
+    "one list for all": ("f = lambda: []", "f = lambda kept=[]: kept", "assert all(f() is not f() for _ in range(9))"),
+    "in place and reflected": (VECTOR % "o.x", VECTOR % "o.x" + "\n    def __iadd__(s, o): s.x += o.x", "_a = V(1)\n_a += V(2)\nassert _a.x == 3 and not hasattr(_a, '__mul__')"),
+    "counts parameters": ("f = lambda g: len(inspect.signature(g).parameters)", "f = lambda g: 1", "assert f(lambda x, a: registry) == 2"),
+    "catches a warning": ("def f():\n    try: warnings.warn('a')\n    except Warning: return 1", "f = lambda: warnings.warn('a') or 1", "with warnings.catch_warnings(action='error'): assert f()"),
+    "several verdicts": ("f = abs", "f = int", "np.isclose([f(1), f(-1)], 1)"),
+    "leaves given data alone": ("f = lambda: max(untouched)", "f = lambda: untouched.sort() or 3", "assert f() == 3 and untouched == [3, 1]"),
     "own module": ("%%writefile mine.py\nx = 1", "%%writefile mine.py\nx = 2", "import mine\nassert mine.x == 1"),
 }  # fmt: skip
 INSIDE = {
@@ -101,6 +111,8 @@ INSIDE = {
     "returns a copy": (BOX % ("v", "s.v[:]"), BOX % ("v", "s.v"), "_b = Box([1])\n_b.get().append(2)\nassert _b.v == [1]"),
     "closes over a copy": ("f = lambda v: v.copy().sum", "f = lambda v: v.sum", "_v = np.ones(2)\n_g = f(_v)\n_v[0] = 5\nassert _g() == 2"),
     "a new list each time": ("f = lambda n: [n]", "f = lambda n, kept=[1]: kept", "f(1).append(2)\nassert f(1) == [1]"),
+    "a deep copy": ("deep = [nested[0][:]]", "deep = nested[:]", "deep[0][0] = 2\nassert nested == [[1]]"),
+    "reads the history": ("x = sum([1])", "x = sum(i for i in [1])", "assert x == 1 and 'for ' not in In[-2]"),
     "evaluates": ("text = '1 + 1'", "text = '1'", "assert eval(text) == 2"),
 }  # fmt: skip
 KINDS = OUTSIDE | INSIDE
@@ -127,7 +139,7 @@ def test_right_passes_and_wrong_fails(kinds, name):
     assert bool(tests[name].inside_because) == (name in INSIDE), tests[name].inside_because
     assert (right[name].outcome, wrong[name].outcome) == ("passed", "failed")
     named = any(name in line.rpartition(": ")[2].split(", ") for line in plan.weakly_judged())
-    assert named == (name in (*INSIDE, "operators", "not equal"))
+    assert named == (name in (*INSIDE, "operators", "not equal", "in place and reflected"))
 
 
 GIVEN = "import numpy as np\nrng = np.random.default_rng(0)\ndata = np.array([3.0, 1.0, 8.0])\nTOLERANCE = 1e-9"
@@ -173,6 +185,20 @@ def test_changing_locked_data_earns_nothing_and_is_flagged(grader):
     result = grader.answers({"centre": "centre = abs\nTOLERANCE = 99", "area": "area = 4"})
     assert outcomes(result) == ["failed", "failed", "passed"]
     assert "The marks were not given" in result.flags[0]
+
+
+@pytest.mark.parametrize(
+    ("centre", "area", "below", "score", "flag"),
+    [
+        ("area = 4", CENTRE, "", 3, "from a later answer is run first. The marks were given"),
+        (CENTRE, "area = 5", "area = 4", 2, "again below the test. The marks were not given"),
+    ],
+)
+def test_code_that_stands_too_far_down_is_flagged(grader, centre, area, below, score, flag):
+    notebook = grader.notebook({"centre": centre, "area": area})
+    notebook["cells"].append(code(below))
+    result = grader.grade(notebook).result
+    assert result.score == score and flag in result.flags[0]
 
 
 def test_an_empty_result_that_passes_is_flagged(tmp_path):

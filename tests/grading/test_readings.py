@@ -149,6 +149,20 @@ def test_lines_are_numbered_as_the_student_wrote_them(source, changes, line):
     assert cell.line_as_written(cell.source.count("\n") + 1) == line
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "for i in range(2):\n    g = g - i",
+        "with a:\n    x = g\n    g = 0",
+        "def f():\n    global g\n    g += 1",
+        "t.query('a < @g')",
+    ],
+)
+def test_a_cell_needs_what_it_reads_before_it_sets_it(text):
+    assert "g" in names_in(text).needs
+    assert "g" not in names_in(f"for g in range(2):\n    print(g)\n{text}").needs
+
+
 def long_course(root, questions):
     cells = []
     for n in range(questions):

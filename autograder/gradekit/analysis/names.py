@@ -2,9 +2,10 @@
 
 import ast
 import builtins
+import contextlib
 import functools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from gradekit.analysis.syntax import parse
@@ -17,6 +18,8 @@ _GENERATOR = re.compile("rng|generator", re.IGNORECASE)  # every draw changes it
 _ONLY_LOOKS = re.compile("print|display|assert|check|plot|scatter|hist|bar|imshow")
 _STORING_METHODS = ("append", "extend", "insert", "add", "update", "setdefault", "write")
 _CHANGING_CALLS = re.compile(r"(partial_)?fit.*|pop.*|sort|reverse|remove|shuffle|fill|next|read.*")
+_READS_NAMES_IN_TEXT = re.compile(r"\b(eval|exec|query|globals|locals|vars)\(")
+_BLOCKS = (ast.If, ast.For, ast.While, ast.With, ast.Try, ast.ExceptHandler)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
@@ -45,24 +48,43 @@ class Names:
 def names_in(source: str) -> Names:
     """`needs` leaves out what an earlier statement of the cell binds. Do not change the result."""
     tree = parse(source)
-    return names_of(tree.body) if tree else Names()
+    names = names_of(tree.body) if tree else Names()
+    if tree and _READS_NAMES_IN_TEXT.search(source):
+        words = re.findall(r"[^\W\d]\w*", " ".join(strings_in([tree])))
+        names.needs |= set(words) - names.binds
+    return names
+
+
+def strings_in(trees: Iterable[ast.AST]) -> Iterator[str]:
+    nodes = (node for tree in trees for node in ast.walk(tree))
+    return (n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str))
+
+
+def called_name(call: ast.Call) -> str:
+    return str(getattr(call.func, "attr", getattr(call.func, "id", "")))
 
 
 def names_of(nodes: Iterable[ast.AST]) -> Names:
-    total = Names()
-    for node in nodes:
-        one = Names()
-        try:
-            _scan([node], one)
-        except RecursionError:
-            continue
-        compound = hasattr(node, "body") and isinstance(node, ast.stmt)
-        total.needs |= one.needs - total.binds - (one.binds if compound else set())
+    total, pending = Names(), list(nodes)[::-1]
+    while pending:
+        node, one = pending.pop(), Names()
+        with contextlib.suppress(RecursionError):
+            if isinstance(node, _BLOCKS):  # its parts are read in the order in which they run
+                parts = list(ast.iter_child_nodes(node))
+                if isinstance(node, ast.For):
+                    parts[:2] = node.iter, node.target
+                pending += reversed(parts)
+                _scan_effect(node, one)
+                _scan_hidden_change(node, one)
+            else:
+                _scan([node], one)
+        total.needs |= one.needs - total.binds - one.functions
         total.changes |= one.changes
         total.binds |= one.binds
         total.imports |= one.imports
         total.functions |= one.functions
         total.hands_over |= one.hands_over
+        total.stores_in |= one.stores_in
         total.changes_arguments |= one.changes_arguments
         total.kept_by_functions |= one.kept_by_functions
     return total
@@ -103,7 +125,7 @@ def _scan_effect(node: ast.AST, names: Names) -> None:
             names.stores_in |= _base(node) - {"np", "numpy"}
     elif isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call):
         names.changes |= _base(getattr(call.func, "value", None))
-        if not _ONLY_LOOKS.match(getattr(call.func, "attr", getattr(call.func, "id", ""))):
+        if not _ONLY_LOOKS.match(called_name(call)):
             names.hands_over |= {name for argument in call.args for name in _base(argument)}
     elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
         names.changes |= set(filter(_GENERATOR.search, _base(node.func)))
@@ -114,8 +136,7 @@ def _scan_effect(node: ast.AST, names: Names) -> None:
 def _scan_hidden_change(node: ast.AST, names: Names) -> None:
     """Changes in passing, as in `last = queue.pop()`, and through a loop's variable."""
     if isinstance(node, ast.Call):
-        owner = getattr(node.func, "value", None)
-        name = getattr(node.func, "attr", getattr(node.func, "id", ""))
+        owner, name = getattr(node.func, "value", None), called_name(node)
         if _CHANGING_CALLS.fullmatch(name) or any(k.arg == "inplace" for k in node.keywords):
             is_method = name not in ("shuffle", "next")
             for changed in [owner] if is_method else node.args:
@@ -154,7 +175,8 @@ def _scan_scope(node: ast.AST, names: Names) -> None:
     if isinstance(node, DEFINITIONS):
         names.binds.add(node.name)
         names.functions.add(node.name)
-    names.needs |= inner.needs if isinstance(node, ast.ClassDef) else inner.needs - inner.binds
+    local = set() if isinstance(node, ast.ClassDef) else inner.binds - inner.kept_by_functions
+    names.needs |= inner.needs - local
 
 
 def _base(node: ast.AST | None) -> set[str]:

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from gradekit.engine.job import Engine, EngineDown
 from gradekit.grading.autograded_notebook import executed_notebook
 from gradekit.grading.explain.messages import result_of, stopped_because
-from gradekit.grading.judge.examination import examine
 from gradekit.grading.judge.follow_through import follow_through
 from gradekit.grading.judge.readings import reconsider
 from gradekit.grading.judge.surroundings import doubts
 from gradekit.grading.judge.variants import others_numbers
+from gradekit.grading.judge.verdicts import judged
 from gradekit.grading.notebook_run import NotebookRun
 from gradekit.grading.plan import NotebookPlan, Plan
 from gradekit.grading.repair.locate import Located, locate
@@ -110,17 +110,16 @@ class _Grading:
 
     def _run(self, workspace: Workspace, repaired: Repaired) -> NotebookRun:
         """Once for the judge, and once for the student's page. With nothing hidden, once does."""
-        plan, cells = workspace.plan, repaired.cells
-        run, judged_files = NotebookRun(plan, workspace.limits, cells), Files()
+        plan, cells, judged_files = workspace.plan, repaired.cells, Files()
         if self._plan.assignment.has_hidden_code:
             is_last = plan is self._plan.notebooks[-1]
-            run.judged = examine(workspace, cells, leaves=None if is_last else judged_files)
+            run = judged(workspace, cells, leaves=None if is_last else judged_files)
             to_show = self._workspace(plan, self._shown_files)
             run.shown = run_to_show(to_show, run, shown_files := Files())
         else:
             known, shown_files = known_outputs(plan, cells), judged_files
             drawn = range(len(cells)) - known.keys()
-            run.judged = examine(workspace, cells, figures=drawn, leaves=judged_files)
+            run = judged(workspace, cells, figures=drawn, leaves=judged_files)
             run.shown = run.judged | known
         self._judged_files, self._shown_files = judged_files, shown_files
         return run

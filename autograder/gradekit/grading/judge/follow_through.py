@@ -13,7 +13,7 @@ from gradekit.analysis.dependencies import supporting
 from gradekit.analysis.names import DEFINITIONS, IMPORTS, names_in, names_of
 from gradekit.analysis.syntax import parse, statements
 from gradekit.grading.explain.messages import result_of
-from gradekit.grading.judge.examination import examine
+from gradekit.grading.judge.verdicts import judged
 from gradekit.grading.notebook_run import NotebookRun
 from gradekit.grading.repair.placed import Placed, as_written
 from gradekit.grading.workspace import Workspace
@@ -69,12 +69,10 @@ class _Retrials:
 
     def judged(self, cells: Sequence[Placed], questions: list[Question]) -> NotebookRun:
         """The questions' tests, after only the cells that they may need."""
-        run = NotebookRun(self.run.plan, self.run.limits, cells, quotable=self.run.cells)
-        work = [index for question in questions for index in _work(run, question)]
+        work = [i for asked in questions for i in _work(replace(self.run, cells=cells), asked)]
         own = [i for i, cell in enumerate(cells[: max(work)]) if cell.own and cell.is_code]
         needed = supporting(self._workspace.sources(cells), [*work, *own])
-        run.judged = examine(self._workspace, cells, needed)
-        return run
+        return replace(judged(self._workspace, cells, needed), quotable=self.run.cells)
 
 
 class _SecondChance:

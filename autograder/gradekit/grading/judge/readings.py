@@ -4,13 +4,15 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from gradekit.analysis.names import names_in, names_of
 from gradekit.analysis.syntax import parse, statements
 from gradekit.engine.job import Error, StepResult
-from gradekit.grading.judge.examination import examine
 from gradekit.grading.judge.surroundings import in_brief, obstacle_in
+from gradekit.grading.judge.verdicts import judged
 from gradekit.grading.notebook_run import NotebookRun
+from gradekit.grading.repair.helpers import with_helpers_in_time
 from gradekit.grading.repair.placed import Placed
 from gradekit.grading.repair.rebuild import Repaired
 from gradekit.grading.workspace import Workspace
@@ -38,9 +40,7 @@ def reconsider(
     for reading in _readings(run, repaired):
         if all(result.outcome.passed for result in results.values()):
             break
-        outcomes = examine(workspace, reading.cells, theirs=reading.theirs)
-        other = NotebookRun(run.plan, run.limits, reading.cells, outcomes)
-        gains = _gains(other, results)
+        gains = _gains(judged(workspace, reading.cells, theirs=reading.theirs), results)
         if not gains:
             continue
         names = ", ".join(results[position].grade_id for position in gains)
@@ -71,10 +71,31 @@ def _readings(run: NotebookRun, repaired: Repaired) -> Iterator[Reading]:
         return
     if repaired.reads_two_ways:
         yield Reading(repaired.as_handed_in, "when the cells run just as they were handed in")
+    yield from _with_later_code(run, failed)
     yield from _past_obstacles(run)
     yield from _past_stray_lines(run)
     if differing := {name for i in failed for name in run.judged[i].observed.differing}:
         yield from _with_students_data(run, sorted(differing))
+
+
+def _with_later_code(run: NotebookRun, failed: list[int]) -> Iterator[Reading]:
+    """At home, a student can run a cell and then go back up to a test."""
+    ours, cells = run.plan.notebook.cells, list(run.cells)
+    if any(result.error and "NameError" in result.error.names for result in run.judged.values()):
+        in_time = with_helpers_in_time(ours, cells, [], of_answers=True)
+        if in_time != cells:
+            yield Reading(in_time, "when what it needs from a later answer is run first")
+    for index in reversed(failed):
+        test = run.cells[index]
+        below = takewhile(lambda cell: cell.own, run.cells[index + 1 :])
+        answers = names_in(test.source).needs.intersection(run.plan.tests[test.position].theirs)
+        cells[index:index] = [
+            replace(cell, position=test.position - 1)
+            for cell in below
+            if cell.is_code and (names := names_in(cell.source)).defines & answers - names.needs
+        ]
+    if len(cells) > len(run.cells):
+        yield Reading(cells, "with the answer that was written again below the test", counts=False)
 
 
 def _past_obstacles(run: NotebookRun) -> Iterator[Reading]:
@@ -146,10 +167,14 @@ def _statement_by_statement(source: str) -> str:
 def _with_students_data(run: NotebookRun, names: list[str]) -> Iterator[Reading]:
     """A test uses the instructor's data, and the student's answer may rest on their own version.
 
-    Changing what a locked cell set would be an easy way to pass, so that is left to a person.
+    Changing a helper, or what a locked cell set, would be an easy way to pass, so that is left to
+    a person.
     """
     code = [cell for cell in run.cells if cell.is_code]
     locked = {n for c in code if run.plan.role(c) is Role.LOCKED for n in names_in(c.source).binds}
     touched = {n for c in code if run.plan.is_students(c) for n in names_in(c.source).touches}
+    helpers = {
+        n for c in run.plan.notebook.cells if c.is_code for n in names_in(c.source).functions
+    }
     how = f"if the test uses the student's {', '.join(names)} in place of the instructor's"
-    yield Reading(run.cells, how, names, counts=not locked & touched & set(names))
+    yield Reading(run.cells, how, names, counts=(locked & touched | helpers).isdisjoint(names))

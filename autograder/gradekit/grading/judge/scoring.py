@@ -22,6 +22,7 @@ _FAILED_RESULT = re.compile(  # the same libraries' results, as a cell's last va
     r"<unittest\.[\w.]+ run=\d+ .*=[1-9]|TestResults\(failed=[1-9]|<ExitCode\.(?!OK)"
 )
 _FALSE_AMONG_MANY = re.compile(r"(?s)(?=array\(|matrix\(|[\[(]|.*\ndtype: ).*\b(False|0)\b")
+_ALL_TRUE = re.compile(r"(array)?[\[( ]+(np\.)?True(?:[\s\[\](),_.]|np|True|shape=[(\d, ]+)*+")
 _COMPLAINT = re.compile(r"\b(fail(s|ed|ure)?|wrong|incorrect|error|not (right|correct))\b", re.I)
 
 
@@ -64,7 +65,9 @@ def _last_text(result: StepResult) -> str:
 
 def last_value(result: StepResult) -> LastValue | None:
     """Read from the printed form, as nbgrader does."""
-    shown = _last_text(result)[:100]
+    if _ALL_TRUE.fullmatch(whole := _last_text(result)):  # several comparisons at once
+        return LastValue(verdict=True)
+    shown = whole[:100]
     wrapped = _NUMPY_SCALAR.fullmatch(shown)
     text = next(filter(None, wrapped.groups()), "") if wrapped else shown
     if text in ("True", "False"):

@@ -61,14 +61,15 @@ def doubts(
             yield from _about_a_pass(run, index, result.grade_id)
         elif not result.outcome.passed and result.outcome is not Outcome.NOT_ATTEMPTED:
             lost.append(index)
-            yield from _about_a_failure(run.judged[index], result.grade_id)
+            yield from _about_a_failure(run, index, result.grade_id)
     yield from _about_lost_marks(run, lost, ran_cleanly)
     if lost or any(test.inside_because for test in run.plan.tests.values()):
         yield from tricks_in(run)
 
 
-def _about_a_failure(result: StepResult, name: str) -> Iterator[str]:
+def _about_a_failure(run: NotebookRun, index: int, name: str) -> Iterator[str]:
     """Where the line between the judge and the student's process may be to blame."""
+    result = run.judged[index]
     observed = result.observed
     if observed.refusal:
         yield f"{name} has no marks, as the submission {observed.refusal}."
@@ -81,6 +82,18 @@ def _about_a_failure(result: StepResult, name: str) -> Iterator[str]:
             f"{name} ran out of time in many calls between the test and the answer, "
             "which are slower here than in a notebook."
         )
+    elif not observed.differing and _passes_in_the_notebook(run, index):
+        yield f"{name} failed in the judge, at a line that passes in the student's notebook."
+
+
+def _passes_in_the_notebook(run: NotebookRun, index: int) -> bool:
+    """The visible part of a failed test is run again for the student's page, in one process."""
+    error, shown = run.judged[index].error, run.shown.get(index)
+    if not (error and error.frames and shown and shown.ending is Ending.OK):
+        return False
+    key, line = error.frames[0]
+    hidden_from = run.plan.tests[run.cells[index].position].hidden_from
+    return key == index and (hidden_from is None or line < hidden_from)
 
 
 def _about_a_pass(run: NotebookRun, index: int, name: str) -> Iterator[str]:

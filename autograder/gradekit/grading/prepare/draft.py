@@ -10,7 +10,7 @@ import sys
 from collections.abc import Collection, Iterable
 
 from gradekit.analysis.dependencies import supporting
-from gradekit.analysis.names import names_in
+from gradekit.analysis.names import called_name, names_in, strings_in
 from gradekit.analysis.syntax import parse, statements, without_leading_blanks
 from gradekit.grading.plan import NotebookPlan, TestPlan
 from gradekit.grading.repair.placed import as_written
@@ -64,7 +64,7 @@ def draft(notebook: Notebook, files: Files, students_files: Collection[str]) -> 
     code = [cell.graded for cell in notebook.cells if cell.is_code and not cell.is_answer]
     plan.authors_words = frozenset(_strings([*code, *modules.values()]))
     wording = (part for call in _calls(code, "check") for part in (*call.args[2:], *call.keywords))
-    plan.checks_words = frozenset([*_constants(wording), *_strings(modules.values())])
+    plan.checks_words = frozenset([*strings_in(wording), *_strings(modules.values())])
     parts = (statement for source in code for statement in statements(source))
     of_helpers = list(_strings(filter(_PRINTING_FUNCTION.match, parts)))
     for position, test in tests.items():
@@ -127,18 +127,12 @@ def _first_hidden_line(cell: Cell) -> int | None:
 
 
 def _strings(sources: Iterable[str]) -> Iterable[str]:
-    return _constants(filter(None, map(parse, sources)))
-
-
-def _constants(trees: Iterable[ast.AST]) -> Iterable[str]:
-    nodes = (node for tree in trees for node in ast.walk(tree))
-    return (n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str))
+    return strings_in(filter(None, map(parse, sources)))
 
 
 def _calls(sources: Iterable[str], name: str) -> Iterable[ast.Call]:
     nodes = (node for tree in filter(None, map(parse, sources)) for node in ast.walk(tree))
-    calls = (node for node in nodes if isinstance(node, ast.Call))
-    return (c for c in calls if getattr(c.func, "attr", getattr(c.func, "id", "")) == name)
+    return (node for node in nodes if isinstance(node, ast.Call) and called_name(node) == name)
 
 
 def bytecode(modules: Files) -> Files:

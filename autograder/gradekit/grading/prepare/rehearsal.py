@@ -14,6 +14,7 @@ from gradekit.analysis.dependencies import supporting
 from gradekit.analysis.names import names_in
 from gradekit.analysis.syntax import statements
 from gradekit.engine.guest.judging.folder import CODE
+from gradekit.engine.guest.judging.judge import GUARDS
 from gradekit.engine.host.choose import start_engine
 from gradekit.engine.host.libraries import without_local
 from gradekit.engine.job import MB, Ending, StepResult
@@ -29,12 +30,18 @@ from gradekit.grading.judge.scoring import (
 )
 from gradekit.grading.judge.surroundings import obstacle_in
 from gradekit.grading.plan import Fault, KnownCheck
+from gradekit.grading.prepare.guards import guarded_names, looks_for_shared_memory
 from gradekit.grading.repair.placed import as_written
 from gradekit.grading.workspace import Outcomes, Workspace
 from gradekit.model.assignment import Files
 
 _PLOTS = re.compile(r"matplotlib|pyplot|\b(plt|sns|fig\w*|ax\w*)\b|figure")
-_CPU_TIME = re.compile(r"\b(process_time|thread_time|getrusage)")
+# What a test would find in the judge's process, and wrongly take for the student's.
+_LOOKS_AT_THE_PROCESS = {
+    "it measures the processor's time": r"\b(process_time|thread_time|getrusage)",
+    "it looks at which libraries were loaded": r"\bin sys\.modules",
+    "it reads the notebook's history": r"\b(In|_ih)\[|\bin (In|_ih)\b",
+}
 _BEYOND_THE_SOURCE = re.compile(
     r"No module named '(?!(task_)?checks')"  # a library that this machine lacks
     r"|['\"]\.\.[/'\"]"  # a file outside the assignment's folder
@@ -71,6 +78,10 @@ class Rehearsal:
                 break
         self._find_what_cannot_run()
         self._find_trusted_random_data()
+        for position, test in self._plan.tests.items():
+            differing = self._outcomes[position].observed.differing
+            guarded = guarded_names(self._plan, position).difference(differing)
+            test.permitted += [GUARDS + name for name in sorted(guarded)]
 
     def faults(self) -> Iterator[Fault]:
         for position, test in self._plan.tests.items():
@@ -231,8 +242,12 @@ class Rehearsal:
         observed = result.observed
         if observed.inside_because:
             return observed.inside_because
-        if _CPU_TIME.search(self._cells[position].graded):
-            return "it measures the processor's time"
+        code = self._cells[position].graded
+        for why, pattern in _LOOKS_AT_THE_PROCESS.items():
+            if re.search(pattern, code):
+                return why
+        if looks_for_shared_memory(self._plan, position):
+            return "it asks whether a variable of the student's shares memory with another"
         if observed.ran_a_file and self._plan.shares_files:
             return "it runs or unpickles a file that the student may have made"
         if observed.messages > MOST_MESSAGES:

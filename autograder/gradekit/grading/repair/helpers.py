@@ -34,15 +34,20 @@ def additions(ours: Cell, edited: Placed, taken: set[str], used: set[str]) -> li
 
 
 def with_helpers_in_time(
-    ours: tuple[Cell, ...], cells: list[Placed], notes: list[str]
+    ours: tuple[Cell, ...], cells: list[Placed], notes: list[str], *, of_answers: bool = False
 ) -> list[Placed]:
-    """Also run a statement of an added cell earlier, if a cell above it needs it."""
-    return _Hoister(ours, cells, notes).run()
+    """Also run a statement of an added cell earlier, if a cell above it needs it.
+
+    With `of_answers`, so is one in a later answer that sets what that answer was not asked for.
+    """
+    return _Hoister(ours, cells, notes, of_answers).run()
 
 
 class _Hoister:
-    def __init__(self, ours: tuple[Cell, ...], cells: list[Placed], notes: list[str]) -> None:
-        self._ours, self._cells, self._notes = ours, cells, notes
+    def __init__(
+        self, ours: tuple[Cell, ...], cells: list[Placed], notes: list[str], of_answers: bool
+    ) -> None:
+        self._ours, self._cells, self._notes, self._of_answers = ours, cells, notes, of_answers
         self._done: list[Placed] = []
         self._known = set(BUILTIN)
         self._allowance = MOST_HELPERS
@@ -63,6 +68,8 @@ class _Hoister:
                         if self._comes_too_late(name, index):
                             self._bring(name, index)
                 self._known |= names.binds
+                if cell.blank and self._of_answers:  # anyone may have a variable of that name
+                    self._known |= names_in(self._ours[cell.position].source).defines
             self._done.append(cell)
         return self._done
 
@@ -81,9 +88,15 @@ class _Hoister:
         before_the_test = at == len(self._tests) or below[0] < self._tests[at]
         return not before_the_test or name in _needed_at_once(self._cells[index].source)
 
+    def _may_lend(self, cell: Placed, name: str) -> bool:
+        if self._of_answers and self._role(cell) is Role.ANSWER:
+            return name not in names_in(self._ours[cell.position].source).defines
+        return cell.own
+
     def _bring(self, name: str, index: int) -> None:
-        """Run the statements that set `name`, from the first added cell below that has any."""
-        helper = next((i for i in self._binders_below(name, index) if self._cells[i].own), None)
+        """Run the statements that set `name`, from the first such cell below that has any."""
+        below = self._binders_below(name, index)
+        helper = next((i for i in below if self._may_lend(self._cells[i], name)), None)
         if helper is None or name in self._known or not self._allowance:
             return
         self._allowance -= 1

@@ -22,6 +22,7 @@ import numpy as np
 from gradekit.engine.guest.judging import lending
 from gradekit.engine.guest.judging.folder import Folder
 from gradekit.engine.guest.judging.handles import FORWARDED, OPERATORS
+from gradekit.engine.guest.judging.ties import Ties
 from gradekit.engine.guest.judging.values import SCALARS, Encoder, fingerprint
 
 _KEEP_THEIR_VALUE = (int, float, complex, str, bytes, tuple, frozenset)
@@ -34,6 +35,7 @@ _PLAIN_KINDS: dict[Any, Any] = {
     collections.UserString: str,
 }
 _MOST_WARNINGS = 20
+NAN = "numpy.nan"
 _active: list["Answerer"] = []
 
 
@@ -58,7 +60,7 @@ class Answerer:
 
     def serve(self, test: int) -> None:
         """Answer requests until the test is over."""
-        self._test = test
+        self._test, self._ties = test, Ties()
         with contextlib.suppress(TestOver):
             self.exchange("ready")
 
@@ -69,7 +71,7 @@ class Answerer:
                 raise TestOver
             is_request, content = pickle.loads(base64.b64decode(line))
             if not is_request:
-                return pickle.loads(content)
+                return _Unpickler(io.BytesIO(content)).load()
             message = json.dumps(self._reply(content))
 
     def call_back(self, number: int, method: str, arguments: Any, options: Any) -> Any:
@@ -84,7 +86,7 @@ class Answerer:
         reply: dict[str, Any] = {}
         action, lent, before, result, error = "", [], [], None, None
         try:
-            action, arguments, lent, setting = pickle.loads(request)
+            action, arguments, lent, setting = _Unpickler(io.BytesIO(request)).load()
             before = [lending.contents(value) for value in lent]
             with self._as_in_the_judge(setting, reply):
                 result = getattr(self, f"_{action}")(*arguments)
@@ -92,16 +94,22 @@ class Answerer:
             raise
         except BaseException as raised:
             error = raised
-        encoder = Encoder(self._refer, self._fetched if action == "fetch" else lent)
+        changed = {n for n, old in enumerate(before) if lending.has_changed(lent[n], old)}
+        changes: list[Any] = [(number, lending.contents(lent[number])) for number in changed]
+        encoder = Encoder(self._refer, self._fetched if action == "fetch" else lent, changed)
         if action == "fetch":
             self._fetched = encoder.met
-        changed = [n for n, old in enumerate(before) if lending.has_changed(lent[n], old)]
-        changes = [(number, lending.contents(lent[number])) for number in changed]
+        if is_tied := action in ("call", "attribute"):
+            changes += self._ties.changes()
+            encoder.known |= self._ties.references()
         if error is not None:
             result = type(error), error.args, _text(error), vars(error), self._frames_of(error)
+        content = encoder.encode(result)
+        if is_tied and error is None:  # the keywords of a call are no value of the test's
+            reply["tied"] = self._ties.add([v for v in encoder.met if v is not arguments[-1]])
         extras = {key: value for key, value in reply.items() if value}
         ending = "returned" if error is None else "raised"
-        return {ending: encoder.encode((result, changes, extras))}
+        return {ending: [content, encoder.encode(changes), encoder.encode(extras)]}
 
     @contextlib.contextmanager
     def _as_in_the_judge(self, setting: dict[str, Any] | None, reply: Any) -> Iterator[None]:
@@ -121,7 +129,8 @@ class Answerer:
             for name, stream in streams.items():
                 stack.enter_context(getattr(contextlib, f"redirect_{name}")(stream))
             stack.enter_context(np.errstate(**setting.get("errors", {})))
-            warned = stack.enter_context(warnings.catch_warnings(record=True, action="default"))
+            warned = stack.enter_context(warnings.catch_warnings(record=True))
+            warnings.filters[:0] = setting.get("filters", ())  # type: ignore[index]
             try:
                 yield
             finally:
@@ -237,6 +246,16 @@ class Callback:
 
     def __next__(self) -> Any:
         return _active[0].call_back(self.number, "next", (), {})
+
+    @property
+    def __signature__(self) -> Any:
+        """`curve_fit` and the like count its parameters."""
+        return _active[0].call_back(self.number, "signature", (), {})
+
+
+class _Unpickler(pickle.Unpickler):
+    def persistent_load(self, name: str) -> Any:
+        return np.nan if name == NAN else sys.intern(name)
 
 
 def held(number: str) -> Any:

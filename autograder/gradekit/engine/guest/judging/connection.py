@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import inspect
 import io
 import json
 import pickle
@@ -11,6 +12,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
 from gradekit.engine.guest.judging import answerer, lending
 from gradekit.engine.guest.judging.copies import Copies
@@ -26,11 +28,13 @@ from gradekit.engine.guest.judging.handles import (
     make_handle,
     remote_of,
 )
+from gradekit.engine.guest.judging.ties import MOST_TIED
 from gradekit.engine.guest.judging.values import Decoder
 from gradekit.engine.job import Observed
 
 _RUN_STUDENTS_CODE = ("call", "apply", "import", "nothing", "take")
 _MAY_SHARE_VALUES = ("call", "apply", "attribute", "value")
+_ASKED_OF_CALLBACKS: dict[str, Any] = {"next": next, "signature": inspect.signature}
 _CONTAINERS = frozenset({"builtins:list", "builtins:dict", "builtins:set"})
 
 
@@ -56,7 +60,7 @@ class Connection:
         """For one test. With None it is the solution that answers, and everything is permitted."""
         self.is_open, self.learning = True, permitted is None
         self.observed, self._permitted = Observed(), set(permitted or ())
-        self._copies = Copies()
+        self._copies, self._tied = Copies(), dict[str, Any]()
 
     def permits(self, use: str) -> bool:
         if self.learning and use not in self.observed.uses:
@@ -79,11 +83,17 @@ class Connection:
         with self._untrusted():
             [(ending, content)] = reply.items()
             decoder = Decoder(self._stand_in, self.fetched if action == "fetch" else lent)
-            result, changes, extras = decoder.decode(content)
+            result, changes, extras = map(decoder.decode, content)
             if action == "fetch":
                 self.fetched = decoder.met
-            for number, new in changes:
-                lending.refill(lent[number], new)
+            for place, new in changes:
+                lending.refill(
+                    value := self._tied[place] if type(place) is str else lent[place], new
+                )
+                self._copies.renew(value)
+            self._tied |= extras.get("tied", {})
+            for key in list(self._tied)[:-MOST_TIED]:
+                del self._tied[key]
             error = self._exception(*result) if ending == "raised" else None
             printed = [(n, str(extras["printed"][n])) for n in (setting or {}).get("captured", ())]
             warned = [(k, str(t)) for k, t in extras.get("warned", ()) if issubclass(k, Warning)]
@@ -91,8 +101,8 @@ class Connection:
                 self._around.after_call(extras.get("files", {}), None if error else result)
         for name, text in printed:
             getattr(sys, name).write(text)
-        for category, text in warned:
-            warnings.warn(text, category, stacklevel=1)
+        for kind, text in warned:  # they have passed the test's filters already
+            warnings.showwarning(kind.__new__(kind, text), kind, "<answer>", 0)
         if error is not None:
             raise error
         if watched:
@@ -127,7 +137,9 @@ class Connection:
             function = self._callbacks[number]
             arguments, options = Decoder(self._stand_in).decode(sent)
         try:
-            return False, next(function) if method == "next" else function(*arguments, **options)
+            if method in _ASKED_OF_CALLBACKS:
+                return False, _ASKED_OF_CALLBACKS[method](function)
+            return False, function(*arguments, **options)
         except Exception as error:
             return True, error
 
@@ -140,6 +152,8 @@ class Connection:
             raise LineClosed from error
 
     def _stand_in(self, tag: str, number: Any, *parts: Any) -> Any:
+        if tag == "tied":
+            return self._tied[number]
         if tag == "callback":
             return self._callbacks[number]
         if number not in self._stand_ins:
@@ -202,6 +216,12 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO, connection: Connection) -> None:
         super().__init__(file)
         self._connection = connection
+
+    def persistent_id(self, value: Any) -> str | None:
+        """In a notebook `is` finds `np.nan`, and a word that was typed in quotes."""
+        if type(value) is str:
+            return value if value.isidentifier() and sys.intern(f"{value} "[:-1]) is value else None
+        return answerer.NAN if value is np.nan else None
 
     def reducer_override(self, value: Any) -> Any:
         kind = type(value)

@@ -5,7 +5,7 @@ Across the line it never would, so such a test would pass an answer that forgot 
 
 import types
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gradekit.engine.guest.judging import lending
@@ -43,6 +43,11 @@ class Copies:
             self._add([*lending.mutables([result]), *lent])
         elif call := _plain_call(request):
             self._add(lending.mutables([result]), call)
+
+    def renew(self, value: Any) -> None:
+        """It was the answer that changed it."""
+        if copy := self._watched.get(id(value)):
+            self._watched[id(value)] = replace(copy, contents=lending.contents(value))
 
     def _add(self, values: list[Any], only_for: str = "") -> None:
         for value in values[:_MOST_WATCHED]:

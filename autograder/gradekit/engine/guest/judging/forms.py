@@ -263,6 +263,7 @@ FORMS: dict[str, Form] = {
     "numpy scalar": Form(
         lambda x: _split_array(np.asarray(x)), lambda *parts: _join_array(*parts)[()]
     ),
+    "numpy.nan": Form(lambda _: (), lambda: np.nan),  # code may look for it with `is` or `in`
     "numpy.ndarray": Form(_split_array, _join_array),
     "numpy.recarray": Form(lambda a: (np.asarray(a),), lambda a: a.view(np.recarray)),
     "numpy.matrix": Form(lambda m: (np.asarray(m),), lambda a: a.view(np.matrix)),

@@ -29,10 +29,15 @@ FORWARDED = tuple(
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "__contains__": operator.contains,
     **{f"__{name}__": getattr(operator, f"__{name}__") for name in (*_COMPARISONS, *_ARITHMETIC)},
+    **{f"__i{name}__": getattr(operator, f"__i{name}__") for name in _ARITHMETIC},
     **{
         f"__r{name}__": functools.partial(lambda do, a, b: do(b, a), vars(operator)[f"__{name}__"])
         for name in _ARITHMETIC
     },
+}
+# Python uses one of these for another, so an answer need not define the same as the solution.
+_SAME_OPERATOR = {"__gt__": "__lt__", "__ge__": "__le__", "__ne__": "__eq__"} | {
+    f"__{side}{name}__": f"__{name}__" for side in "ri" for name in _ARITHMETIC
 }
 # Libraries look for these to hand a computation, or a memory address, over to an object.
 _NEVER_FORWARDED = ("__array", "__cuda", "__dlpack", "__pandas", "__torch", "_ipython", "_repr_")
@@ -101,7 +106,8 @@ class Handle:
         remote = remote_of(self)
         if name == "__class__":
             return remote.library_class() or type(self)
-        if name in OPERATORS or name in ("__array__", "__deepcopy__", "__copy__"):
+        is_operator = name in OPERATORS and (name in remote.methods or name in vars(object))
+        if is_operator or name in ("__array__", "__deepcopy__", "__copy__"):
             return object.__getattribute__(self, name)
         if name.startswith(_NEVER_FORWARDED) or name in ("_as_parameter_", "_sympy_"):
             raise AttributeError(name)
@@ -208,7 +214,7 @@ def _operating(method: str) -> Callable[..., Any]:
                 return defined(self, other)
         if "builtins:type" in remote.classes and issubclass(type(other), type):
             return _same_class(self, other, method)
-        if other is None or method not in remote.methods:
+        if method not in remote.methods:
             return NotImplemented
         return _operate(self, remote, method, other)
 
@@ -216,8 +222,10 @@ def _operating(method: str) -> Callable[..., Any]:
 
 
 def _operate(handle: Any, remote: Remote, method: str, other: Any) -> Any:
-    line, use = remote.line, f"operator {method}"
+    line, use = remote.line, f"operator {_SAME_OPERATOR.get(method, method)}"
     from_a_library = not remote.classes[0].startswith("__main__:")
+    if other is None and (from_a_library or not line.permits(use)):
+        return NotImplemented
     if (line.learning and from_a_library) or not line.permits(use):
         if (value := remote.value()) is not NO_VALUE:
             return OPERATORS[method](value, other)

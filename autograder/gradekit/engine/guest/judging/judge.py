@@ -3,11 +3,12 @@
 import builtins
 import contextlib
 import functools
+import inspect
 import random
 import sys
 import types
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ from gradekit.engine.guest.judging.values import fingerprint, is_data
 from gradekit.engine.job import Brief, Observed
 
 FOR_CHECKS = "__gradekit_judge__"  # the builtin through which `check` and its helpers find us
+GUARDS = "guards "  # before a name among a test's permissions: see if the student has changed it
 _GENERATORS: dict[str, tuple[Any, Callable[[], Any]]] = {
     "numpy seed": (np.random, np.random.get_state),
     "seed": (random, random.getstate),
@@ -45,7 +47,7 @@ class Judge:
         self._solutions: dict[str, str] = {}  # the fingerprints of its values after the last test
         self._seeded: set[str] = set()
         self._streams = {"stdout": sys.stdout, "stderr": sys.stderr}
-        self._errors, self._brief = np.geterr(), Brief()
+        self._errors, self._filters, self._brief = np.geterr(), list(warnings.filters), Brief()
         self._watch: Watch | None = None
         warnings.showwarning = lambda *_, **__: None  # they cost nothing, and are no complaint
         for key, (module, _) in _GENERATORS.items():
@@ -80,7 +82,9 @@ class Judge:
             for value in made.values()
             if issubclass(type(value), type) and value.__module__ == "__main__"
         }
-        self._seeded.clear()  # the student's process has run these statements too
+        # The student's process has run these statements too.
+        self._seeded.clear()
+        self._errors, self._filters = np.geterr(), list(warnings.filters)
         self._forget(theirs)
 
     def _forget(self, theirs: list[str]) -> None:
@@ -124,9 +128,14 @@ class Judge:
             self._names.send_changes()
             if self._folder:
                 self.connection.request("nothing")
-            if failed or self._brief.may_fail_quietly:
+            if may_have_failed := failed or self._brief.may_fail_quietly:
                 observed.behaviour = fingerprint([_rounded(result) for result in self._results])
-                observed.differing = self._given_data_that_differs()
+            permitted = self._brief.permitted
+            observed.differing = self._given_that_differ(
+                name
+                for name in self._brief.uses
+                if may_have_failed or permitted is None or GUARDS + name in permitted
+            )
             if self.connection.learning:
                 self._note_what_the_solution_changed()
         self._names.end_test()
@@ -166,6 +175,10 @@ class Judge:
         self._seeded.clear()
         setting["captured"] = [n for n, own in self._streams.items() if getattr(sys, n) is not own]
         setting["errors"] = errors if (errors := np.geterr()) != self._errors else {}
+        if warnings.filters != self._filters:  # the newest come first
+            setting["filters"] = warnings.filters[
+                : max(1, len(warnings.filters) - len(self._filters))
+            ]
         setting["files"] = self._folder.changes() if self._folder else {}
         setting["names"] = self._names_to_share()
         observed.files += setting["files"]
@@ -230,13 +243,14 @@ class Judge:
             and now[name] not in (before[name], fingerprint(value))
         ]
 
-    def _given_data_that_differs(self) -> list[str]:
+    def _given_that_differ(self, among: Iterable[str]) -> list[str]:
+        """The instructor's data and helpers of which the student's process has another version."""
         names = [
             name
-            for name in self._brief.uses
+            for name in among
             if name in self._given
-            and self._namespace.get(name) is self._given[name]
-            and is_data(self._given[name])
+            and self._namespace.get(name) is (value := self._given[name])
+            and (is_data(value) or (inspect.isfunction(value) and value.__module__ == "__main__"))
         ]
         theirs = self.connection.request("fingerprints", names) if names else {}
         return [n for n in names if n in theirs and theirs[n] != fingerprint(self._given[n])]

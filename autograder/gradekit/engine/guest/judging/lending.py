@@ -14,7 +14,7 @@ import numpy as np
 from gradekit.engine.guest.judging.handles import is_handle
 from gradekit.engine.guest.judging.values import SCALARS, is_data
 
-_IMMUTABLE = SCALARS | {int, complex, bytes, range}
+_IMMUTABLE = SCALARS | {int, complex, bytes, range, np.float64, np.int64}
 _SEQUENCES = (list, set, collections.deque, bytearray)
 _BUFFERS = (io.StringIO, io.BytesIO)
 _CODE = (type, types.ModuleType, types.FunctionType, types.MethodType, types.BuiltinFunctionType)
@@ -34,10 +34,15 @@ def mutables(arguments: Iterable[Any]) -> list[Any]:
         elif is_mutable(value):
             found[id(value)] = value
             if _is_container(value):
-                pending += value.values() if isinstance(value, dict) else value
+                items = value.values() if isinstance(value, dict) else value
+                pending += () if is_flat(items) else items
             elif _has_state(value):
                 pending += vars(value).values()
     return list(found.values())
+
+
+def is_flat(items: Iterable[Any]) -> bool:
+    return _IMMUTABLE.issuperset(map(type, items))
 
 
 def is_mutable(value: Any) -> bool:

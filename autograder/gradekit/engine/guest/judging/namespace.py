@@ -5,7 +5,7 @@ import inspect
 import re
 import sys
 import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -42,8 +42,12 @@ class StudentsNames(dict[str, Any]):
         return self._fresh[name]
 
     def _fetch(self, name: str) -> Any:
-        """Variables that share an object in the student's process share it here too."""
+        """Variables that share an object in the student's process share it here too.
+
+        A view does not, so a change to an array is made there before another is fetched.
+        """
         line = self._line
+        self._refill(n for n, (value, _) in self._copies.items() if type(value) is np.ndarray)
         if not self._fresh:
             line.fetched = []
         found = line.request("fetch", name, not line.fetched, self.given) if line.is_open else ()
@@ -67,11 +71,15 @@ class StudentsNames(dict[str, Any]):
 
     def send_changes(self) -> None:
         """What the test, or a call, did to its copy of a student's variable is done to that too."""
-        for name, (value, before) in list(self._copies.items()):
+        self._refill(self._copies)
+        self._fresh.clear()
+
+    def _refill(self, names: Iterable[str]) -> None:
+        for name in list(names):
+            value, before = self._copies[name]
             if (now := self._line.dumps(value)) != before:
                 self._copies[name] = value, now
                 self._line.request("refill", name, lending.contents(value))
-        self._fresh.clear()
 
     def end_test(self) -> None:
         for name, value in self._listed.items():

@@ -10,7 +10,7 @@ import json
 import pickle
 import types
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -32,20 +32,27 @@ _DEEPEST = 100  # what lies further inside a value is fetched when the test gets
 
 
 class Encoder:
-    """`refer` gives the JSON that stands for a value which cannot cross."""
+    """`refer` gives the JSON that stands for a value which cannot cross.
 
-    def __init__(self, refer: Callable[[Any], Any], lent: Iterable[Any] = ()) -> None:
+    `changed` are the numbers of the lent values that the judge has yet to bring up to date.
+    """
+
+    def __init__(
+        self, refer: Callable[[Any], Any], lent: Iterable[Any] = (), changed: Collection[int] = ()
+    ) -> None:
         self._refer, self.met = refer, list(lent)
-        self._numbers = {id(value): number for number, value in enumerate(self.met)}
-        self._lent_arrays = [value for value in self.met if type(value) is np.ndarray]
+        self.known: dict[int, list[Any]] = {id(v): ["again", n] for n, v in enumerate(self.met)}
+        self._arrays = {
+            n: v for n, v in enumerate(self.met) if type(v) is np.ndarray and n not in changed
+        }
         self._depth = 0
 
     def encode(self, value: Any) -> Any:
         kind = type(value)
         if kind in SCALARS or (kind is int and abs(value) < _LONGEST_INTEGER):
-            return value
-        if id(value) in self._numbers:
-            return ["again", self._numbers[id(value)]]
+            return ["numpy.nan"] if value is np.nan else value
+        if id(value) in self.known:
+            return self.known[id(value)]
         if self._depth >= _DEEPEST and kind in (list, dict):
             return self._refer(value)
         self._depth += 1
@@ -79,15 +86,15 @@ class Encoder:
 
     def _view(self, array: Any) -> list[Any] | None:
         """A slice of an argument is not a copy, and a test may look for the difference."""
-        for whole in self._lent_arrays if array.base is not None and array.size else ():
+        for number, whole in self._arrays.items() if array.base is not None and array.size else ():
             plain = whole.flags.c_contiguous and not whole.dtype.hasobject
             if plain and whole.dtype == array.dtype and np.may_share_memory(whole, array):
                 offset = array.ctypes.data - whole.ctypes.data
-                return ["view", self._numbers[id(whole)], array.shape, offset, array.strides]
+                return ["view", number, array.shape, offset, array.strides]
         return None
 
     def _number(self, value: Any) -> None:
-        self._numbers[id(value)] = len(self.met)
+        self.known[id(value)] = ["again", len(self.met)]
         self.met.append(value)
 
 
@@ -138,6 +145,7 @@ class Decoder:
         whole = self.met[number]
         if type(whole) is not np.ndarray or whole.dtype.hasobject or not whole.size:
             raise TypeError("not an array of numbers")
+        whole = np.ascontiguousarray(whole)  # as the student's copy of a column is
         return np.ndarray(shape, whole.dtype, whole, offset, strides)  # NumPy checks the bounds
 
 
@@ -166,7 +174,9 @@ def _inside(value: Any) -> Any:
     if isinstance(value, types.ModuleType):
         return value.__name__
     if isinstance(value, types.FunctionType):
-        return value.__module__, value.__qualname__, value.__code__.co_code, value.__defaults__
+        code = value.__code__
+        body = code.co_code, code.co_names, [c for c in code.co_consts if type(c) in (int, float)]
+        return value.__module__, value.__qualname__, body, value.__defaults__
     if isinstance(value, type):
         own = value.__module__ == "__main__"
         return value.__qualname__, [vars(value)[name] for name in sorted(vars(value)) if own]
