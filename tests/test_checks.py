@@ -4,6 +4,8 @@ import contextlib
 import math
 import subprocess
 import sys
+from collections import deque
+from decimal import Decimal
 
 import matplotlib.pyplot as plt
 import nbformat
@@ -69,6 +71,9 @@ def failure(got, expected, **options):
         (FRAME[["b", "a"]], FRAME),
         ({"b": 2, "a": 1}, {"a": 1, "b": 2}),
         ({2, 1}, {1, 2}),
+        ({"a": 1, "b": 2}.keys(), ["a", "b"]),
+        (deque([Decimal("0.1"), 2]), [0.1, 2]),
+        (np.ma.masked_less([-1, 2], 0), np.ma.masked_less([-5.0, 2], 0)),
         ({0.1 + 0.2, 10.0, (1.0, 2)}, {0.3, 10, (1, 2)}),
         ({True: 1, 1e8: 2}, {1: 1, 10**8: 2}),
         (pd.Series([1], [0.1 + 0.2]), pd.Series([1], [0.3])),
@@ -113,6 +118,7 @@ def test_accepts_the_same_value_in_another_form(got, expected, capsys):
         ([[10**9 + 1]], np.array([[10**9]]), "You gave [[1000000001]]"),
         (pd.Series([10**9 + 1]), pd.Series([10**9]), "You gave [1000000001]"),
         (np.array([1.0000004, 2]), np.array([1.0, 2]), "You gave 1.0000004; we expected 1."),
+        (np.array([-1, 2]), np.ma.masked_less([-1, 2], 0), "we expected [nan,"),
         ({1, 2}, {1, 3}, "You gave [1, 2]; we expected [1, 3]."),
         ([1], includes(2), "We did not find 2."),
         (EqualToEverything(), 1.0, "You gave an object"),

@@ -217,7 +217,9 @@ class AnswerCode:
 import math
 import numbers
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, MappingView
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -254,15 +256,17 @@ def to_plain(value: Any, depth: int = 0) -> Plain:
         return str.__str__(value)  # an exact str, also from NumPy's or any other subclass
     if depth > MAX_DEPTH:
         return {"kind": "other", "name": "deeply nested value"}
-    if isinstance(value, numbers.Real):
+    if isinstance(value, (numbers.Real, Decimal)):
         return int(value) if isinstance(value, numbers.Integral) else float(value)
+    if isinstance(value, np.ndarray) and hasattr(value, "mask") and value.dtype.kind in "iuf":
+        value = np.where(value.mask, math.nan, value) if value.mask.any() else value
     if isinstance(value, (np.ndarray, np.datetime64, numbers.Complex)):
         return _plain_array(np.asarray(value), depth)
     if type(value).__name__ == "Pattern":  # by name: a grader has its own copy of this module
         return {"kind": value.kind, "items": _each(value.items, depth)}
     if isinstance(value, type) and issubclass(value, BaseException):
         return {"kind": "raises", "name": value.__name__}
-    if isinstance(value, (list, tuple, range, set, frozenset, Mapping)):
+    if isinstance(value, (list, tuple, range, deque, set, frozenset, Mapping, MappingView)):
         return _plain_container(value, depth)
     return _plain_object(value, depth)
 

@@ -74,8 +74,8 @@ def _replace(course: Course, folder: Path, files: Files) -> list[str]:
     if old and not (record.is_file() and record.read_text() == digest(old)):
         write_folder(kept := course.state / "replaced" / f"{place}-{digest(old)[:8]}", old)
         told.append(
-            f"{os.path.relpath(folder)} was made or changed outside `build`. What it held is "
-            f"now in {os.path.relpath(kept)}."
+            f"{os.path.relpath(folder)} may have held changes of yours, so a copy of it is in "
+            f"{os.path.relpath(kept)}."
         )
     write_folder(folder, files)
     write_file(record, digest(read_source(folder, course.ignore)).encode())
