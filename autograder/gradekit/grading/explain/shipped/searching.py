@@ -24,7 +24,7 @@ Test = tuple[str, str, float]  # its statements, its last value if that is its s
 _FAILURE = re.compile(r"^(FAILED \(|Traceback \()", re.MULTILINE)
 _MOST_TESTED, _MOST_PASSING, _UNLIMITED = 300, 12, 10**12
 _WORK_FOR_SINGLES, _WORK_FOR_PAIRS, _WORK_TO_COMPILE = 1_600_000, 900_000, 400
-_WORK_FOR_RIVALS, _WORK_FOR_RIVALS_IN_DOUBT = 80_000, 400_000
+_WORK_FOR_RIVALS = 80_000
 _FEWEST_TRIALS = 400  # are made if they take no more than twice the work
 _LEADS, _SECONDS = 3, 300  # edits that help, and the edits that are tried with each of them
 
@@ -118,7 +118,7 @@ class Search:
             found = None
             with contextlib.suppress(Exception):  # such as a list that holds itself
                 found = self._sieve.screen(trial, [self._changes[number] for number in trial])
-            if not found or (self._best and found.mended < self._best.mended):
+            if not found or self._is_outdone(found):
                 continue
             passed, judges_work = yield found
             self._last_step -= judges_work
@@ -128,9 +128,15 @@ class Search:
                 self._best = max(self._best or found, found, key=self._merit)
 
     def _work_for_rivals(self, found: Candidate) -> int:
+        """The weaker the evidence for an edit, the longer we look for another."""
         is_plain = all(self._changes[number].is_nearer for number in found.trial)
-        is_sure = is_plain and not self._sieve.is_easily_met
-        return _WORK_FOR_RIVALS if is_sure else _WORK_FOR_RIVALS_IN_DOUBT
+        return _WORK_FOR_RIVALS * (5 if self._sieve.is_easily_met else 1 if is_plain else 2)
+
+    def _is_outdone(self, found: Candidate) -> bool:
+        if not (best := self._best):
+            return False
+        is_smaller = self._merit(found)[1] > self._merit(best)[1]
+        return found.mended < best.mended or (len(found.sound) < len(best.sound) and not is_smaller)
 
     def _is_worth_trying(self, trial: Trial) -> bool:
         changes = [self._changes[number] for number in trial]
@@ -166,10 +172,11 @@ class Search:
         led = ((lead, second) for second in seconds for lead in leads)
         in_turn = itertools.chain.from_iterable(itertools.zip_longest(led, self._pairs))
         pairs = dict.fromkeys(tuple(sorted(pair)) for pair in in_turn if pair)
-        return (pair for pair in pairs if self._go_together(*(self._changes[n] for n in pair)))
+        return filter(self._go_together, pairs)
 
-    def _go_together(self, *pair: Change) -> bool:
-        one, other = sorted(pair)
+    def _go_together(self, trial: Trial) -> bool:
+        first, second = sorted(trial, key=self._changes.__getitem__)
+        one, other = pair = self._changes[first], self._changes[second]
         are_apart = one.cell != other.cell or one.stop <= other.start
         # A piece of a right answer rewrites the code if it is a condition, or goes with much else.
         pieces = [self._sieve.line_of(change) for change in pair if change.size > STEP]
@@ -177,7 +184,8 @@ class Search:
         rewrites = steers or (bool(pieces) and SLIP not in (one.size, other.size))
         # One edit could take a step out, only for the other to do it somewhere else.
         takes_out = any(map(self._sieve.takes_code_out, pair))
-        may_move_work = takes_out or self._sieve.may_undo(other, one)
+        helps_alone = self._sieve.leads.get((second,), 0) >= 1
+        may_move_work = takes_out or (self._sieve.may_undo(other, one) and not helps_alone)
         is_reached = any(map(self._sieve.reaches, pair))
         return are_apart and is_reached and not rewrites and not may_move_work
 
