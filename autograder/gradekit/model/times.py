@@ -20,6 +20,7 @@ _SPELLINGS = (
     (r"(?<![\d.:])(\d\d?)[.h]([0-5]\d)(?=$|\s|[ap]m)", r"\1:\2"),
     (r"\bo'clock\b|\b(?:the|by)\b|@", " "),
 )
+_SPAN = re.compile(r"(?<![T:\d])(\d\d?)(?:[:.]\d\d| ?[ap]m){1,2} ?-(\d\d?)\b", re.IGNORECASE)
 _UNITS = {"w": "weeks", "d": "days", "h": "hours", "m": "minutes"}
 _LENGTH = r"(\d{1,4}(?:\.\d+)?) *(w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?) *"
 
@@ -73,6 +74,8 @@ def read_date(typed: str, zone: tzinfo, now: datetime) -> datetime:
         raise UnclearTime(
             typed, "could be the start or the end of that day", "Write 23:59 or 00:00."
         )
+    if (hours := _SPAN.search(typed)) and int(hours[1]) < int(hours[2]):
+        raise UnclearTime(typed, "could be a span of time", "Give one time, and a zone as UTC-5.")
     for word, days in (("today", 0), ("tomorrow", 1)):
         typed = re.sub(word, f"{now + timedelta(days):%Y-%m-%d}", typed, flags=re.IGNORECASE)
     return _read(typed, zone, zone, now)
