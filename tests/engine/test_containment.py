@@ -102,7 +102,7 @@ ORDINARY = {
 @contextlib.contextmanager
 def started(sandbox):
     with contextlib.closing(start_engine(sandbox=sandbox)) as engine:
-        engine.prepare(["matplotlib.pyplot"] if sandbox else [], [], [])
+        engine.prepare(["matplotlib.pyplot", "pandas"] if sandbox else [], [], [])
         yield engine
 
 
@@ -190,6 +190,33 @@ def test_unseeded_randomness_repeats(sandbox):
     draw = "import random, numpy.random as r\nrandom.seed()\nrandom.random(), random.Random().random(), r.rand(), r.default_rng().random(), hash('a')"
     with started(sandbox) as engine:
         assert value(cells(engine, draw)[0]) == value(cells(engine, draw)[0])
+
+
+AS_IN_JUPYTER = {
+    "h = display(0, display_id=True)\nfor n in range(300): h.update(n)\nprint('end')": "299end\n",
+    "for n in range(20000): print(f'\\rstep {n}', end='')\nprint('\\nend')": "step 19999\nend\n",
+    "print('a\\r\\nb', end='\\r')": "a\r\nb\r",
+    "%autosave 60\n%clear\n%load_ext autoreload\n1": "1",
+    "import asyncio\ntask = asyncio.create_task(asyncio.sleep(0))\n1": "1",
+    "import pandas\npandas.options.display.max_columns": "20",
+    "import ipywidgets\nprint('kept')\nipywidgets.Output().clear_output()": "kept\n",
+}
+
+
+def shown(ran):
+    return "".join(o.get("text") or o["data"]["text/plain"] for o in ran.outputs)
+
+
+@pytest.mark.parametrize("source", AS_IN_JUPYTER)
+def test_a_cell_shows_what_it_does_in_jupyter(fork, source):
+    assert shown(cells(fork, source)[0]) == AS_IN_JUPYTER[source]
+
+
+@pytest.mark.parametrize("chatter", ["print('x' * 400)", "print(1); print(2, file=sys.stderr)"])
+def test_a_talkative_cell_keeps_its_displays_and_last_lines(fork, chatter):
+    (ran,) = cells(fork, f"import sys\nfor _ in range(300): {chatter}\ndisplay(7)\nprint('end')")
+    assert "7\n[Further output was cut.]\n" in shown(ran) and shown(ran).endswith("\nend\n")
+    assert len(shown(ran)) < 53_000 and len(ran.outputs) < 205
 
 
 def test_outputs_are_valid_and_plots_are_whole(fork):

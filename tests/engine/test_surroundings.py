@@ -21,7 +21,7 @@ LIMITS = Limits(disk_mb=5)
 # Each is run as the fork server starts.
 PRELUDE = "from gradekit.engine.confine import landlock, private_tmp, sandbox\n"
 KERNELS = {
-    "this one": "",
+    "this one": "import os; os.cpu_count = lambda: 128",
     "5.13": "landlock.abi_version = lambda: 1",
     "RHEL 9.7, which refuses what it reports": (
         "create = landlock._create_ruleset\n"
@@ -33,6 +33,7 @@ ROOTLESS = (  # all that an ordinary user has, while this Python may lie in root
 )
 ORDINARY = {
     "pools": "for _ in range(10):\n    with mp.Pool(2) as pool: assert pool.map(abs, [-1]) == [1]",
+    "a pool for every core": "with mp.Pool() as pool: assert len(mp.active_children()) <= 4",
     "a busy pool": "with mp.Pool(1) as pool: pool.apply_async(time.sleep, [99])",
     "shared values": (
         "n, xs = mp.Value('i', 1), mp.Array('d', 2)\n"

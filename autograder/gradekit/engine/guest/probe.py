@@ -21,6 +21,7 @@ from gradekit.engine.guest.judging.judge import Judge
 from gradekit.engine.job import PROBE, Brief
 
 _OF_A_CHECK = ("goal", "hint", "recognised", "summary", "detail")
+_MOST_CORES = 4  # on a large machine, `Pool()` would pass the limit on processes
 
 
 class Probe:
@@ -67,6 +68,8 @@ class Probe:
         """Before the first step. Makes unseeded randomness repeat, so that marks do."""
         self._modules_at_start = len(sys.modules)
         os.getlogin = getpass.getuser  # there is no terminal to ask
+        cores = min(os.cpu_count() or 1, _MOST_CORES)
+        vars(os).update(cpu_count=lambda: cores, process_cpu_count=lambda: cores)
         entropy, reseed = random.Random(seed).getrandbits, random.Random.seed
 
         def repeatably(generator: Any, a: Any = None, version: int = 2) -> None:

@@ -2,10 +2,12 @@
 
 import ast
 import base64
+import builtins
 import codecs
 import contextlib
 import io
 import json
+import logging
 import os
 import re
 import signal
@@ -155,11 +157,13 @@ class _LastValue(DisplayHook):
 
 
 class _Displays(DisplayPublisher):
-    def publish(self, data: Any, *_: Any, **__: Any) -> None:
-        channel.publish("display_data", {"data": data})
+    def publish(self, data: Any, *_: Any, **options: Any) -> None:
+        kind = "update_display_data" if options.get("update") else "display_data"
+        channel.publish(kind, {"data": data, "transient": options.get("transient")})
 
     def clear_output(self, wait: bool = False) -> None:
-        channel.publish("clear_output", {"wait": wait})
+        if "ipywidgets" not in sys._getframe(2).f_code.co_filename:  # it clears only its own area
+            channel.publish("clear_output", {"wait": wait})
 
 
 class _Transformers(TransformerManager):
@@ -175,8 +179,12 @@ class _Transformers(TransformerManager):
 
 
 class Shell(InteractiveShell):
+    kernel = None  # without this name, pandas cuts tables to the width of a terminal
+
     def should_run_async(self, raw_cell: str, **options: Any) -> bool:
-        """IPython would compile every cell an extra time to find out."""
+        """IPython would compile every cell an extra time. In Jupyter a loop is always running."""
+        if "create_task(" in raw_cell and not re.search(r"\brun(_until_complete)?\(", raw_cell):
+            return True
         may_wait = "await" in raw_cell or "async" in raw_cell
         return may_wait and super().should_run_async(raw_cell, **options)
 
@@ -218,6 +226,10 @@ def make_shell(folder: str) -> Any:
         separate_out2="",
         colors="nocolor",
     )
+    vars(builtins)["get_ipython"] = shell.get_ipython  # for libraries loaded before any cell
     shell.db = {}  # %cd and %store keep things here, by default in files outside the sandbox
+    for name in ("autosave", "clear", "connect_info", "qtconsole"):  # for Jupyter's window
+        shell.register_magic_function(lambda _: None, magic_name=name)
+    logging.getLogger("autoreload").disabled = True  # or it reports each file that it may not read
     shell.extension_manager.load_extension("storemagic")
     return shell
