@@ -98,6 +98,7 @@ OUTSIDE = {
     "catches a warning": ("def f():\n    try: warnings.warn('a')\n    except Warning: return 1", "f = lambda: warnings.warn('a') or 1", "with warnings.catch_warnings(action='error'): assert f()"),
     "several verdicts": ("f = abs", "f = int", "np.isclose([f(1), f(-1)], 1)"),
     "leaves given data alone": ("f = lambda: max(untouched)", "f = lambda: untouched.sort() or 3", "assert f() == 3 and untouched == [3, 1]"),
+    "leaves no figure": ("f = lambda: 1", "f = plt.figure", "plt.close('all')\nassert f() and not plt.get_fignums()"),
     "own module": ("%%writefile mine.py\nx = 1", "%%writefile mine.py\nx = 2", "import mine\nassert mine.x == 1"),
 }  # fmt: skip
 INSIDE = {
@@ -113,6 +114,7 @@ INSIDE = {
     "a new list each time": ("f = lambda n: [n]", "f = lambda n, kept=[1]: kept", "f(1).append(2)\nassert f(1) == [1]"),
     "a deep copy": ("deep = [nested[0][:]]", "deep = nested[:]", "deep[0][0] = 2\nassert nested == [[1]]"),
     "reads the history": ("x = sum([1])", "x = sum(i for i in [1])", "assert x == 1 and 'for ' not in In[-2]"),
+    "counts in a module": ("f = lambda g: g()", "f = lambda g: g() + g()", "import tally\nf(tally.count)\nassert tally.calls < 2"),
     "evaluates": ("text = '1 + 1'", "text = '1'", "assert eval(text) == 2"),
 }  # fmt: skip
 KINDS = OUTSIDE | INSIDE
@@ -123,7 +125,9 @@ def kinds(tmp_path_factory):
     cells = [locked("setup", SETUP)]
     for name, (right, _, test) in KINDS.items():
         cells += [answer(f"{name} answer", right), autotest(name, hidden("", test))]
-    with grader_for(tmp_path_factory.mktemp("course"), cells, files=with_checks()) as grader:
+    tally = "calls = 0\ndef count():\n    global calls\n    calls += 1\n    return calls"
+    files = with_checks() | {"tally.py": tally}
+    with grader_for(tmp_path_factory.mktemp("course"), cells, files=files) as grader:
         right, wrong = (
             by_id(grader.answers({f"{name} answer": kind[n] for name, kind in KINDS.items()}))
             for n in (0, 1)
@@ -142,14 +146,14 @@ def test_right_passes_and_wrong_fails(kinds, name):
     assert named == (name in (*INSIDE, "operators", "not equal", "in place and reflected"))
 
 
-GIVEN = "import numpy as np\nrng = np.random.default_rng(0)\ndata = np.array([3.0, 1.0, 8.0])\nTOLERANCE = 1e-9"
+GIVEN = "import numpy as np\nrng = np.random.default_rng(0)\ndata = np.array([3.0, 1.0, 8.0])\nTOLERANCE, log = 1e-9, []"
 CENTRE = "def centre(v):\n    return v - v.mean()"
 CELLS = [
     locked("setup", GIVEN),
     code("size = 2"),
     answer("centre", solution("def centre(v):", "return v - v.mean()")),
     autotest("random", hidden("", "_v = rng.normal(size=5)\nnp.testing.assert_allclose(centre(_v.copy()), _v - _v.mean())")),
-    autotest("data", hidden("extra = 5", "assert np.all(abs(centre(data.copy()) - (data - data.mean())) < TOLERANCE)")),
+    autotest("data", hidden("extra = []\ncentre(data)\nextra.append(5)\nlog.append(1)", "assert np.all(abs(centre(data.copy()) - (data - data.mean())) < TOLERANCE)")),
     answer("area", "### BEGIN SOLUTION\narea = size * size\n### END SOLUTION"),
     autotest("area-test", hidden("", "assert area == size ** 2")),
 ]  # fmt: skip
@@ -169,8 +173,8 @@ def test_the_students_own_state_does_not_reach_a_test(grader, habit):
     assert (result.score, result.flags) == (3, [])
 
 
-def test_what_a_visible_test_sets_is_there_for_later_cells(grader):
-    assert grader.answers({"centre": CENTRE, "area": "area = extra - 1"}).score == 3
+def test_what_a_visible_test_sets_or_changes_is_there_for_later_cells(grader):
+    assert grader.answers({"centre": CENTRE, "area": "area = extra[0] - log[0]"}).score == 3
 
 
 def test_data_that_the_student_may_edit_counts_and_is_flagged(grader):

@@ -49,7 +49,7 @@ def notebook_file(notebook: Notebook, *, solved: bool) -> bytes:
 
 def draft(notebook: Notebook, files: Files, students_files: Collection[str]) -> NotebookPlan:
     tests = {
-        position: TestPlan(_first_hidden_line(cell))
+        position: TestPlan(_first_hidden_line(cell), shares_pyplot="fignum" in cell.graded)
         for position, cell in enumerate(notebook.cells)
         if cell.role is Role.TEST
     }

@@ -22,7 +22,7 @@ import numpy as np
 from gradekit.engine.guest.judging import lending
 from gradekit.engine.guest.judging.folder import Folder
 from gradekit.engine.guest.judging.handles import FORWARDED, OPERATORS
-from gradekit.engine.guest.judging.ties import Ties
+from gradekit.engine.guest.judging.tampering import counters
 from gradekit.engine.guest.judging.values import SCALARS, Encoder, fingerprint
 
 _KEEP_THEIR_VALUE = (int, float, complex, str, bytes, tuple, frozenset)
@@ -60,7 +60,7 @@ class Answerer:
 
     def serve(self, test: int) -> None:
         """Answer requests until the test is over."""
-        self._test, self._ties = test, Ties()
+        self._test, self._ties = test, lending.Ties()
         with contextlib.suppress(TestOver):
             self.exchange("ready")
 
@@ -171,6 +171,9 @@ class Answerer:
 
     def _fingerprints(self, names: list[str]) -> dict[str, str]:
         return {name: fingerprint(self.namespace[name]) for name in names if name in self.namespace}
+
+    def _counters(self) -> dict[str, int]:
+        return counters()
 
     def _refill(self, name: str, new: Any) -> None:
         lending.refill(self.namespace[name], new)

@@ -28,7 +28,6 @@ from gradekit.engine.guest.judging.handles import (
     make_handle,
     remote_of,
 )
-from gradekit.engine.guest.judging.ties import MOST_TIED
 from gradekit.engine.guest.judging.values import Decoder
 from gradekit.engine.job import Observed
 
@@ -92,7 +91,7 @@ class Connection:
                 )
                 self._copies.renew(value)
             self._tied |= extras.get("tied", {})
-            for key in list(self._tied)[:-MOST_TIED]:
+            for key in list(self._tied)[: -lending.MOST_TIED]:
                 del self._tied[key]
             error = self._exception(*result) if ending == "raised" else None
             printed = [(n, str(extras["printed"][n])) for n in (setting or {}).get("captured", ())]

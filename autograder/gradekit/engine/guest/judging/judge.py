@@ -24,12 +24,13 @@ from gradekit.engine.guest.judging.namespace import (
     seeing_source,
     sharing_pyplot,
 )
-from gradekit.engine.guest.judging.tampering import Watch
+from gradekit.engine.guest.judging.tampering import Watch, counters
 from gradekit.engine.guest.judging.values import fingerprint, is_data
 from gradekit.engine.job import Brief, Observed
 
 FOR_CHECKS = "__gradekit_judge__"  # the builtin through which `check` and its helpers find us
 GUARDS = "guards "  # before a name among a test's permissions: see if the student has changed it
+_UPDATES = "updates "  # likewise: the visible part changes it in place
 _GENERATORS: dict[str, tuple[Any, Callable[[], Any]]] = {
     "numpy seed": (np.random, np.random.get_state),
     "seed": (random, random.getstate),
@@ -61,6 +62,7 @@ class Judge:
 
         shell.run_code = statement_by_statement
         self._shared: dict[str, Any] = {}
+        self._as_sent: dict[str, str] = {}  # fingerprints of what both processes have alike
 
     def set_up(self, statements: list[tuple[str, list[str]]], theirs: list[str]) -> None:
         """Run what can be run without the answers. The rest is fetched from the student.
@@ -109,7 +111,10 @@ class Judge:
             self._shared = {
                 name: self._namespace.get(name) for name in (*brief.shared, *brief.inputs)
             }
+            self._as_sent = self._given_to_update()
             self._arrangements.enter_context(seeing_source(self.connection))
+            if self.connection.learning:
+                self._counters = self.connection.request("counters")
             if self._folder:
                 self.connection.request("nothing")
             if brief.shares_pyplot:
@@ -176,9 +181,8 @@ class Judge:
         setting["captured"] = [n for n, own in self._streams.items() if getattr(sys, n) is not own]
         setting["errors"] = errors if (errors := np.geterr()) != self._errors else {}
         if warnings.filters != self._filters:  # the newest come first
-            setting["filters"] = warnings.filters[
-                : max(1, len(warnings.filters) - len(self._filters))
-            ]
+            added = max(1, len(warnings.filters) - len(self._filters))
+            setting["filters"] = warnings.filters[:added]
         setting["files"] = self._folder.changes() if self._folder else {}
         setting["names"] = self._names_to_share()
         observed.files += setting["files"]
@@ -204,37 +208,55 @@ class Judge:
                 with contextlib.suppress(Exception):  # such as an open file
                     self.connection.dumps(value)
                     names[name] = value
-                    if self.connection.learning:
-                        self._solutions[name] = fingerprint(value)
+                    self._solutions[name] = fingerprint(value)
+                    if name not in self._brief.inputs:
+                        self._as_sent[name] = self._solutions[name]
         return names
+
+    def _given_to_update(self) -> dict[str, str]:
+        """What the visible part may change in place, as `train(model)` does, for later answers."""
+        permitted = self._brief.permitted
+        names = [n for n in self._names.given if permitted is None or _UPDATES + n in permitted]
+        theirs = self.connection.request("fingerprints", names) if names else {}
+        own = {name: self._namespace.get(name) for name in names}
+        return {n: theirs[n] for n, v in own.items() if theirs.get(n) == fingerprint(v)}
 
     def _stop_sharing(self) -> None:
         """From the hidden part on, only inputs go to the student's process."""
+        for name, sent in self._as_sent.items():
+            if not _is_a_tool(value := self._namespace.get(name)) and fingerprint(value) != sent:
+                self.connection.permits(_UPDATES + name)
+                self._shared[name] = None  # so that it is sent again
         if any(self._namespace.get(name, sent) is not sent for name, sent in self._shared.items()):
             with contextlib.suppress(Exception, LineClosed):
                 self.connection.request("nothing")
         self._shared = {n: sent for n, sent in self._shared.items() if n in self._brief.inputs}
+        self._as_sent = {}
 
     def _own_names(self) -> list[str]:
         return [name for name in self._namespace if not IPYTHONS.fullmatch(name)]
 
+    def _ask_for_the_solutions(self) -> dict[str, str]:
+        self._solutions = self.connection.request("fingerprints", self._own_names())
+        return self._solutions
+
     def _differing(self) -> list[str]:
         """Names that the solution's cells have just set to something other than the judge has."""
-        names = self._own_names()
-        before, now = self._solutions, self.connection.request("fingerprints", names)
-        self._solutions = now
+        before, now = self._solutions, self._ask_for_the_solutions()
         return [
             name
-            for name in names
+            for name in self._own_names()
             if (name in self._brief.just_set or now.get(name) != before.get(name))
             and (is_handle(v := self._namespace[name]) or now.get(name) != fingerprint(v))
         ]
 
     def _note_what_the_solution_changed(self) -> None:
         """Such as a count of calls. The judge's own would stay as it was, for any answer."""
-        names = self._own_names()
-        before, now = self._solutions, self.connection.request("fingerprints", names)
-        self._solutions = now
+        before, now = self._solutions, self._ask_for_the_solutions()
+        theirs = self.connection.request("counters")
+        for name, own in counters().items():
+            if theirs.get(name, own) not in (own, self._counters.get(name)):
+                self.connection.observed.inside_because = f"the answer changes {name}"
         self.connection.observed.changed = [
             name
             for name in before.keys() & now.keys()

@@ -18,6 +18,8 @@ _IMMUTABLE = SCALARS | {int, complex, bytes, range, np.float64, np.int64}
 _SEQUENCES = (list, set, collections.deque, bytearray)
 _BUFFERS = (io.StringIO, io.BytesIO)
 _CODE = (type, types.ModuleType, types.FunctionType, types.MethodType, types.BuiltinFunctionType)
+MOST_TIED = 8  # the latest values, as each is looked at after every call
+_MOST_ITEMS = 200
 _STORES = {"STORE_GLOBAL", "STORE_ATTR", "STORE_SUBSCR", "STORE_DEREF", "STORE_SLICE"}
 
 
@@ -103,6 +105,51 @@ def refill(value: Any, new: Any) -> None:
         holder.clear()
         for key, item in new.items():
             holder[key] = item
+
+
+class Ties:
+    """A small value that has crossed stays the same value for a while, as in one process.
+
+    So a test sees that an object moved the array which it was made from, or that two share a
+    list. This is the student's end. The judge keeps its copies under the same keys.
+    """
+
+    def __init__(self) -> None:
+        self._values: dict[str, tuple[Any, Any]] = {}  # each with its contents as last sent
+        self._count = 0
+
+    def references(self) -> dict[int, list[Any]]:
+        return {id(value): ["tied", key] for key, (value, _) in self._values.items()}
+
+    def changes(self) -> list[tuple[str, Any]]:
+        changed = []
+        for key, (value, before) in list(self._values.items()):
+            if not has_changed(value, before):
+                continue
+            if _can_be_tied(value):
+                self._values[key] = value, (now := contents(value))
+                changed.append((key, now))
+            else:
+                del self._values[key]
+        return changed
+
+    def add(self, crossed: list[Any]) -> dict[str, Any]:
+        added = {}
+        for value in filter(_can_be_tied, crossed[:MOST_TIED]):
+            self._count += 1
+            added[key := str(self._count)] = value
+            self._values[key] = value, contents(value)
+            self._values.pop(str(self._count - MOST_TIED), None)
+        return added
+
+
+def _can_be_tied(value: Any) -> bool:
+    """It must be small, and hold nothing that could change unseen."""
+    if type(value) is np.ndarray:
+        return value.size <= _MOST_ITEMS and not value.dtype.hasobject
+    if type(value) not in (list, set, dict) or len(value) > _MOST_ITEMS:
+        return False
+    return is_flat(value) and (type(value) is not dict or is_flat(value.values()))
 
 
 def _rewrite(buffer: Any, content: Any, place: int) -> None:

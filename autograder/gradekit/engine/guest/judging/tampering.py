@@ -8,6 +8,7 @@ import signal
 import sys
 import tracemalloc
 import types
+from pathlib import Path
 from typing import Any
 
 from gradekit.engine.guest.judging.handles import is_handle
@@ -68,6 +69,17 @@ class Watch:
             was_a_function = name in answers or callable(self._names[name])
             if was_a_function and new is not self._names.get(name, _GONE) and _is_substitute(new):
                 self._swapped[name] = new
+
+
+def counters() -> dict[str, int]:
+    """What the assignment's own modules may be keeping count in."""
+    modules = {path.stem for path in Path().glob("*.py")} & sys.modules.keys() - {"checks"}
+    return {
+        f"{module}.{name}": value if type(value) is int else len(value)
+        for module in sorted(modules)
+        for name, value in vars(sys.modules[module]).items()
+        if type(value) in (int, list)
+    }
 
 
 def _settings() -> dict[str, object]:

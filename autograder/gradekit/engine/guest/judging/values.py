@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from gradekit.engine.guest.judging.forms import FORMS, form_of
+from gradekit.engine.guest.judging.handles import is_handle
 
 SCALARS = frozenset({type(None), bool, float, str})
 _LONGEST_INTEGER = 10**300  # Python refuses to read a very long one from decimal digits
@@ -160,7 +161,7 @@ def fingerprint(value: Any, depth: int = 0) -> str:
     """Equal, in two processes, for values that were made in the same way."""
 
     def described(opaque: Any) -> Any:
-        inside = _inside(opaque) if depth < _OPAQUE_DEPTH else None
+        inside = _inside(opaque) if depth < _OPAQUE_DEPTH and not is_handle(opaque) else None
         return [type(opaque).__name__, fingerprint(inside, depth + 1) if inside else ""]
 
     try:
@@ -176,7 +177,7 @@ def _inside(value: Any) -> Any:
     if isinstance(value, types.FunctionType):
         code = value.__code__
         body = code.co_code, code.co_names, [c for c in code.co_consts if type(c) in (int, float)]
-        return value.__module__, value.__qualname__, body, value.__defaults__
+        return value.__module__, value.__qualname__, body, value.__defaults__, vars(value)
     if isinstance(value, type):
         own = value.__module__ == "__main__"
         return value.__qualname__, [vars(value)[name] for name in sorted(vars(value)) if own]
