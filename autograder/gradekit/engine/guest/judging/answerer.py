@@ -105,11 +105,11 @@ class Answerer:
         if error is not None:
             result = type(error), error.args, _text(error), vars(error), self._frames_of(error)
         content = encoder.encode(result)
-        if is_tied and error is None:  # the keywords of a call are no value of the test's
-            reply["tied"] = self._ties.add([v for v in encoder.met if v is not arguments[-1]])
+        if is_tied and error is None:
+            reply["tied"] = self._ties.add(encoder.met)
         extras = {key: value for key, value in reply.items() if value}
         ending = "returned" if error is None else "raised"
-        return {ending: [content, encoder.encode(changes), encoder.encode(extras)]}
+        return {ending: [content, *(encoder.encode(part or None) for part in (changes, extras))]}
 
     @contextlib.contextmanager
     def _as_in_the_judge(self, setting: dict[str, Any] | None, reply: Any) -> Iterator[None]:
@@ -128,7 +128,8 @@ class Answerer:
         with contextlib.ExitStack() as stack:
             for name, stream in streams.items():
                 stack.enter_context(getattr(contextlib, f"redirect_{name}")(stream))
-            stack.enter_context(np.errstate(**setting.get("errors", {})))
+            if "errors" in setting:
+                stack.enter_context(np.errstate(**setting["errors"]))
             warned = stack.enter_context(warnings.catch_warnings(record=True))
             warnings.filters[:0] = setting.get("filters", ())  # type: ignore[index]
             try:

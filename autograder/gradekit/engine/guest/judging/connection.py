@@ -74,7 +74,8 @@ class Connection:
             raise NameError("The student's names can be used only while a test runs.")
         is_call = action in _RUN_STUDENTS_CODE
         setting = self._around.before_call() if is_call else None
-        lent = lending.mutables([*arguments[1:], (setting or {}).get("names")]) if is_call else []
+        given = (*arguments[2], *arguments[3].values()) if action == "call" else arguments[1:]
+        lent = lending.mutables([*given, (setting or {}).get("names")]) if is_call else []
         watched = self.learning and action in _MAY_SHARE_VALUES
         if watched and self._copies.were_changed(arguments, lent):
             self.observed.inside_because = "it changes a value that the answer may have kept"
@@ -83,9 +84,10 @@ class Connection:
             [(ending, content)] = reply.items()
             decoder = Decoder(self._stand_in, self.fetched if action == "fetch" else lent)
             result, changes, extras = map(decoder.decode, content)
+            extras = extras or {}
             if action == "fetch":
                 self.fetched = decoder.met
-            for place, new in changes:
+            for place, new in changes or ():
                 lending.refill(
                     value := self._tied[place] if type(place) is str else lent[place], new
                 )
@@ -224,6 +226,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def reducer_override(self, value: Any) -> Any:
         kind = type(value)
+        if kind is np.ndarray or value is answerer.held:  # in most calls, and pickled as usual
+            return NotImplemented
         if is_handle(value):
             return answerer.held, (remote_of(value).number,)
         if kind is Reference:

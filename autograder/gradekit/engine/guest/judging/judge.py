@@ -237,7 +237,7 @@ class Judge:
         return [name for name in self._namespace if not IPYTHONS.fullmatch(name)]
 
     def _ask_for_the_solutions(self) -> dict[str, str]:
-        self._solutions = self.connection.request("fingerprints", self._own_names())
+        self._solutions = dict(self.connection.request("fingerprints", self._own_names()))
         return self._solutions
 
     def _differing(self) -> list[str]:

@@ -5,6 +5,7 @@ import collections
 import dis
 import io
 import operator
+import sys
 import types
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -20,6 +21,7 @@ _BUFFERS = (io.StringIO, io.BytesIO)
 _CODE = (type, types.ModuleType, types.FunctionType, types.MethodType, types.BuiltinFunctionType)
 MOST_TIED = 8  # the latest values, as each is looked at after every call
 _MOST_ITEMS = 200
+_OUR_REFERENCES = 3  # the table of ties, a variable, and the argument of `getrefcount`
 _STORES = {"STORE_GLOBAL", "STORE_ATTR", "STORE_SUBSCR", "STORE_DEREF", "STORE_SLICE"}
 
 
@@ -56,7 +58,7 @@ def is_mutable(value: Any) -> bool:
 
 def contents(value: Any) -> Any:
     """A copy of the top level of a mutable value."""
-    if _is_table(value) or isinstance(value, np.ndarray):
+    if type(value) is list or isinstance(value, np.ndarray) or _is_table(value):
         return value.copy()
     if isinstance(value, np.random.Generator):
         return value.bit_generator.state
@@ -68,11 +70,11 @@ def contents(value: Any) -> Any:
 
 
 def has_changed(value: Any, before: Any) -> bool:
-    if _is_table(value):
-        return not (value.equals(before) and value.index.names == before.index.names)
     if isinstance(value, np.ndarray):
         return bool(value.shape != before.shape or value.tobytes() != before.tobytes())
-    now = contents(value)
+    if _is_table(value):
+        return not (value.equals(before) and value.index.names == before.index.names)
+    now = value if type(value) is list else contents(value)
     if isinstance(value, np.random.Generator):
         return repr(now) != repr(before)
     if isinstance(value, _BUFFERS):
@@ -122,11 +124,14 @@ class Ties:
         return {id(value): ["tied", key] for key, (value, _) in self._values.items()}
 
     def changes(self) -> list[tuple[str, Any]]:
+        """A value that nothing else refers to can change no more, and is let go."""
         changed = []
-        for key, (value, before) in list(self._values.items()):
+        for key in list(self._values):
+            value, before = self._values[key]
             if not has_changed(value, before):
-                continue
-            if _can_be_tied(value):
+                if sys.getrefcount(self._values[key][0]) <= _OUR_REFERENCES:
+                    del self._values[key]
+            elif _can_be_tied(value):
                 self._values[key] = value, (now := contents(value))
                 changed.append((key, now))
             else:

@@ -81,6 +81,8 @@ class Encoder:
 
     def _container(self, value: Any) -> list[Any]:
         self._number(value)
+        if type(value) is list and _are_plain_numbers(value):
+            return ["list", None, *value]
         setting = getattr(value, "default_factory", None) or getattr(value, "maxlen", None)
         items = (x for pair in value.items() for x in pair) if isinstance(value, dict) else value
         return [type(value).__name__, self.encode(setting), *map(self.encode, items)]
@@ -97,6 +99,11 @@ class Encoder:
     def _number(self, value: Any) -> None:
         self.known[id(value)] = ["again", len(self.met)]
         self.met.append(value)
+
+
+def _are_plain_numbers(items: list[Any]) -> bool:
+    """With no NaN and no very long integer among them, they are JSON as they stand."""
+    return set(map(type, items)) in ({int}, {float}) and sum(map(abs, items)) < _LONGEST_INTEGER
 
 
 class _Digester(Encoder):
