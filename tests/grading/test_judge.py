@@ -205,6 +205,12 @@ def test_code_that_stands_too_far_down_is_flagged(grader, centre, area, below, s
     assert result.score == score and flag in result.flags[0]
 
 
+def test_a_visible_line_that_fails_only_in_the_judge_is_flagged(grader):
+    centre = "def centre(v):\n    assert v is data or len(v) == 5\n    return v - v.mean()"
+    [flag] = grader.answers({"centre": centre, "area": "area = 4"}).flags
+    assert flag.startswith("data failed in the judge, at a line that passes")
+
+
 def test_an_empty_result_that_passes_is_flagged(tmp_path):
     cells = [
         answer("f", solution("def f(x):", "return [2 * x]")),
