@@ -18,15 +18,16 @@ CELLS = [
     answer("f", solution("def f(x):", "return x / 3")),
     autotest("first", hidden("assert f(3) == 1", "kept = f(6)\nassert kept > 0")),
     locked("figure", "plt.figure(figsize=(1, 1))\nplt.plot(xs);"),
-    code("print(rng.integers(99))"),
+    code("print(repr(rng.integers(99)))"),
     locked("noise", "print(np.random.rand())"),
     locked("hidden-away", "table = {'a': 1}\nprint(table)"),
     answer("g", solution("def g():", "return 1")),
     autotest("second", hidden("", "assert g() == 1 and abs(kept - 2) < 1e-9")),
     answer("curve", "ys = np.array([1, 2, 4]) / 3\nlabel = '{x}'"),
     locked("chart", "plt.figure(figsize=(1, 1))\nplt.plot(ys)\nplt.gca().yaxis.set_major_formatter(label)"),
-    locked("shortens", "print(xs.pop())"),
+    locked("shortens", "last = xs.pop()\nprint(last)"),
     answer("n", "n = 2"),
+    code("print(last, xs)"),
     autotest("timed", "import time\nstart = time.time()\nassert n == 2 and time.time() - start < 600"),
 ]  # fmt: skip
 CURVE = "ys, label = np.array([1, 2, 4]) / 3, '{x}'"
@@ -36,9 +37,10 @@ CHANGES = {
     "other rounding": {"f": "f = lambda x: x * (1 / 3) + (x > 3) * 1e-15"},
     "wrong, as only a later test sees": {"f": "f = lambda x: x / 3 if x == 3 else 5"},
     "wrong at the end": {"g": "g = lambda: 2"},
-    "sorts the given data": {"f": RIGHT["f"] + "\nxs.sort()"},
+    "sorts it by another name": {"f": RIGHT["f"] + "\nsame = xs\nsame.sort()"},
+    "draws in another style": {"f": RIGHT["f"] + "\nplt.ioff();"},
     "draws numbers": {"f": RIGHT["f"] + "\na = rng.normal() + np.random.rand()"},
-    "changes the style": {"f": RIGHT["f"] + "\nplt.rcParams['lines.linewidth'] = 9"},
+    "changes how numbers print": {"f": RIGHT["f"] + "\nnp.set_printoptions(legacy='1.25')"},
     "plots other values": {"curve": CURVE + "\nys[1] += 0.1"},
     "labels by a function": {"curve": CURVE + "\ndef label(x, _): return 'a'"},
     "reaches a name unseen": {"g": "g = lambda: eval('tab' + 'le')['a']"},
@@ -56,9 +58,16 @@ def graders(tmp_path_factory):
         yield shared, unshared
 
 
+def test_a_cell_that_starts_alike_gets_the_shared_outputs(graders):
+    marked = copy.copy(graders[0])
+    marked.plan = copy.deepcopy(marked.plan)
+    marked.plan.notebooks[0].given_outputs[11].outputs[0]["text"] = "was shared"
+    assert b"was shared" in marked.grade(marked.notebook(RIGHT)).notebooks["ps1.ipynb"]
+
+
 def test_only_what_is_the_same_for_everyone_is_shared(graders):
     plan = graders[0].plan.notebooks[0]
-    assert (list(plan.scripts), list(plan.given_outputs)) == ([2, 8], [0, 3, 4, 6, 11])
+    assert (list(plan.scripts), list(plan.given_outputs)) == ([2, 8], [3, 4, 6, 11, 13])
     assert list(plan.pictures) == [10]
 
 

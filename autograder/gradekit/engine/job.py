@@ -134,6 +134,7 @@ class StepResult:
     observed: Observed = field(default_factory=Observed)  # by a judge
     cause: str = ""  # of a crash
     seconds: float = 0.0
+    rested_on: dict[str, str] = field(default_factory=dict)  # digests, if others may share it
 
     @property
     def finished(self) -> bool:

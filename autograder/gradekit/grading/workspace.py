@@ -4,14 +4,24 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from gradekit.analysis.dependencies import acts_unseen
 from gradekit.engine.host.runner import Runner
-from gradekit.engine.job import MB, Engine, Job, Limits, Step, StepResult
+from gradekit.engine.job import MB, PROBE, Ending, Engine, Job, Limits, Step, StepResult
 from gradekit.grading.plan import NotebookPlan
 from gradekit.grading.repair.placed import Placed
 from gradekit.model.assignment import Files
 from gradekit.store.files import read_submission
 
 Outcomes = dict[int, StepResult]  # by index in the cells that were run
+
+
+def state_of(runner: Runner, names: Collection[str]) -> dict[str, str]:
+    """A digest of each variable. Under "" are the settings, and the cells that may change more."""
+    names = sorted(filter(None, names))
+    printed = runner.run(Step(f"{PROBE}.print_digests({names})", figures=False)).outputs
+    digests = "".join(output.get("text", "") for output in printed).split() or [""]
+    digests[0] += "".join(filter(acts_unseen, (s for s in runner.sources if PROBE not in s)))
+    return dict(zip(["", *names], digests, strict=False))
 
 
 @dataclass(frozen=True)
@@ -37,9 +47,16 @@ class Workspace:
         is_test = self.plan.test(cell) is not None
         return Step(source, index, is_test, figures=figures, spare=cell.own)
 
-    def run_step(self, runner: Runner, cell: Placed, step: Step) -> StepResult:
-        """A figure that equals the one which this cell made for the solution is not drawn again."""
+    def run_step(self, runner: Runner, cell: Placed, step: Step, needed: bool = True) -> StepResult:
+        """An instructor's cell shows what it did before, if it starts alike or its figure is equal.
+
+        It is then left out, unless it is `needed` for its effects.
+        """
         is_known = step.figures and self.plan.is_given(cell)
+        shared = self.plan.given_outputs.get(cell.position) if is_known else None
+        if shared and shared.rested_on == state_of(runner, shared.rested_on):
+            result = runner.run(replace(step, figures=False)) if needed else shared
+            return shared if result.ending is Ending.OK else result
         known = list(self.plan.pictures.get(cell.position, ())) if is_known else []
 
         def picture_of(asked: str) -> str:  # one try at each, so that it cannot be searched for
@@ -55,11 +72,13 @@ class Workspace:
         *,
         whole: Collection[int] = (),
         figures: Collection[int] = (),
+        for_show: Collection[int] = (),
         leaves: Files | None = None,
     ) -> Outcomes:
         """Run cells in one process, as Jupyter would. `leaves` becomes the files left behind.
 
-        `only`, `whole` (with hidden tests) and `figures` (drawn) each hold indexes of cells.
+        `only`, `whole` (with hidden tests), `figures` (drawn) and `for_show` (no other cell needs
+        them) each hold indexes of cells.
         """
         with self.runner() as runner:
             outcomes = {
@@ -67,6 +86,7 @@ class Workspace:
                     runner,
                     cell,
                     self.step(cell, index, figures=index in figures, whole=index in whole),
+                    needed=index not in for_show,
                 )
                 for index, cell in enumerate(cells)
                 if self.plan.runs(cell) and (only is None or index in only)

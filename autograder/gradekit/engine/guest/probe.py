@@ -18,6 +18,7 @@ from gradekit.engine.guest import figures
 from gradekit.engine.guest.judging.answerer import Answerer
 from gradekit.engine.guest.judging.folder import Folder
 from gradekit.engine.guest.judging.judge import Judge
+from gradekit.engine.guest.judging.values import fingerprint
 from gradekit.engine.job import PROBE, Brief
 
 _OF_A_CHECK = ("goal", "hint", "recognised", "summary", "detail")
@@ -106,6 +107,11 @@ class Probe:
     def print_imports(self) -> None:
         """The modules that were loaded since the first step."""
         print(*list(sys.modules)[self._modules_at_start :])
+
+    def print_digests(self, names: list[str]) -> None:
+        """Of the settings that decide how a figure looks, and then of each variable."""
+        style = repr(dict.copy(getattr(sys.modules.get("matplotlib"), "rcParams", {})))
+        print(fingerprint(style), *(fingerprint(self._shell.user_ns.get(n)) for n in names))
 
     def _before_cell(self, _: object) -> None:
         self._depth += 1  # a magic such as %%capture runs a cell inside a cell

@@ -38,6 +38,10 @@ class Runner:
     def has_started(self) -> bool:
         return self._session is not None
 
+    @property
+    def sources(self) -> list[str]:
+        return [step.source for steps in self._history for step, _ in steps]
+
     def assume(self, step: Step, answers: list[str]) -> None:
         """Before it has started: a step that need run only if the process is ever wanted."""
         self._history.append([(step, answers)])

@@ -9,13 +9,14 @@ from dataclasses import replace
 from itertools import takewhile
 
 from gradekit.analysis.dependencies import supporting
+from gradekit.analysis.names import names_in, needed_by
 from gradekit.engine.host.runner import Runner
 from gradekit.engine.job import MB, Ending, Engine, Step, StepResult
 from gradekit.grading.judge.examination import record_scripts
 from gradekit.grading.plan import NotebookPlan, Plan, Script
 from gradekit.grading.repair.placed import as_written
-from gradekit.grading.shown import independent_cells, visible_code
-from gradekit.grading.workspace import Workspace
+from gradekit.grading.shown import visible_code
+from gradekit.grading.workspace import Workspace, state_of
 from gradekit.model.assignment import Files
 
 WORTH_IT_FROM = 8  # submissions
@@ -40,7 +41,9 @@ def add_shortcuts(engine: Engine, plan: Plan) -> None:
     notebook.given_outputs = {
         position: result
         for position, result in first.items()
-        if result.ending is Ending.OK and result.outputs == second[position].outputs
+        if result.ending is Ending.OK
+        and result.outputs
+        and result.outputs == second[position].outputs
     }
 
 
@@ -101,7 +104,16 @@ def _agreeing(first: dict[int, Script], second: dict[int, Script]) -> dict[int, 
 
 def _given_outputs(workspace: Workspace) -> dict[int, StepResult]:
     """From the release, in a process that runs no answer or test. Empty if they write files."""
-    cells = as_written(workspace.plan.notebook, solved=False)
-    independent = independent_cells(workspace.plan, cells, range(len(cells)))
-    outcomes = workspace.run(cells, independent, figures=independent, leaves=(left := Files()))
+    plan, outcomes = workspace.plan, {}
+    cells = as_written(plan.notebook, solved=False)
+    sources = visible_code(plan, cells)
+    # After a global seed, every draw of the student's would change what follows.
+    given = {i for i, cell in enumerate(cells) if plan.is_given(cell) and "seed(" not in sources[i]}
+    with workspace.runner() as runner:
+        for index in (i for i in sorted(given) if sources[i] and supporting(sources, [i]) <= given):
+            helpers = [names for names in map(names_in, sources[:index]) if names.functions]
+            state = state_of(runner, needed_by(names_in(sources[index]).needs, helpers))
+            result = runner.run(workspace.step(cells[index], index, figures=True))
+            outcomes[index] = replace(result, rested_on=state)
+        workspace.collect(runner, left := Files())
     return outcomes if left.items() <= workspace.files.items() else {}
