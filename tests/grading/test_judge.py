@@ -259,7 +259,7 @@ def test_marks_are_not_lost_to_our_surroundings_in_silence(grader, line, cause):
 
 
 def test_any_other_line_that_stops_right_work_is_flagged(grader):
-    result = grader.answers({"centre": f"get_ipython().kernel\n{CENTRE}", "area": "area = 4"})
+    result = grader.answers({"centre": f"np.long_gone\n{CENTRE}", "area": "area = 4"})
     assert result.score == 1
     assert "passed over (AttributeError" in result.flags[0] and "not given" in result.flags[0]
 
