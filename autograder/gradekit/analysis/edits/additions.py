@@ -11,7 +11,7 @@ from gradekit.analysis.edits.slips import altered
 from gradekit.analysis.edits.vocabulary import Vocabulary, is_text, names_read
 
 HOLE = "§"
-_FACTOR, _TERM = "a factor or a divisor is missing", "a term is missing"
+FACTOR, TERM = "a factor or a divisor is missing", "a term is missing"
 _NOT = "not §"
 _POWER = "its power is not right"
 _FUNCTION = "a function has still to be applied to it"
@@ -19,7 +19,7 @@ POSITION = "it is a position, and not the item at that position"
 _OFTEN_FORGOTTEN = ("abs", "sorted", "list", "len", "np.sqrt", "np.exp", "np.log", "np.sum")
 _ALWAYS = {
     "it is out by one": ("§ + 1", "§ - 1"),
-    _FACTOR: ("§ * 2", "§ / 2"),
+    FACTOR: ("§ * 2", "§ / 2"),
     _POWER: ("§ ** 2", "1 / §"),
     "it is the opposite of what is needed": ("1 - §", "~§", _NOT),
     "its shape is not the one that is needed": ("§.T", "§[:, None]", "§.ravel()"),
@@ -40,7 +40,9 @@ def fitting(candidates: list[Addition], node: ast.expr) -> list[Addition]:
         return [a for a in candidates if a.template == _NOT or a.why == _FUNCTION]
     if is_text(node):
         return []
-    return candidates if names_read(node) else [a for a in candidates if not a.may_redo]
+    if names_read(node):
+        return candidates
+    return [a for a in candidates if not a.may_redo and a.template not in (_NOT, "~§")]
 
 
 def additions(words: Vocabulary) -> Iterator[Addition]:
@@ -54,13 +56,13 @@ def additions(words: Vocabulary) -> Iterator[Addition]:
         applied = altered(method, func=altered(method.func, value=ast.Name(HOLE)))
         yield Addition(_FUNCTION, ast.unparse(applied), may_redo=True)
     for name in sorted(words.parameters | words.locals):
-        yield from (Addition(_FACTOR, f"§ {operator} {name}") for operator in "*/")
+        yield from (Addition(FACTOR, f"§ {operator} {name}") for operator in "*/")
     for name in sorted(words.parameters):
-        yield from (Addition(_FACTOR, f"§ {operator} len({name})") for operator in "*/")
-        yield from (Addition(_TERM, f"§ {operator} {name}") for operator in "+-")
+        yield from (Addition(FACTOR, f"§ {operator} len({name})") for operator in "*/")
+        yield from (Addition(TERM, f"§ {operator} {name}") for operator in "+-")
         yield Addition(POSITION, f"{name}[§]")
     for piece in (piece for piece in words.expressions if isinstance(piece, ast.BinOp)):
-        why = _TERM if isinstance(piece.op, (ast.Add, ast.Sub)) else _FACTOR
+        why = TERM if isinstance(piece.op, (ast.Add, ast.Sub)) else FACTOR
         why = _POWER if isinstance(piece.op, ast.Pow) else why
         for side in ("left", "right"):
             yield Addition(why, ast.unparse(altered(piece, **{side: ast.Name(HOLE)})))

@@ -66,6 +66,8 @@ def _of_values(answer: Answer, scope: Scope, words: Vocabulary) -> Iterator[Edit
     no_values = parts_of(scope, "func", ast.Call) | {getattr(n, "value", n) for n in stored}
     idle = parts_of(scope, "value", ast.Expr)
     whole = idle | parts_of(scope, "value", ast.Assign, ast.AugAssign, ast.Return)
+    # With the whole result put in any earlier, the lines after it would have nothing left to do.
+    final = _final_values(scope)
     templates = list(dict.fromkeys(additions(words)))
     # With the whole result put in, the student's loop would no longer matter.
     usable = (p for p in words.expressions if not (words.has_loop and p in words.results))
@@ -83,7 +85,7 @@ def _of_values(answer: Answer, scope: Scope, words: Vocabulary) -> Iterator[Edit
             yield answer.edit(node, name, what, Size.STEP, held - {name})
         size = Size.LINE if node in whole else Size.PIECE
         for piece, its_names, is_result in pieces:
-            if node in whole or not is_result:
+            if node in final or not is_result:
                 dropped = (held | read & words.counters) - its_names
                 redone = built | its_names & words.built_up | held & {text}
                 yield answer.edit(node, piece, what, size, dropped | redone)
@@ -124,6 +126,14 @@ def _fault_of(node: ast.expr, is_whole_line: bool, is_idle: bool) -> str:
     if not is_whole_line or isinstance(node, (ast.Name, ast.Constant)):
         return "it is not the value that is needed there"
     return "it does not do what is needed" if is_idle else "it does not work out the right value"
+
+
+def _final_values(scope: Scope) -> set[ast.AST]:
+    """Those that are returned, at once or by way of a variable."""
+    returned = parts_of(scope, "value", ast.Return)
+    names = {value.id for value in returned if isinstance(value, ast.Name)}
+    assignments = (node for node in ast.walk(scope) if isinstance(node, ast.Assign))
+    return returned | {line.value for line in assignments if names_set(line) & names}
 
 
 def _still_acts(node: ast.expr, changed: ast.expr) -> bool:

@@ -187,7 +187,7 @@ def _of_call(node: ast.Call, words: Vocabulary) -> Iterator[Change]:
         for other in _off_by_one(argument):
             arguments = [*node.args[:number], other, *node.args[number + 1 :]]
             yield f"the bounds of `{name}`", altered(node, args=arguments)
-    if name in ("zeros", "zeros_like", "ones", "empty"):
+    if name in ("zeros", "ones", "empty"):
         gaps = ast.BinOp(node, ast.Mult(), ast.Attribute(ast.Name("np"), "nan"))
         yield f"the values that `{name}` starts with", gaps
     needless = f"what `{name}` does to the value here"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from gradekit.analysis.edits.additions import FACTOR, TERM
 from gradekit.analysis.edits.answer import Edit, Size
 from gradekit.analysis.edits.repairs import Repairs
 from gradekit.analysis.edits.statements import OTHER_DATA
@@ -73,7 +74,9 @@ def _at_either_line(repair: _Passing, work: dict[int, Repairs]) -> list[_Passing
 
 
 def _rivals(best: _Passing, passing: list[_Passing], work: dict[int, Repairs]) -> list[Place]:
-    equals = (other.edits for other in passing if other.standing == best.standing)
+    # A piece of the solution makes its own variable right, which does not clear the other lines.
+    compared = slice(2 if max(best.sizes) > Size.STEP else None)
+    equals = (p.edits for p in passing if p.standing[compared] == best.standing[compared])
     small = [edits[0] for edits in equals if len(edits) == 1 and edits[0][1].size <= Size.STEP]
     later = {(i, line) for i, edit in best.edits if (line := work[i].line_that_could_add(edit))}
     return sorted((_places(small) | later) - _places(best.edits))
@@ -105,7 +108,7 @@ def _passing(
     An edit on one line may only make up for a slip on another. The one that is at the slip puts
     the variables in between right too, so more of them hold values that the solution has.
     """
-    edits, pairs = _to_try(on, work, is_open=any(row["is_open"] for row in table))
+    edits, pairs = _to_try(on, work, table)
     if not edits:
         return [], None
     places = {index: place for place, index in enumerate(work)}
@@ -141,7 +144,7 @@ def _bulk(repair: _Passing, work: dict[int, Repairs]) -> tuple[float, ...]:
 
 
 def _to_try(
-    on: Experiments, work: dict[int, Repairs], *, is_open: bool
+    on: Experiments, work: dict[int, Repairs], table: Table
 ) -> tuple[list[Located], list[tuple[int, int]]]:
     """The edits in order, and pairs of their numbers."""
     plan = on.workspace.plan
@@ -149,7 +152,11 @@ def _to_try(
     cells = {index: on.cells[index] for index in work if index >= on.answers[0]}
     theirs = [i for i, cell in cells.items() if plan.is_students(cell) and not plan.is_given(cell)]
     in_turn = ((n, i, edit) for i in theirs for n, edit in enumerate(work[i].likeliest()))
+    is_open = any(row["is_open"] for row in table)
     edits = [(i, edit) for _, i, edit in sorted(in_turn) if not (is_open and _may_only_tune(edit))]
+    if table and not any(_is_a_quantity(row["result"]) for row in table):
+        # A list times zero is empty, but no factor was missing.
+        edits = [(i, edit) for i, edit in edits if not edit.what.endswith((FACTOR, TERM))]
     numbers = {located: number for number, located in enumerate(edits)}
     return edits, [
         (numbers[index, one], numbers[index, other])
@@ -157,6 +164,12 @@ def _to_try(
         for one, other in work[index].likeliest_pairs()
         if not is_open
     ]
+
+
+def _is_a_quantity(result: object) -> bool:
+    if isinstance(result, (list, tuple)):
+        return any(not isinstance(item, int) and _is_a_quantity(item) for item in result)
+    return not isinstance(result, (bool, str))
 
 
 def _as_change(repairs: Repairs, edit: Edit) -> tuple[object, ...]:

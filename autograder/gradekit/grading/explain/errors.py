@@ -103,7 +103,8 @@ def likely_spelling(message: str, known: Collection[str]) -> str:
     unknown = _UNKNOWN.search(message)
     if not unknown or not (word := unknown[1]):
         return ""
-    for names in (set(known) - BUILTIN, known):  # the notebook's own names come first
+    # The notebook's own names come first. Python's must be nearer: `sort` is seldom `sorted`.
+    for names in (set(known) - BUILTIN, [n for n in known if abs(len(n) - len(word)) < 2]):
         others = {other.lower(): other for other in sorted(names) if other != word}
         if close := difflib.get_close_matches(word.lower(), others, n=1, cutoff=0.8):
             return others[close[0]]

@@ -146,6 +146,8 @@ class Sieve:
             found = self._try(trial, changes)
         if not found or self._steers_round(changes, reached) or self._meddles(changes):
             return None
+        if len(changes) > 1 and self._cancel_out(changes):
+            return None
         # One that spoils a right value does so to suit a slip further on.
         spoilt = {change.variable for change in changes} & self.sound - found.sound
         return None if spoilt else found
@@ -198,6 +200,13 @@ class Sieve:
         kept = Counter(line.strip() for cell in edited for line in cell.split(b"\n"))
         dead = (_texts(self._cells, self._ever_reached) & kept) - _texts(edited, reached)
         return bool(dead.keys() - {b"pass", b"return"})
+
+    def _cancel_out(self, pair: list[Change]) -> bool:
+        """In code that is mostly right, edits that need each other rewrite it, and mend no slip."""
+        if len(self._right) <= len(self._wrong):
+            return False
+        are_harmless = all(self.run_cells([edit]) and self._breaks_nothing() for edit in pair)
+        return not (self.run_cells(pair) and are_harmless)
 
     def _meddles(self, changes: list[Change]) -> bool:
         """Where many edits would pass, one must not change a value that gave a right result."""

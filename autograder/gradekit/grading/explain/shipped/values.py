@@ -187,7 +187,7 @@ def digest(value: Any) -> str:
         return ""
     if (array := as_array(value)) is None:
         return key_of({"": value}) if hasattr(value, "shape") or value else ""
-    if array.size < 2 and not (array * (1 - array)).any():
+    if (array == 0).all() or (array == 1).all():
         return ""
     weighted = np.where(np.isfinite(array), array, 0.37).ravel() @ np.cos(np.arange(array.size))
     return f"{array.shape} {weighted:.8g} {stands_for(value)} {_labels(value)}"
