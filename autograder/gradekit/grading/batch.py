@@ -27,8 +27,7 @@ from gradekit.store.assignments.source import load_assignment, with_autotests
 from gradekit.store.course import Course
 from gradekit.store.files import TIMESTAMP_FILE, Submission, write_folder
 from gradekit.store.gradebook import Gradebook
-from gradekit.store.results.fingerprint import Fingerprints
-from gradekit.store.results.pending import find_pending
+from gradekit.store.results.pending import Pending, find_pending
 from gradekit.store.results.record import Entry, record
 from gradekit.store.totals.nbgrader_columns import record_penalties
 from gradekit.store.totals.timestamps import submitted_at
@@ -102,30 +101,19 @@ def grade_class(
         pending = find_pending(
             course, gradebook, summary.assignment, options.students, force=options.force
         )
-        changed, current, summary.unchanged = (
-            pending.students,
-            pending.fingerprints,
-            pending.unchanged,
-        )
+        summary.unchanged = pending.unchanged
         summary.warnings += [
             f"The folder of {student!a} was not graded, as its name is not UTF-8. Rename it."
             for student in course.students_who_submitted(name, misnamed=True)
         ]
-        if changed:
-            progress(0, len(changed))
-            sample = (current.read(student)[0].files for student in changed[:SAMPLED])
-            extras = popular_extras(
-                c for files in sample for n, c in files.items() if ".ipynb" in n
-            )
+        if pending.students:
+            progress(0, len(pending.students))
             try:
-                with _graders(course, summary.assignment, options, extras, len(changed)) as (
-                    plan,
-                    graders,
-                ):
+                with _graders(course, summary.assignment, options, pending) as (plan, graders):
                     rows = register(gradebook, plan.assignment)
                     summary.warnings += [*plan.warnings, *plan.weakly_judged(), *set_aside(rows)]
                     saver = _Saver(course, gradebook, rows, plan, summary)
-                    _share_out(graders, changed, current, saver, progress)
+                    _share_out(graders, pending, saver, progress)
             except EngineDown as error:
                 raise GradekitError(
                     f"{error}\nFinished marks are saved. Run `grade` again."
@@ -152,16 +140,18 @@ def _one_run_at_a_time(course: Course, name: str, waiting: Callable[[], None]) -
 
 @contextlib.contextmanager
 def _graders(
-    course: Course, assignment: Assignment, options: Options, extras: list[str], count: int
+    course: Course, assignment: Assignment, options: Options, pending: Pending
 ) -> Iterator[tuple[Plan, Graders]]:
     if options.sandbox and (kernels := {nb.kernel for nb in assignment.notebooks} - {""}):
         raise GradekitError(
             f"{assignment.name} uses the {min(kernels)} kernel, and only Python can be sandboxed.\n"
             "Add --no-sandbox, which lets submissions read and change all your files."
         )
+    sample = (pending.fingerprints.read(student)[0].files for student in pending.students[:SAMPLED])
+    extras = popular_extras(c for files in sample for n, c in files.items() if ".ipynb" in n)
     with contextlib.closing(start_engine(sandbox=options.sandbox)) as engine:
         plan = prepare(engine, course, with_autotests(course, assignment), extras)
-        if count >= WORTH_IT_FROM:
+        if len(pending.students) >= WORTH_IT_FROM:
             add_shortcuts(engine, plan)
             add_pictures(engine, plan)
         if options.scheduler:
@@ -174,14 +164,9 @@ def _graders(
             yield plan, graders
 
 
-def _share_out(
-    graders: Graders,
-    students: list[str],
-    current: Fingerprints,
-    saver: "_Saver",
-    progress: Progress,
-) -> None:
+def _share_out(graders: Graders, pending: Pending, saver: "_Saver", progress: Progress) -> None:
     """Only a few submissions are in memory at once, however large the class."""
+    students, current = pending.students, pending.fingerprints
     queue, done = list(reversed(students)), 0
     running: dict[Future[Graded], tuple[str, Submission, str]] = {}
     try:
