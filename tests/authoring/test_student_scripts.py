@@ -111,3 +111,8 @@ def test_every_answer_of_a_real_assignment_is_found(export):
     found = [text.split() for text in repaired.answers(notebook)]
     assert found == [text.split() for text in answers.values()]
     assert not repaired.flags
+
+
+def test_a_cell_marker_needs_no_space_after_it():
+    cells = read_script("a.py", b"#%%Q1\nx = 1\n# %%[markdown]\n# Why\n#%%\n# %%time\n# x")["cells"]
+    assert [cell["source"] for cell in cells] == ["x = 1", "Why", "%%time\nx"]

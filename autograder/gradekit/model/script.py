@@ -14,7 +14,7 @@ from gradekit.model.packed_files import without_unpacking
 MAX_CHARACTERS = 500_000
 UNDIVIDED = "gradekit_undivided"  # in the metadata: the file does not say where its code cells end
 
-_PERCENT = re.compile(r"(?m)^# ?%%(?:[ \t]+(.*))?$")  # VS Code, Spyder and jupytext
+_PERCENT = re.compile(r"(?m)^# ?%%(?![a-z%])(.*)$")  # VS Code, Spyder and jupytext
 _PROMPT = re.compile(r"(?m)^# In\[[\d *]*\]:?[ \t]*$")  # Jupyter
 _LIGHT = re.compile(r"(?m)^# (?:\+(?: (?:\[markdown\]|\w+=|\{).*)?|-)$")  # jupytext's other format
 _GRADE_ID = re.compile(r'"grade_id": "([\w-]+)"')
@@ -56,8 +56,8 @@ def new_cell(cell_type: str, source: str, grade_id: str = "") -> Json:
 def _from_percent(text: str) -> Iterator[Json]:
     parts = _PERCENT.split(text)
     for options, body in zip(["", *parts[1::2]], parts[::2], strict=True):
-        grade_id = "".join(_GRADE_ID.findall(options or "")[:1])
-        if re.search(r"\[(markdown|md|raw)\]", options or ""):
+        grade_id = "".join(_GRADE_ID.findall(options)[:1])
+        if re.search(r"\[(markdown|md|raw)\]", options):
             yield new_cell("markdown", _uncommented(body), grade_id)
         elif re.match(r"\s*# %%[a-z]", body) and _is_comment(body):  # a whole cell under a magic
             yield new_cell("code", _uncommented(body), grade_id)

@@ -127,7 +127,7 @@ def _expand_marker(cell: Any, taken: set[str]) -> None:
         metadata.nbgrader = nbgrader_metadata(marker, grade_id, _points(marker, metadata))
     if "points" in metadata:
         raise ValueError("only a cell marked test, written or task can have points.")
-    grade_id = mapping(metadata.get("nbgrader")).get("grade_id", "")
+    grade_id = str(mapping(metadata.get("nbgrader")).get("grade_id", ""))
     cell.id = grade_id if 0 < len(grade_id) <= 64 and grade_id not in taken else made_up
     taken.add(cell.id)
 
