@@ -24,7 +24,7 @@ class Lateness:
         return max(math.ceil(self.late_by / DAY) - self.free_days, 0)
 
     def costs(self, settings: GradeKit) -> bool:
-        forgiven = self.late_by <= timedelta(minutes=settings.grace_minutes)
+        forgiven = self.late_by / timedelta(minutes=1) <= settings.grace_minutes
         return settings.late_policy != "none" and not forgiven and self.days_charged > 0
 
     def free_days_wanted(self, settings: GradeKit, left: int) -> int:

@@ -52,11 +52,15 @@ class GradeKit(Configurable):
         config=True
     )
 
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.trait_values()  # so that a bad setting of nbgrader's is met now, and not in mid-run
+
     @default("wall_seconds")
     def _nbgrader_timeout(self) -> float:
         inherited = self.config.ExecutePreprocessor.get("timeout", NBGRADER_TIMEOUT)
-        seconds = self.config.Execute.get("timeout", inherited)
-        return float(seconds if seconds and seconds > 0 else UNLIMITED_SECONDS)
+        seconds = float(self.config.Execute.get("timeout", inherited) or 0)
+        return seconds if seconds > 0 else UNLIMITED_SECONDS
 
     @default("cpu_seconds")
     def _four_cores_worth(self) -> float:

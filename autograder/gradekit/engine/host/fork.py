@@ -129,7 +129,7 @@ class ForkSession(SupervisedSession):
         finally:
             theirs.close()
             os.close(their_output)
-        self._connection.settimeout(job.limits.wall_seconds + 60)
+        self._connection.settimeout(min(job.limits.wall_seconds, 3600) + 60)
         self._poll = select.poll()
         self._poll.register(self._output, select.POLLIN)
         self._poll.register(self._connection, select.POLLIN)
