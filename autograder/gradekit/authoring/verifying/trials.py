@@ -8,12 +8,10 @@ from gradekit.authoring.building.solution import workspaces
 from gradekit.authoring.verifying.answers import typed_in
 from gradekit.engine.job import Engine
 from gradekit.grading.explain.messages import result_of
-from gradekit.grading.judge.examination import examine
-from gradekit.grading.notebook_run import NotebookRun
+from gradekit.grading.judge.verdicts import judged
 from gradekit.grading.pipeline import grade_submission
 from gradekit.grading.plan import Plan
 from gradekit.grading.repair.placed import Placed, as_written
-from gradekit.grading.workspace import Workspace
 from gradekit.model.assignment import CellKey, Question, Role
 from gradekit.model.ipynb import write_notebook
 from gradekit.model.result import CellResult
@@ -47,7 +45,7 @@ class Trials:
         results: list[CellResult] = []
         for name, workspace in self._workspaces.items():
             cells = as_written(workspace.plan.notebook, solved=True)
-            run = _judged(replace(workspace, seed=OTHER_SEED), cells)
+            run = judged(replace(workspace, seed=OTHER_SEED), cells)
             results += (result_of(run, index) for index in run.tests)
             slowest = max((step.seconds for step in run.judged.values()), default=0)
             seconds = min(max(SLOWER * slowest, AT_LEAST_SECONDS), workspace.limits.wall_seconds)
@@ -75,7 +73,7 @@ class Trials:
         workspace, cells = self._workspaces[key[0]], self._cells_with(key, code)
         above = {p for p in workspace.plan.tests if p < self.question(key).span.start}
         wanted = [position for position in range(len(cells)) if position not in above]
-        run = _judged(workspace, cells, supporting(workspace.sources(cells), wanted))
+        run = judged(workspace, cells, supporting(workspace.sources(cells), wanted))
         return all(map(run.passed, run.tests))
 
     def _cells_with(self, key: CellKey, code: str) -> list[Placed]:
@@ -89,13 +87,9 @@ class Trials:
         workspace, question = self._workspaces[key[0]], self.question(key)
         notebook, cells = workspace.plan.notebook, self._cells_with(key, code)
         work = [p for p in question.span if notebook.cells[p].role in (Role.ANSWER, Role.TEST)]
-        run = _judged(workspace, cells, supporting(workspace.sources(cells), work))
+        run = judged(workspace, cells, supporting(workspace.sources(cells), work))
         return [result_of(run, index) for index in run.tests if index in question.span]
 
 
 def lost(results: list[CellResult]) -> list[CellResult]:
     return [result for result in results if (result.score or 0) < result.points]
-
-
-def _judged(workspace: Workspace, cells: list[Placed], only: set[int] | None = None) -> NotebookRun:
-    return NotebookRun(workspace.plan, workspace.limits, cells, examine(workspace, cells, only))

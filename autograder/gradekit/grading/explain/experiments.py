@@ -16,6 +16,7 @@ from gradekit.engine.job import Limits
 from gradekit.grading.explain.shipped import values
 from gradekit.grading.judge.examination import examine
 from gradekit.grading.judge.scoring import printed
+from gradekit.grading.judge.verdicts import judged
 from gradekit.grading.notebook_run import NotebookRun
 from gradekit.grading.prepare.draft import bytecode
 from gradekit.grading.repair.placed import Placed, as_written
@@ -79,7 +80,7 @@ class Experiments:
 
     def passes(self) -> bool:
         """Judged just as grading would."""
-        run = replace(self.run, judged=examine(self.workspace, self.cells, self.needed))
+        run = replace(self.run, judged=judged(self.workspace, self.cells, self.needed).judged)
         return all(map(run.passed, self.tests))
 
     @property
