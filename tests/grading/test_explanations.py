@@ -8,7 +8,9 @@ import pytest
 from graders import grader_for, hidden, linux_only, solution
 from support import answer, autotest, filled_in, gradekit, locked, make_course, markdown, submit
 
+from gradekit.analysis.names import BUILTIN
 from gradekit.grading.explain import explainer as explaining
+from gradekit.grading.explain.errors import in_plain_words
 from gradekit.grading.explain.explainer import Explainer
 from gradekit.grading.explain.shipped.patterns import relations
 from gradekit.grading.explain.shipped.values import Row
@@ -49,6 +51,7 @@ SLIPS = [
     ("sigmoid", "def sigmoid(z):\n    print(1 / (1 + np.exp(-z)))", "line", 2, ["does not return it"]),
     ("sigmoid", "def sigmoid(z):\n    return 1 / (1 + np.exp(-x))", "line", 2, ["`x`: it comes from outside"]),
     ("sigmoid", "def sigmiod(z):\n    return 1 / (1 + np.exp(-z))", "error", 1, ["`sigmiod`: check the spelling"]),
+    ("gaps", "def gaps(table):\n    return table.isna().sum() / table.count()", "line", 2, ["`table.count()`"]),
     ("sigmoid", "def sigmoid(z)\n    return 1", "error", 1, ["could not read"]),
     ("rms", "def rms(v):\n    return np.sum(v**2) / len(v)", "line", 2, ["the squares of the right ones"]),
     ("rms", "def rms(v):\n    total = np.sum(v**3)\n    return np.sqrt(total * len(v))", "line", 2, ["Line 2", "Line 3", "Two changes"]),
@@ -67,8 +70,8 @@ SLIPS = [
     ("draw", "def draw(ax, t):\n    ax.plot(t, t**2)\n    ax.set_ylabel('t')", "line", 3, ["gives the x axis no label"]),
     ("gaps", "def gaps(table):\n    return table.isna().sum()", "line", 2, ["For `table = DataFrame({'a': [1, nan, 1]})`"]),
     ("guess", "def guess(v):\n    return 1.4 / v", "line", 2, ["one good answer gives `3`"]),
-    # One of the edits to this one is `3 ** 10**9`.
-    ("period", "c = 3 * 10**9\nperiod = 2 * np.pi * np.sqrt(2 / 9.81) * c / 3e8", "line", 1, ["the value `9`"]),
+    # One of the edits to this one is `3 ** 10**9`. Either line could be at fault, so neither is named.
+    ("period", "c = 3 * 10**9\nperiod = 2 * np.pi * np.sqrt(2 / 9.81) * c / 3e8", "example", None, ["a factor of 10"]),
     # One of the edits to this one puts a list into itself, which NumPy would explore for ever.
     ("rms", "def rms(v):\n    found = []\n    for item in v:\n        found.append(item)\n    return np.cosh(np.array(found)).max()", "example", None, []),
     # Setting `k` to 1 would pass too, but there is nothing wrong with its value.
@@ -199,3 +202,15 @@ def test_fresh_inputs_keep_what_all_the_tests_have_in_common():
     for k, items in (inputs.values() for inputs in fresh):
         assert items == sorted(set(items))
         assert 1 <= k < len(items)
+
+
+@pytest.mark.parametrize(
+    ("name", "message", "ending"),
+    [
+        ("NameError", "name 'sum1' is not defined", "`sum1` at that point."),
+        ("NameError", "name 'pritn' is not defined", "Python has `print`: check the spelling."),
+        ("KeyError", "\"['half'] not found in axis\"", "in which it is looked for."),
+    ],
+)
+def test_an_error_is_given_no_cause_that_it_does_not_have(name, message, ending):
+    assert in_plain_words(name, message, BUILTIN).endswith(ending)

@@ -66,6 +66,8 @@ def _of_values(answer: Answer, scope: Scope, words: Vocabulary) -> Iterator[Edit
     no_values = parts_of(scope, "func", ast.Call) | {getattr(n, "value", n) for n in stored}
     idle = parts_of(scope, "value", ast.Expr)
     whole = idle | parts_of(scope, "value", ast.Assign, ast.AugAssign, ast.Return)
+    calls = (node for node in ast.walk(scope) if isinstance(node, ast.Call))
+    called_on = {call.func.value: call for call in calls if isinstance(call.func, ast.Attribute)}
     # With the whole result put in any earlier, the lines after it would have nothing left to do.
     final = _final_values(scope)
     templates = list(dict.fromkeys(additions(words)))
@@ -80,7 +82,9 @@ def _of_values(answer: Answer, scope: Scope, words: Vocabulary) -> Iterator[Edit
             longer, redone = f"({template.replace(HOLE, text)})", built if may_redo else set()
             edit = answer.edit(node, longer, f"{subject}: {why}", Size.STEP, redone)
             yield edit._replace(builds_on=frozenset(held - owners))
-        what = f"{subject}: {_fault_of(node, node in whole, node in idle)}"
+        # Another object before the dot may only make up for the wrong method after it.
+        blamed = called_on.get(node, node)
+        what = f"{quoted(blamed)}: {_fault_of(node, node in whole, node in idle)}"
         for name in words.names if not isinstance(node, ast.Name) and node not in idle else ():
             yield answer.edit(node, name, what, Size.STEP, held - {name})
         size = Size.LINE if node in whole else Size.PIECE

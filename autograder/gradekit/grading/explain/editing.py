@@ -23,7 +23,7 @@ Place = tuple[int, int]  # the index of a cell, and a line in it
 class Repair:
     edits: list[Located]  # one or two
     passes: bool = True  # or else it only puts a part of the result right
-    other_lines: Sequence[Place] = ()  # where one edit does as well
+    other_lines: Sequence[Place] = ()  # where the same edit could as well be made
     sources: Sequence[Place] = ()  # of values that it adds to, and that may be wrong
 
 
@@ -31,6 +31,7 @@ class _Passing(NamedTuple):
     edits: list[Located]
     mended: float  # the share of the wrong results that it puts right
     sound: set[str]  # the variables that then hold values of the solution's
+    twin: Place | None = None  # another line on which the same edit could be made
 
     @property
     def standing(self) -> tuple[float, ...]:
@@ -54,9 +55,10 @@ def find_repair(
     passing = [form for repair in passing for form in _at_either_line(repair, work)]
     for best in passing[:_CONFIRMATIONS]:
         if _with_edits(on, work, best.edits).passes():
-            if len(rivals := _rivals(best, passing, work)) > 1:
-                return None  # with so many ways to pass, there is no telling which is the slip
-            return Repair(best.edits, True, rivals, () if rivals else sorted(_sources(best, work)))
+            twins = _twins(best, work)
+            if _rivals(best, passing) - twins:
+                return None  # with two ways to pass, there is no telling which is the slip
+            return Repair(best.edits, True, sorted(twins), sorted(_sources(best, work) - twins))
     return Repair([first_step], passes=False) if first_step else None
 
 
@@ -65,7 +67,8 @@ def _at_either_line(repair: _Passing, work: dict[int, Repairs]) -> list[_Passing
     index, edit = repair.edits[0]
     if len(repair.edits) > 1 or not (moved := work[index].at_its_source(edit)):
         return [repair]
-    earlier = repair._replace(edits=[(index, moved[1])])
+    earlier = repair._replace(edits=[(index, moved[1])], twin=(index, edit.line))
+    repair = repair._replace(twin=(index, moved[1].line))
     # A factor belongs where a formula is put together, but a count is wrong where it is made.
     belongs_earlier = re.search(rb"[-+] 1\W*$", edit.text) or work[index].is_whole(edit)
     return (
@@ -73,13 +76,17 @@ def _at_either_line(repair: _Passing, work: dict[int, Repairs]) -> list[_Passing
     )
 
 
-def _rivals(best: _Passing, passing: list[_Passing], work: dict[int, Repairs]) -> list[Place]:
+def _twins(best: _Passing, work: dict[int, Repairs]) -> set[Place]:
+    later = {(i, line) for i, edit in best.edits if (line := work[i].line_that_could_add(edit))}
+    return (later | ({best.twin} if best.twin else set())) - _places(best.edits)
+
+
+def _rivals(best: _Passing, passing: list[_Passing]) -> set[Place]:
     # A piece of the solution makes its own variable right, which does not clear the other lines.
     compared = slice(2 if max(best.sizes) > Size.STEP else None)
     equals = (p.edits for p in passing if p.standing[compared] == best.standing[compared])
     small = [edits[0] for edits in equals if len(edits) == 1 and edits[0][1].size <= Size.STEP]
-    later = {(i, line) for i, edit in best.edits if (line := work[i].line_that_could_add(edit))}
-    return sorted((_places(small) | later) - _places(best.edits))
+    return _places(small) - _places(best.edits)
 
 
 def _sources(best: _Passing, work: dict[int, Repairs]) -> set[Place]:
@@ -179,9 +186,9 @@ def _as_change(repairs: Repairs, edit: Edit) -> tuple[object, ...]:
 
 
 def _may_only_tune(edit: Edit) -> bool:
-    """Where many results are right, another number, name or method may pass with no slip mended."""
+    """Where many results are right, another number or one step fewer may pass and mend no slip."""
     return edit.size > Size.SLIP or bool(
-        re.fullmatch("the (value|name|sign of) `[^`]*`", edit.what)
+        re.fullmatch("the (value|name|sign of) `[^`]*`|.* too many", edit.what)
     )
 
 

@@ -16,6 +16,10 @@ _MEANINGS = (
     (r"ZeroDivisionError", "Your code divides by zero."),
     (r"IndexError: .*(too many indices)", "An array is given more indices than it has dimensions."),
     (r"IndexError", "An index is outside a list or an array, which may be empty."),
+    (
+        r"KeyError: .?(?P<x>\[.{1,60}?\]) not (found )?in",
+        "{x} is not among the rows, or the columns, in which it is looked for.",
+    ),
     (r"KeyError: (?P<x>.{1,60})", "There is no key or column called {x}."),
     (
         r"FloatingPointError: overflow",
@@ -94,7 +98,8 @@ def in_plain_words(name: str, message: str, known: Collection[str]) -> str:
         return meaning
     meaning = meaning or f"Nothing is called `{unknown[1] or unknown[2]}` at that point."
     if spelling := likely_spelling(message, known):
-        return f"{meaning} Your notebook has `{spelling}`: check the spelling."
+        owner = "Python" if spelling in BUILTIN else "Your notebook"
+        return f"{meaning} {owner} has `{spelling}`: check the spelling."
     return meaning
 
 
@@ -103,8 +108,9 @@ def likely_spelling(message: str, known: Collection[str]) -> str:
     unknown = _UNKNOWN.search(message)
     if not unknown or not (word := unknown[1]):
         return ""
-    # The notebook's own names come first. Python's must be nearer: `sort` is seldom `sorted`.
-    for names in (set(known) - BUILTIN, [n for n in known if abs(len(n) - len(word)) < 2]):
+    # The notebook's own names come first. `sort` is seldom `sorted`, nor `sum1` a misspelt `sum`.
+    pythons = [n for n in known if abs(len(n) - len(word)) < 2 and not word.startswith(n)]
+    for names in (set(known) - BUILTIN, pythons):
         others = {other.lower(): other for other in sorted(names) if other != word}
         if close := difflib.get_close_matches(word.lower(), others, n=1, cutoff=0.8):
             return others[close[0]]

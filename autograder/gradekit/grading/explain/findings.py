@@ -19,7 +19,7 @@ from gradekit.model.explanation import Explanation, Kind
 from gradekit.model.result import CellResult
 
 _ENDLESS = "TooManySteps"
-_ONLY_A_PART = "One change there puts some of it right, but something else is wrong too."
+_ONLY_A_PART = "One change there puts some of it right, but does not make the tests pass."
 _HIDDEN_ERROR = re.compile(r"stopped with (\w+).*\nIn your code, line (\d+): (.*)")
 _LOCAL_NAME = re.compile(r"\b[A-Za-z_]\w*\b(?=\s*[=,):])")
 

@@ -36,7 +36,8 @@ def relations(wrong: list[Row], right: list[Row]) -> Iterator[Relation]:
     if any(row.error or row.draws for row in rows):
         return
     if rows[0].inputs is not None and all(row.got is None for row in rows):
-        yield f"{name} gives back `None`. Does it reach a `return` with a value?", "no return"
+        cause = "A missing `return` gives that, and so do `print` and methods such as `sort`."
+        yield f"{name} gives back `None`. {cause}", "no return"
     if any(as_array(row.got) is None or as_array(row.result) is None for row in rows):
         return
     if any(stands_for(row.got) != stands_for(row.result) for row in rows):

@@ -248,7 +248,11 @@ class Sieve:
         frame = self._last_cell if row.inputs is None else Steps.outermost
         held = locals_of(frame) if frame else {}
         names = set(held) if names is None else names & held.keys()
-        return faults, {name for name in names if row.works_out(name, held[name])}
+        sound = [name for name in held if name in names and row.works_out(name, held[name])]
+        # A line that was pasted and left as it was gives a right value too, but a second time.
+        own = [n for n in sound if n in self._variables and getattr(held[n], "shape", None)]
+        firsts = {digest(held[name]): name for name in reversed(own)}
+        return faults, set(sound) - set(own) | set(firsts.values())
 
     def _fails(self, row: Row) -> float:
         ask(row, self._most_steps, self._standard.keeps_inputs)
