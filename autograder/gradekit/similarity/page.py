@@ -1,7 +1,5 @@
 """Similar pairs for staff: a page that shows them side by side, and a table."""
 
-import csv
-import io
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +12,7 @@ from gradekit.similarity.answers import Person
 from gradekit.similarity.search import Comparison, Pair, Similarity
 from gradekit.similarity.structure.fingerprints import Pieces
 from gradekit.similarity.traces import WORD, Answer, Trace
-from gradekit.store.files import write_file
+from gradekit.store.files import as_csv, write_file
 
 MOST_SHOWN = 100  # pairs side by side; the table has them all
 
@@ -64,14 +62,12 @@ def write_similarity(found: Similarity, path: Path) -> None:
 
 
 def similarity_table(found: Similarity) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(("student_a", "student_b", "score", "cluster", "questions"))
+    rows = [("student_a", "student_b", "score", "cluster", "questions")]
     for pair in found.pairs:
         questions = as_text("; ".join(question for _, question in pair.reasons))
         students = (as_text(pair.a.id), as_text(pair.b.id))
-        writer.writerow((*students, pair.score, pair.cluster, questions))
-    return text.getvalue()
+        rows.append((*students, str(pair.score), str(pair.cluster), questions))
+    return as_csv(rows)
 
 
 def similarity_page(found: Similarity) -> str:

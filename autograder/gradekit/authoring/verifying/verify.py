@@ -18,6 +18,7 @@ from gradekit.grading.batch import cores
 from gradekit.grading.plan import Plan
 from gradekit.grading.prepare.shortcuts import WORTH_IT_FROM, add_shortcuts
 from gradekit.model.assignment import Assignment, CellKey, Role
+from gradekit.model.progress import Progress
 from gradekit.model.result import CellResult, Outcome
 from gradekit.store.course import Course
 
@@ -44,7 +45,7 @@ def verify(
     *,
     mutants: bool = True,
     force: bool = False,
-    progress: Callable[[int, int], None] = lambda *_: None,
+    progress: Progress = lambda *_: None,
 ) -> Verdict:
     """It starts with all that `build` examines, so what is verified can be built."""
     draft, markers = draft_release(course, name), Markers(course)

@@ -5,7 +5,7 @@ import contextlib
 import functools
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 from gradekit.analysis.syntax import parse
@@ -17,6 +17,7 @@ from gradekit.grading.prepare import prepare
 from gradekit.grading.repair.locate import locate
 from gradekit.grading.repair.placed import Placed
 from gradekit.model.assignment import Assignment, CellKey, Files, Notebook, Question, Role
+from gradekit.model.progress import Progress
 from gradekit.model.result import Outcome, Result
 from gradekit.store.assignments.source import with_autotests
 from gradekit.store.course import Course
@@ -32,7 +33,7 @@ def explain_students(
     assignment: Assignment,
     stored: StoredExplanations,
     students: list[str],
-    progress: Callable[[int, int], None],
+    progress: Progress,
 ) -> None:
     """Trying edits runs students' code, so without the sandbox nothing is worked out."""
     if why_no_sandbox():

@@ -80,7 +80,7 @@ class Experiments:
 
     def passes(self) -> bool:
         """Judged just as grading would."""
-        run = replace(self.run, judged=judged(self.workspace, self.cells, self.needed).judged)
+        run = judged(self.workspace, self.cells, self.needed)
         return all(map(run.passed, self.tests))
 
     @property

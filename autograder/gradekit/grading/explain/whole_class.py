@@ -2,10 +2,11 @@
 
 import contextlib
 import logging
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 
 from gradekit.model.assignment import Assignment
 from gradekit.model.explanation import Explanations
+from gradekit.model.progress import Progress
 from gradekit.store.course import Course
 from gradekit.store.results.explanations import StoredExplanations
 
@@ -14,7 +15,7 @@ def explain_class(
     course: Course,
     assignment: Assignment,
     only: Collection[str] | None = None,
-    progress: Callable[[int, int], None] = lambda *_: None,
+    progress: Progress = lambda *_: None,
 ) -> Explanations:
     stored = StoredExplanations(course, assignment)
     students = stored.missing(only)
