@@ -70,8 +70,8 @@ SLIPS = [
     ("draw", "def draw(ax, t):\n    ax.plot(t, t**2)\n    ax.set_ylabel('t')", "line", 3, ["gives the x axis no label"]),
     ("gaps", "def gaps(table):\n    return table.isna().sum()", "line", 2, ["For `table = DataFrame({'a': [1, nan, 1]})`"]),
     ("guess", "def guess(v):\n    return 1.4 / v", "line", 2, ["one good answer gives `3`"]),
-    # One of the edits to this one is `3 ** 10**9`. Either line could be at fault, so neither is named.
-    ("period", "c = 3 * 10**9\nperiod = 2 * np.pi * np.sqrt(2 / 9.81) * c / 3e8", "example", None, ["a factor of 10"]),
+    # One of the edits to this one is `3 ** 10**9`. Either line could be at fault, so both are named.
+    ("period", "c = 3 * 10**9\nperiod = 2 * np.pi * np.sqrt(2 / 9.81) * c / 3e8", "line", 2, ["Line 2, or else line 1", "a factor of 10"]),
     # One of the edits to this one puts a list into itself, which NumPy would explore for ever.
     ("rms", "def rms(v):\n    found = []\n    for item in v:\n        found.append(item)\n    return np.cosh(np.array(found)).max()", "example", None, []),
     # Setting `k` to 1 would pass too, but there is nothing wrong with its value.
@@ -79,7 +79,7 @@ SLIPS = [
     # A longer `range` would pass, but it changes a value that serves every other input well.
     ("find", "def find(x, items):\n    for i in range(len(items)):\n        if not items or x <= items[i]:\n            return i\n        if x > items[-1]:\n            return len(items)", "line", 6, ["with no `return`. One change there makes the tests pass.\n"]),
     # The count could be put right where it is made or where it is used, so both lines are named.
-    ("rms", "def rms(v):\n    last = np.argsort(v).max()\n    return np.sqrt(sum(v[i]**2 for i in range(last)) / len(v))", "line", 2, ["So would a change to line 3"]),
+    ("rms", "def rms(v):\n    last = np.argsort(v).max()\n    return np.sqrt(sum(v[i]**2 for i in range(last)) / len(v))", "line", 2, ["Line 2, or else line 3"]),
     # There are too many slips to mend, but one edit puts most of the results right.
     ("rms", "def rms(v):\n    size = np.sqrt(np.sum(v**2) * len(v))\n    size += tuple(v) == (1, 7)\n    size += 3 * (tuple(v) == (1, 7))\n    return size", "line", 2, ["puts some of it right"]),
     # Some of the edits to this one square a number for ever.

@@ -24,7 +24,7 @@ _ALWAYS = {
     "it is the opposite of what is needed": ("1 - §", "~§", _NOT),
     "its shape is not the one that is needed": ("§.T", "§[:, None]", "§.ravel()"),
     "its order is not the one that is needed": ("§[::-1]",),
-    "only a part of it is needed": ("§[0]", "§[1]", "§[-1]"),
+    "only a part of it is needed": ("§[0]", "§[1]", "§[-1]", "§.iloc[0]"),
 }
 
 
@@ -38,8 +38,10 @@ def fitting(candidates: list[Addition], node: ast.expr) -> list[Addition]:
     """Arithmetic on a condition or on text could pass only by accident."""
     if isinstance(node, (ast.Compare, ast.BoolOp)):
         return [a for a in candidates if a.template == _NOT or a.why == _FUNCTION]
-    if is_text(node):
+    if is_text(node) or ast.unparse(node) == "0":  # adding to zero only puts another value there
         return []
+    if isinstance(node, (ast.BinOp, ast.List, ast.Tuple)):  # `not` would only make a zero of it
+        candidates = [a for a in candidates if a.template != _NOT]
     if names_read(node):
         return candidates
     return [a for a in candidates if not a.may_redo and a.template not in (_NOT, "~§")]

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence, Set
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from gradekit.analysis.edits.vocabulary import names_changed, renamed
+from gradekit.analysis.edits.vocabulary import count_reads, names_changed, renamed
 from gradekit.analysis.syntax import parse, without_leading_blanks
 
 _WORDS = re.compile(r"[A-Za-z_=]+")
@@ -69,6 +69,12 @@ class Answer:
     def is_whole(self, edit: Edit) -> bool:
         """Whether it replaces all that a line sets, returns or loops over."""
         return (edit.start, edit.stop) in self._wholes
+
+    def is_cut_by(self, edit: Edit) -> bool:
+        """Whether it only leaves some of the code out."""
+        old, new = self.text[edit.start : edit.stop], edit.text.strip(b"()")
+        is_a_part = new in old and len(old) > len(new) + 2 and not old.decode().isidentifier()
+        return is_a_part or new == b"pass"
 
     def variable_set_by(self, edit: Edit) -> str:
         """The one that its line sets, if no other line changes it."""
@@ -131,11 +137,6 @@ def _note_as_written(pairs: list[tuple[ast.AST, ast.AST]], source: str) -> None:
         if isinstance(old, ast.expr) and old.lineno == old.end_lineno:
             written = lines[old.lineno - 1][old.col_offset : old.end_col_offset]
             vars(new)["as_written"] = written.decode(errors="replace")
-
-
-def count_reads(tree: ast.AST) -> Counter[str]:
-    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
-    return Counter(name.id for name in names if isinstance(name.ctx, ast.Load))
 
 
 def parts_of(scope: ast.AST, field: str, *kinds: type[ast.AST]) -> set[Any]:

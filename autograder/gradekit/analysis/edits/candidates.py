@@ -6,20 +6,24 @@ from collections.abc import Iterator
 
 from gradekit.analysis.edits import statements
 from gradekit.analysis.edits.additions import HOLE, additions, fitting
-from gradekit.analysis.edits.answer import Answer, Edit, Size, bracketed, count_reads, parts_of
+from gradekit.analysis.edits.answer import Answer, Edit, Size, bracketed, parts_of
 from gradekit.analysis.edits.changes import quoted, small_changes
 from gradekit.analysis.edits.slips import STYLING, expressions
 from gradekit.analysis.edits.vocabulary import (
     Scope,
     Vocabulary,
+    count_reads,
     is_a_named_number,
     is_module,
     is_text,
+    name_of,
     names_read,
     names_set,
     vocabulary,
 )
 from gradekit.analysis.names import IMPORTS
+
+_FOR_LATER = "it does not give what the lines below need"
 
 
 def candidates(answer: Answer, given: set[str], right: list[ast.Module]) -> Iterator[Edit]:
@@ -42,6 +46,8 @@ def _of_expressions(answer: Answer, scope: Scope, words: Vocabulary) -> Iterator
     in_a_slice, callees = _inside(scope, ast.Slice), parts_of(scope, "func", ast.Call)
     idle, times_read = parts_of(scope, "value", ast.Expr), count_reads(scope)
     acted_on = {getattr(getattr(call, "func", None), "value", None) for call in idle}
+    ranges = (n for n in ast.walk(scope) if isinstance(n, ast.Call) and name_of(n.func) == "range")
+    starts = {call.args[0] for call in ranges if len(call.args) == 2}
     numbers = set(filter(is_a_named_number, parts_of(scope, "value", ast.Assign)))
     for node in _editable(scope):
         only_here = {n for n, times in count_reads(node).items() if times == times_read[n]}
@@ -49,6 +55,8 @@ def _of_expressions(answer: Answer, scope: Scope, words: Vocabulary) -> Iterator
         for what, changed in small_changes(node, words):
             if node in numbers and getattr(changed, "value", None) in (0, 1):
                 continue  # that only hides the use of a number which does not belong
+            if node in starts and isinstance(changed, ast.UnaryOp):
+                continue  # that passes only because a negative index counts from the end
             if node in idle and not _still_acts(node, changed):
                 continue
             if node in acted_on and isinstance(changed, ast.Call):
@@ -70,6 +78,8 @@ def _of_values(answer: Answer, scope: Scope, words: Vocabulary) -> Iterator[Edit
     called_on = {call.func.value: call for call in calls if isinstance(call.func, ast.Attribute)}
     # With the whole result put in any earlier, the lines after it would have nothing left to do.
     final = _final_values(scope)
+    # Such a value may be a fair one, and the slip be in how it is used.
+    for_later = parts_of(scope, "value", ast.Assign) - final if words.parameters else set()
     templates = list(dict.fromkeys(additions(words)))
     # With the whole result put in, the student's loop would no longer matter.
     usable = (p for p in words.expressions if not (words.has_loop and p in words.results))
@@ -84,7 +94,8 @@ def _of_values(answer: Answer, scope: Scope, words: Vocabulary) -> Iterator[Edit
             yield edit._replace(builds_on=frozenset(held - owners))
         # Another object before the dot may only make up for the wrong method after it.
         blamed = called_on.get(node, node)
-        what = f"{quoted(blamed)}: {_fault_of(node, node in whole, node in idle)}"
+        fault = _FOR_LATER if node in for_later else _fault_of(node, node in whole, node in idle)
+        what = f"{quoted(blamed)}: {fault}"
         for name in words.names if not isinstance(node, ast.Name) and node not in idle else ():
             yield answer.edit(node, name, what, Size.STEP, held - {name})
         size = Size.LINE if node in whole else Size.PIECE

@@ -28,7 +28,8 @@ _NEIGHBOURS = (
     "radians degrees", "int float round", "sort argsort", "keys values items", "loc iloc",
     "predict predict_proba", "transform fit_transform", "set_xlabel set_ylabel", "size count",
     "len sum", "mean nanmean", "median nanmedian", "plot scatter", "idxmin idxmax", "max idxmax",
-    "min idxmin", "ffill bfill",
+    "min idxmin", "ffill bfill", "argmax idxmax", "argmin idxmin", "sort_values sort_index",
+    "ln log",
 )  # fmt: skip
 _OPTIONS = (  # that are often forgotten
     ("sum mean median std var min max argmax argmin any all concatenate stack", "axis", (0, 1)),
@@ -44,6 +45,8 @@ _OPTIONS = (  # that are often forgotten
     ("LogisticRegression LinearRegression Ridge", "fit_intercept", (False,)),
     ("PolynomialFeatures", "include_bias", (False,)),
 )
+_CONVERSIONS = ("array", "asarray")
+_COUNTS = ("len({})", "{}.size", "{}.count()", "{}.sum()", "len(set({}))")
 _LONGEST_QUOTE = 44
 _EMPTY: dict[str, ast.expr] = {
     "0": ast.Constant(0),
@@ -63,6 +66,7 @@ def small_changes(node: ast.expr, words: Vocabulary) -> Iterator[Change]:
         yield from ((f"the value {quoted(node)}", other) for other in _EMPTY.values())
     if isinstance(node, (ast.Name, ast.Call, ast.BinOp, ast.Subscript)):
         yield f"the sign of {quoted(node)}", ast.UnaryOp(ast.USub(), node)
+    yield from _other_counts(node)
 
 
 def quoted(node: ast.AST) -> str:
@@ -96,12 +100,27 @@ def _the_constant(node: ast.Constant) -> str:
     return f"the value `{ast.unparse(node)[:30]}`"
 
 
+def _other_counts(node: ast.expr) -> Iterator[Change]:
+    """Of all the items, of those that are no gaps, that are true, or that are different."""
+    match node:
+        case (
+            ast.Call(func=ast.Name(id="len"), args=[counted])
+            | ast.Call(func=ast.Attribute(value=counted, attr="count" | "sum"), args=[])
+            | ast.Attribute(value=counted, attr="size")
+        ):
+            for count in _COUNTS:
+                other = ast.parse(count.format(f"({ast.unparse(counted)})"), mode="eval").body
+                yield f"what {quoted(node)} counts", other
+
+
 def _of_name(node: ast.Name, words: Vocabulary) -> Iterator[Change]:
     for name in words.names:
         yield words.about_the_name(node.id, name), ast.Name(name)
     if node.id in words.parameters | words.built_up:
         copied = ast.Call(ast.Attribute(node, "copy"), [], [])
         yield f"`{node.id}`: this is the object itself, not a copy, so changes are shared", copied
+    if made := words.made.get(node.id):
+        yield f"`{node.id}`: each use of this name is the same object, and not a new one", made
     for name in sorted(words.parameters) if node.id in words.counters else ():
         yield f"`{node.id}`: {POSITION}", ast.Subscript(ast.Name(name), node)
     for item in words.items:
@@ -122,6 +141,9 @@ def _of_comparison(node: ast.Compare, _: Vocabulary) -> Iterator[Change]:
         what = f"the comparison {quoted(node)}: NaN is equal to nothing, not even to itself"
         opposite = ast.NotEq() if isinstance(node.ops[0], ast.Eq) else ast.Eq()
         yield what, ast.Compare(node.left, [opposite], [node.left])
+    if isinstance(node.ops[0], ast.Is) and ast.unparse(node.comparators[0]) == "None":
+        is_nan = ast.Compare(node.left, [ast.NotEq()], [node.left])
+        yield f"the comparison {quoted(node)}: NaN is not `None`", is_nan
     if ast.unparse(node.comparators[0]) in ("()", "[]", "None"):
         is_empty = ast.UnaryOp(ast.Not(), node.left)
         yield "the comparison: does it hold for every kind of empty sequence?", is_empty
@@ -139,6 +161,11 @@ def _of_arithmetic(node: ast.BinOp, _: Vocabulary) -> Iterator[Change]:
     if isinstance(node.op, ast.Add) and all(isinstance(n, _ARRAYS) for n in (left, right)):
         joined = ast.Call(ast.Attribute(ast.Name("np"), "append"), [left, right], [])
         yield f"the operator in {quoted(node)}: it adds arrays, and does not join them", joined
+    if isinstance(node.op, ast.Add) and all(
+        isinstance(n, (ast.Name, ast.Call)) for n in (left, right)
+    ):
+        in_quadrature = ast.Call(ast.Attribute(ast.Name("np"), "hypot"), [left, right], [])
+        yield f"{quoted(node)}: these two do not simply add", in_quadrature
     if isinstance(left, ast.BinOp) and _is_product(left) == _is_product(node):
         yield f"{quoted(node)}: it has terms or factors that do not belong", left.left
     if isinstance(node.op, ast.Pow) and isinstance(left, ast.Constant):
@@ -179,7 +206,8 @@ def _of_call(node: ast.Call, words: Vocabulary) -> Iterator[Change]:
     for arguments in _swaps(node.args):
         yield f"the order of the arguments of `{name}`", altered(node, args=arguments)
     others = [ast.Name(other) for other in _neighbours(name) if isinstance(node.func, ast.Name)]
-    for function in (*others, *words.functions):
+    # Another function in place of a mere conversion is one that was missing.
+    for function in (*others, *words.functions) if name not in _CONVERSIONS else ():
         yield f"the function `{name}`", altered(node, func=function)
     yield from _of_keywords(node, name, words)
     yield from _of_arguments(node, name, words)
@@ -187,6 +215,8 @@ def _of_call(node: ast.Call, words: Vocabulary) -> Iterator[Change]:
         for other in _off_by_one(argument):
             arguments = [*node.args[:number], other, *node.args[number + 1 :]]
             yield f"the bounds of `{name}`", altered(node, args=arguments)
+    if name in ("range", "arange") and len(node.args) == 2:
+        yield f"the bounds of `{name}`", altered(node, args=node.args[1:])
     if name in ("zeros", "ones", "empty"):
         gaps = ast.BinOp(node, ast.Mult(), ast.Attribute(ast.Name("np"), "nan"))
         yield f"the values that `{name}` starts with", gaps
@@ -213,6 +243,11 @@ def _of_arguments(node: ast.Call, name: str, words: Vocabulary) -> Iterator[Chan
         yield f"the arguments of `{name}`: one is missing", altered(node, args=arguments)
     if len(node.args) > 1:
         yield f"the last argument of `{name}`", altered(node, args=node.args[:-1])
+    if node.args:
+        apart = len(node.args) > 1
+        regrouped = ast.List(node.args) if apart else ast.Starred(node.args[0])
+        what = f"the arguments of `{name}`: does it take one list, or separate items?"
+        yield what, altered(node, args=[regrouped])
 
 
 def _of_keywords(node: ast.Call, name: str, words: Vocabulary) -> Iterator[Change]:
@@ -237,7 +272,7 @@ def _of_attribute(node: ast.Attribute, words: Vocabulary) -> Iterator[Change]:
         yield "the transpose", node.value
     for other in _neighbours(node.attr):
         yield f"the choice of `{node.attr}`", altered(node, attr=other)
-    for other in dict.fromkeys(words.attributes):
+    for other in dict.fromkeys(words.attributes) if node.attr not in _CONVERSIONS else ():
         yield f"whether `{node.attr}` is the right choice", altered(node, attr=other)
     yield f"`{node.attr}`: it is named, but never called", ast.Call(node, [], [])
 
@@ -245,6 +280,9 @@ def _of_attribute(node: ast.Attribute, words: Vocabulary) -> Iterator[Change]:
 def _of_subscript(node: ast.Subscript, _: Vocabulary) -> Iterator[Change]:
     for index in _of_index(node.slice):
         yield f"the index in {quoted(node)}", altered(node, slice=index)
+    if not isinstance(node.slice, (ast.Slice, ast.Tuple)) and not is_text(node.slice):
+        column = altered(node, slice=ast.Tuple([ast.Slice(), node.slice]))
+        yield f"the index in {quoted(node)}: it picks a row, and not a column", column
 
 
 def _of_items(node: ast.Tuple | ast.List, _: Vocabulary) -> Iterator[Change]:

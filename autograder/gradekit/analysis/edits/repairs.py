@@ -13,14 +13,18 @@ from rapidfuzz.distance import Levenshtein
 
 from gradekit.analysis.edits.answer import Answer, Edit, Size, essence
 from gradekit.analysis.edits.candidates import candidates
-from gradekit.analysis.edits.vocabulary import unused_parameters, with_same_parameters
+from gradekit.analysis.edits.vocabulary import (
+    spare_variables,
+    unused_parameters,
+    with_same_parameters,
+)
 from gradekit.analysis.names import BUILTIN
 from gradekit.analysis.syntax import parse
 
 MOST_NODES = 1_500  # in an answer that is searched
 _MOST_RANKED = 4_000  # edits of one size
 _PAIRED = 32  # of the likeliest slips are also tried two at a time
-_DOUBT, _FOR_AN_UNUSED_PARAMETER, _FOR_A_WHOLE_VALUE = 3, 15, 6  # in points of nearness
+_DOUBT, _FOR_AN_UNUSED_NAME, _FOR_A_WHOLE_VALUE = 3, 15, 6  # in points of nearness
 _NAME = re.compile(rb"\w+")
 # How many of each size are tried in each round, so that a short search meets every size.
 _ROUNDS = ((24, 8, 6, 10), (100, 40, 24, 40), (300, 200, 60, 200), (700, 1200, 300, 300))
@@ -34,7 +38,8 @@ class Repairs(Answer):
         self._right = [with_same_parameters(tree, self.tree) for tree in map(parse, right) if tree]
         self._given = set(given) | BUILTIN
         self._targets = [essence(ast.unparse(tree).encode()) for tree in self._right]
-        self._unused = {name.encode() for name in unused_parameters(self.tree)}
+        unused = (*unused_parameters(self.tree), *spare_variables(self.tree))
+        self._unused = {name.encode() for name in unused}
         self._nearness: dict[tuple[Edit, ...], float] = {}
 
     def likeliest(self) -> list[Edit]:
@@ -54,7 +59,7 @@ class Repairs(Answer):
         twins = [
             (one, other)
             for one, other in itertools.combinations(slips[: 3 * _PAIRED], 2)
-            if (one.text, one.what) == (other.text, other.what)
+            if one.what == other.what and (one.text == other.text or "`" not in one.what)
         ]
         return twins[:_PAIRED] + [(a, b) for place, b in enumerate(paired) for a in paired[:place]]
 
@@ -104,7 +109,7 @@ class Repairs(Answer):
             doubt = _DOUBT * math.log(kinds[edit.size, _kind(edit.what)])
             is_wanted = not self._unused.isdisjoint(_NAME.findall(edit.text))
             is_whole = edit.size is Size.STEP and self.is_whole(edit)
-            bonus = _FOR_AN_UNUSED_PARAMETER * is_wanted + _FOR_A_WHOLE_VALUE * is_whole
+            bonus = _FOR_AN_UNUSED_NAME * is_wanted + _FOR_A_WHOLE_VALUE * is_whole
             return self.nearness([edit]) - doubt + bonus
 
         return {size: sorted(found[size], key=likelihood, reverse=True) for size in Size}

@@ -8,8 +8,12 @@ from typing import NamedTuple
 from gradekit.analysis.edits.changes import quoted
 from gradekit.analysis.edits.slips import altered
 from gradekit.analysis.edits.vocabulary import (
+    DRAWS,
     FROM_OUTSIDE,
+    NEVER_USED,
     Vocabulary,
+    assigned_by,
+    effect_of,
     names_changed,
     names_read,
     names_set,
@@ -45,6 +49,8 @@ def rewrites(statement: ast.stmt, later: list[ast.stmt], words: Vocabulary) -> I
         yield from _moved_in(statement, later[0], words)
         yield from _moved_into_a_loop(statement, later)
     match statement:
+        case ast.Expr(value=ast.Compare(left=target, ops=[ast.Eq()], comparators=[value])):
+            yield Rewrite("`==`: it compares, and changes nothing", [ast.Assign([target], value)])
         case ast.Expr(value=value):
             owners = names_changed(statement) & set(words.names) or names_read(value)
             for name in sorted(owners & set(words.names)):
@@ -57,6 +63,10 @@ def rewrites(statement: ast.stmt, later: list[ast.stmt], words: Vocabulary) -> I
                 yield Rewrite("the operator", [altered(statement, op=other())])
             anew = ast.Assign([target], ast.BinOp(target, operator, value))
             yield Rewrite(f"how {quoted(target)} is changed in place", [anew])
+            if isinstance(target, ast.Subscript) and isinstance(operator, ast.Add):
+                each = ast.Call(ast.Name("np.add.at"), [target.value, target.slice, value], [])
+                what = "`+=`: where an index comes up several times, it adds only once"
+                yield Rewrite(what, [ast.Expr(each)])
         case ast.Break() | ast.Continue():
             opposite = ast.Continue() if isinstance(statement, ast.Break) else ast.Break()
             yield Rewrite("how the loop goes on", [opposite])
@@ -99,6 +109,8 @@ def endings(last: ast.stmt, words: Vocabulary) -> Iterator[Rewrite]:
 def _lacking(piece: ast.stmt) -> str:
     if isinstance(piece, ast.If):
         return "a special case is not dealt with"
+    if effect_of(piece) == DRAWS:
+        return "something has still to be drawn"
     if changed := sorted(names_changed(piece)):
         return f"something more must be done to `{changed[0]}`"
     return "a call is missing"
@@ -161,6 +173,10 @@ def _renamed(statement: ast.stmt, words: Vocabulary) -> Iterator[Rewrite]:
     if len(outside) == len(words.unused) > 1:
         passed_in = renamed(statement, dict(zip(outside, words.unused, strict=True)))
         yield Rewrite(f"the name `{outside[0]}`{FROM_OUTSIDE}", [passed_in])
+    skipped = {old: new for new, parts in words.spare.items() for old in parts & words.locals}
+    if len(stale := sorted(skipped.keys() & names_read(statement))) > 1:
+        what = f"the names `{'` and `'.join(stale)}`{NEVER_USED}"
+        yield Rewrite(what, [renamed(statement, {old: skipped[old] for old in stale})])
     yield from _with_other_statistics(statement, words)
 
 
@@ -214,10 +230,15 @@ def _moved_in(statement: ast.stmt, after: ast.stmt, words: Vocabulary) -> Iterat
 
 def _moved_into_a_loop(statement: ast.stmt, later: list[ast.stmt]) -> Iterator[Rewrite]:
     what = "this line, which runs only once, and not on each pass of the loop"
+    parts = assigned_by(statement)
     for place, loop in enumerate(later if isinstance(statement, ast.Assign) else ()):
         if isinstance(loop, _LOOPS):
             new = [*later[:place], altered(loop, body=[statement, *loop.body])]
             yield Rewrite(what, new, statement, place + 2)
+            for name, value in parts if len(parts) > 1 else ():
+                again = altered(loop, body=[ast.Assign([ast.Name(name)], value), *loop.body])
+                once = f"`{name}`, which is set only once, and not on each pass of the loop"
+                yield Rewrite(once, [statement, *later[:place], again], statement, place + 2)
 
 
 def _last_in(statement: ast.stmt) -> ast.stmt:

@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,7 +13,9 @@ from gradekit.analysis.names import BUILTIN
 Scope = ast.FunctionDef | ast.Module
 _LARGEST_PIECE, _LONGEST_CONSTANT = 400, 40  # characters
 FROM_OUTSIDE = ": it comes from outside the function, and not from its arguments"
-_DRAWS = ("plot", "scatter", "errorbar", "step")
+NEVER_USED = ": something that you worked out before is never used"
+DRAWS = "plot"  # the effect of any of these
+_DRAWING = ("plot", "scatter", "errorbar", "step")
 
 
 @dataclass
@@ -28,6 +31,8 @@ class Vocabulary:
     has_loop: bool = False
     items: list[ast.expr] = field(default_factory=list)  # its own, such as `path[t]`
     unused: list[str] = field(default_factory=list)  # parameters that it never reads
+    spare: dict[str, set[str]] = field(default_factory=dict)  # as `spare_variables` gives them
+    made: dict[str, ast.expr] = field(default_factory=dict)  # by a call with no arguments
     constants: list[ast.Constant] = field(default_factory=list)
     functions: list[ast.expr] = field(default_factory=list)
     methods: list[ast.Call] = field(default_factory=list)  # with only constants as arguments
@@ -40,7 +45,8 @@ class Vocabulary:
 
     def about_the_name(self, written: str, meant: str) -> str:
         is_global = written in self.globals and meant in self.parameters
-        return f"the name `{written}`{FROM_OUTSIDE * is_global}"
+        why = FROM_OUTSIDE if is_global else NEVER_USED * (written in self.spare.get(meant, ()))
+        return f"the name `{written}`{why}"
 
 
 def vocabulary(scope: Scope, outside: set[str], right: list[ast.Module]) -> Vocabulary:
@@ -51,15 +57,17 @@ def vocabulary(scope: Scope, outside: set[str], right: list[ast.Module]) -> Voca
     words.counters = set[str]().union(*map(names_set, targets))
     helpers = {node.name for node in scope.body if isinstance(node, ast.FunctionDef)}
     words.locals = own - words.parameters - words.counters | helpers
-    assigned = (pair for node in scope.body for pair in _assigned(node))
+    assigned = [pair for node in scope.body for pair in assigned_by(node)]
+    words.made = {name: v for name, v in assigned if re.fullmatch(r"\w+\(\)", ast.unparse(v))}
     words.named_numbers = {name for name, value in assigned if is_a_named_number(value)}
     loops = [node for node in ast.walk(scope) if isinstance(node, (ast.For, ast.While))]
     changed = set[str]().union(*(names_changed(line) for loop in loops for line in loop.body))
     words.built_up, words.has_loop = changed & own, bool(loops)
+    in_turn = words.counters | words.built_up
     read = [n for n in ast.walk(scope) if isinstance(getattr(n, "ctx", None), ast.Load)]
-    items = (n for n in read if isinstance(n, ast.Subscript) and names_read(n) & words.counters)
+    items = (n for n in read if isinstance(n, ast.Subscript) and names_read(n) & in_turn)
     words.items = list({ast.unparse(item): item for item in items}.values())
-    words.unused = unused_parameters(scope)
+    words.unused, words.spare = unused_parameters(scope), spare_variables(scope)
     known, seen = own | outside, set[str]()
     for donor in filter(None, (_counterpart(tree, scope) for tree in right)):
         words.shared |= names_read(donor)
@@ -84,7 +92,7 @@ def vocabulary(scope: Scope, outside: set[str], right: list[ast.Module]) -> Voca
         words.missing += [
             s
             for s in words.statements
-            if _effect(s) and lacking[_effect(s)] and s not in words.missing
+            if effect_of(s) and lacking[effect_of(s)] and s not in words.missing
         ]
     return words
 
@@ -103,7 +111,7 @@ def _without_locals(donor: ast.AST) -> list[ast.stmt]:
     statements = [copy.deepcopy(s) for s in sorted(simple, key=lambda s: s.lineno)]
     for statement in statements:
         Substitute().visit(statement)
-        for name, value in _assigned(statement):
+        for name, value in assigned_by(statement):
             if times_set[name] == 1 and names_read(value) and _is_small(value):
                 formulas[name] = value
     return list(statements) if formulas else []
@@ -125,7 +133,7 @@ def renamed(tree: Node, names: dict[str, str]) -> Node:
     return tree
 
 
-def _assigned(statement: ast.stmt) -> list[tuple[str, ast.expr]]:
+def assigned_by(statement: ast.AST) -> list[tuple[str, ast.expr]]:
     match statement:
         case ast.Assign(targets=[ast.Name(id=name)], value=value):
             return [(name, value)]
@@ -140,13 +148,13 @@ def _is_small(node: ast.AST) -> bool:
 
 
 def _effects(scope: ast.AST) -> Counter[str]:
-    return Counter(_effect(node) for node in ast.walk(scope) if isinstance(node, ast.stmt))
+    return Counter(effect_of(node) for node in ast.walk(scope) if isinstance(node, ast.stmt))
 
 
-def _effect(statement: ast.stmt) -> str:
+def effect_of(statement: ast.stmt) -> str:
     match statement:
         case ast.Expr(value=ast.Call(func=function)):
-            return "plot" if name_of(function) in _DRAWS else name_of(function)
+            return DRAWS if name_of(function) in _DRAWING else name_of(function)
         case ast.Assign(targets=[target]) | ast.AugAssign(target=target):
             return ast.unparse(target)
         case ast.If(test=test, orelse=[], body=[_]):
@@ -247,6 +255,23 @@ def parameters_of(scope: ast.AST) -> set[str]:
 def unused_parameters(scope: ast.AST) -> list[str]:
     names = {node.id for node in ast.walk(scope) if isinstance(node, ast.Name)}
     return [n.arg for n in ast.walk(scope) if isinstance(n, ast.arg) and n.arg not in names]
+
+
+def spare_variables(scope: ast.AST) -> dict[str, set[str]]:
+    """Those that a function works out and never reads, each with the names that it is made of."""
+    functions = (node for node in ast.walk(scope) if isinstance(node, ast.FunctionDef))
+    return {
+        name: names_read(value)
+        for function in functions
+        for statement in ast.walk(function)
+        for name, value in assigned_by(statement)
+        if name not in count_reads(function)
+    }
+
+
+def count_reads(tree: ast.AST) -> Counter[str]:
+    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
+    return Counter(name.id for name in names if isinstance(name.ctx, ast.Load))
 
 
 def is_a_named_number(value: ast.AST) -> bool:

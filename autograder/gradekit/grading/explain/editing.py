@@ -3,28 +3,37 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from typing import NamedTuple
 
 from gradekit.analysis.edits.additions import FACTOR, TERM
 from gradekit.analysis.edits.answer import Edit, Size
 from gradekit.analysis.edits.repairs import Repairs
 from gradekit.analysis.edits.statements import OTHER_DATA
-from gradekit.analysis.edits.vocabulary import FROM_OUTSIDE
+from gradekit.analysis.edits.vocabulary import FROM_OUTSIDE, NEVER_USED
 from gradekit.analysis.names import names_in
 from gradekit.grading.explain.experiments import Experiments, Table
 from gradekit.grading.repair.placed import Placed
 
-_CONFIRMATIONS = 2
+_CONFIRMATIONS, _MOST_RIVALS = 2, 2
 Located = tuple[int, Edit]  # with the index of its cell
 Place = tuple[int, int]  # the index of a cell, and a line in it
+
+
+class Proof(Enum):
+    """What an edit was seen to do."""
+
+    MENDS_ALL = auto()
+    PASSES = auto()  # the tests, though some other results stay wrong
+    MENDS_A_PART = auto()  # of the result, and the tests still fail
 
 
 @dataclass(frozen=True)
 class Repair:
     edits: list[Located]  # one or two
-    passes: bool = True  # or else it only puts a part of the result right
-    other_lines: Sequence[Place] = ()  # where the same edit could as well be made
-    sources: Sequence[Place] = ()  # of values that it adds to, and that may be wrong
+    proof: Proof
+    rivals: Sequence[Place] = ()  # where an edit does as well
+    sources: Sequence[Place] = ()  # of values that it adds to or drops, and that may be wrong
 
 
 class _Passing(NamedTuple):
@@ -55,11 +64,12 @@ def find_repair(
     passing = [form for repair in passing for form in _at_either_line(repair, work)]
     for best in passing[:_CONFIRMATIONS]:
         if _with_edits(on, work, best.edits).passes():
-            twins = _twins(best, work)
-            if _rivals(best, passing) - twins:
-                return None  # with two ways to pass, there is no telling which is the slip
-            return Repair(best.edits, True, sorted(twins), sorted(_sources(best, work) - twins))
-    return Repair([first_step], passes=False) if first_step else None
+            rivals = _twins(best, work) | _rivals(best, passing, work)
+            if len(rivals) > _MOST_RIVALS:
+                return None  # there is no telling which is the slip
+            proof = Proof.PASSES if 0 < best.mended < 1 else Proof.MENDS_ALL
+            return Repair(best.edits, proof, sorted(rivals), sorted(_sources(best, work) - rivals))
+    return Repair([first_step], Proof.MENDS_A_PART) if first_step else None
 
 
 def _at_either_line(repair: _Passing, work: dict[int, Repairs]) -> list[_Passing]:
@@ -81,22 +91,33 @@ def _twins(best: _Passing, work: dict[int, Repairs]) -> set[Place]:
     return (later | ({best.twin} if best.twin else set())) - _places(best.edits)
 
 
-def _rivals(best: _Passing, passing: list[_Passing]) -> set[Place]:
-    # A piece of the solution makes its own variable right, which does not clear the other lines.
-    compared = slice(2 if max(best.sizes) > Size.STEP else None)
-    equals = (p.edits for p in passing if p.standing[compared] == best.standing[compared])
-    small = [edits[0] for edits in equals if len(edits) == 1 and edits[0][1].size <= Size.STEP]
-    return _places(small) - _places(best.edits)
+def _rivals(best: _Passing, passing: list[_Passing], work: dict[int, Repairs]) -> set[Place]:
+    """Any variable can be made right by cutting or pasting, so that clears no other line."""
+    is_pasted = max(best.sizes) > Size.STEP
+    is_cut = any(work[index].is_cut_by(edit) for index, edit in best.edits)
+    compared = slice(2 if is_pasted or is_cut else None)
+    equals = (p for p in passing if p.standing[compared] == best.standing[compared])
+    small = (p.edits for p in equals if max(p.sizes) <= max(Size.STEP, *best.sizes))
+    own = _places(best.edits)
+    # To pass over what the best one's line works out is to blame that line too.
+    others = (edits for edits in small if own.isdisjoint(_dropped(edits, work, set())))
+    return {place for edits in others for place in _places(edits)} - own
 
 
 def _sources(best: _Passing, work: dict[int, Repairs]) -> set[Place]:
-    """An edit that only adds to a value may be making up for a slip where that was worked out."""
-    return {
+    """An edit that adds to a value, or drops it, may be making up for a slip in that value."""
+    added_to = {
         (index, line)
         for index, edit in best.edits
         if edit.size is Size.STEP
         for line in work[index].lines_that_set(edit.builds_on - best.sound)
-    } - _places(best.edits)
+    }
+    return (added_to | _dropped(best.edits, work, best.sound)) - _places(best.edits)
+
+
+def _dropped(edits: list[Located], work: dict[int, Repairs], sound: set[str]) -> set[Place]:
+    """The lines whose work they throw away, unless it is `sound`."""
+    return {(i, n) for i, edit in edits for n in work[i].lines_that_set(edit.overrides - sound)}
 
 
 def _places(edits: list[Located]) -> set[Place]:
@@ -129,7 +150,7 @@ def _passing(
     ]
     found = list(filter(_is_credible, found))
     # A piece of the solution has one of the solution's values wherever it is put.
-    if any(repair.sizes == [Size.SLIP] and repair.mended == 1 for repair in found):
+    if any(max(repair.sizes) is Size.SLIP and repair.mended == 1 for repair in found):
         found = [repair for repair in found if max(repair.sizes) <= Size.STEP]
     found.sort(key=lambda repair: (repair.standing, _bulk(repair, work)))
     return found, None if step is None else edits[step]
@@ -137,7 +158,7 @@ def _passing(
 
 def _is_credible(repair: _Passing) -> bool:
     """One that leaves some results wrong may only have fitted itself to the tests."""
-    uses_other_data = repair.edits[0][1].what.endswith((FROM_OUTSIDE, OTHER_DATA))
+    uses_other_data = repair.edits[0][1].what.endswith((FROM_OUTSIDE, NEVER_USED, OTHER_DATA))
     is_one_slip = repair.sizes == [Size.SLIP]
     return repair.mended == 1 or (is_one_slip and (repair.mended > 0 or uses_other_data))
 
@@ -147,7 +168,8 @@ def _bulk(repair: _Passing, work: dict[int, Repairs]) -> tuple[float, ...]:
     length = sum(work[index].length_of(edit) for index, edit in repair.edits)
     wraps_a_variable = any(work[index].at_its_source(edit) for index, edit in repair.edits)
     nearness = sum(work[index].nearness([edit]) for index, edit in repair.edits)
-    return sum(repair.sizes), length, not wraps_a_variable, -nearness
+    is_one_slip = repair.sizes == [Size.SLIP]
+    return sum(repair.sizes), -nearness if is_one_slip else length, not wraps_a_variable, -nearness
 
 
 def _to_try(
@@ -182,7 +204,8 @@ def _is_a_quantity(result: object) -> bool:
 def _as_change(repairs: Repairs, edit: Edit) -> tuple[object, ...]:
     """The fields of a `sifting.Change` that follow its cell."""
     is_nearer = edit.size is Size.SLIP and not edit.builds_on and repairs.brings_nearer(edit)
-    return *edit[:4], int(edit.size), edit.overrides, repairs.variable_set_by(edit), is_nearer
+    variable, is_cut = repairs.variable_set_by(edit), repairs.is_cut_by(edit)
+    return *edit[:4], int(edit.size), edit.overrides, variable, is_nearer, is_cut
 
 
 def _may_only_tune(edit: Edit) -> bool:

@@ -48,6 +48,16 @@ def locals_of(frame: Any) -> dict[str, Any]:
     return dict(names)
 
 
+def names_set(tree: ast.AST) -> set[str]:
+    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+
+
+def counters_of(tree: ast.AST) -> set[str]:
+    loops = (node for node in ast.walk(tree) if isinstance(node, (ast.For, ast.comprehension)))
+    return set[str]().union(*(names_set(loop.target) for loop in loops))
+
+
 def limit_steps(most: int = MOST_STEPS, *, notes_fits: bool = False) -> None:
     namespace, last = notebook(), Steps.taken() + most
     Steps.outermost = None

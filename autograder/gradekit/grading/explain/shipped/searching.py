@@ -82,7 +82,8 @@ class Search:
 
     def __init__(self, sieve: Sieve, changes: list[Change], pairs: list[Trial]) -> None:
         self._sieve, self._changes, self._pairs = sieve, changes, pairs
-        self._best: Candidate | None = None
+        self._best: Trial = ()  # the smallest that has passed
+        self._passed: dict[frozenset[tuple[int, int]], int] = {}  # the least size, by its lines
         self._last_step = 0
         # A line that works out one of the solution's values is seldom at fault.
         self._order = sorted(range(len(changes)), key=lambda n: changes[n].variable in sieve.sound)
@@ -97,6 +98,10 @@ class Search:
         if not self._best and self._sieve.sees_a_fault:
             yield from self._among(self._paired(), _WORK_FOR_PAIRS)
             yield from self._halves()
+        elif self._size(self._best) > STEP and self._sieve.sees_a_fault:
+            # A piece of a right answer may only cover two slips on other lines.
+            slips = (pair for pair in self._paired() if self._size(pair) == SLIP)
+            yield from self._among(slips, 2 * _WORK_FOR_RIVALS)
 
     def first_step(self) -> int | None:
         """One of the smallest edits, if it puts a part of the result right."""
@@ -105,7 +110,7 @@ class Search:
 
     def _halves(self) -> Generator[Candidate, Any, None]:
         """The tests may ask for less than the table does, and then half of a pair is enough."""
-        for number in self._best.trial if self._best else ():
+        for number in self._best:
             if self._sieve.run_cells([self._changes[number]]):
                 yield Candidate((number,), 1, frozenset())
 
@@ -118,42 +123,37 @@ class Search:
             found = None
             with contextlib.suppress(Exception):  # such as a list that holds itself
                 found = self._sieve.screen(trial, [self._changes[number] for number in trial])
-            if not found or self._is_outdone(found):
+            if not found or (self._best and found.mended < 1):
                 continue
             passed, judges_work = yield found
             self._last_step -= judges_work
             if passed and found.mended == 1:
                 if not self._best:
                     self._last_step = Steps.work() + self._work_for_rivals(found)
-                self._best = max(self._best or found, found, key=self._merit)
+                self._passed[self._lines(trial)] = self._size(trial)
+                self._best = min(self._best or trial, trial, key=self._size)
 
     def _work_for_rivals(self, found: Candidate) -> int:
         """The weaker the evidence for an edit, the longer we look for another."""
-        is_plain = all(self._changes[number].is_nearer for number in found.trial)
-        return _WORK_FOR_RIVALS * (5 if self._sieve.is_easily_met else 1 if is_plain else 2)
-
-    def _is_outdone(self, found: Candidate) -> bool:
-        if not (best := self._best):
-            return False
-        is_smaller = self._merit(found)[1] > self._merit(best)[1]
-        return found.mended < best.mended or (len(found.sound) < len(best.sound) and not is_smaller)
+        changes = [self._changes[number] for number in found.trial]
+        is_plain = all(c.variable in found.sound and not c.takes_out for c in changes)
+        return _WORK_FOR_RIVALS * (5 if self._sieve.is_easily_met else 1 if is_plain else 3)
 
     def _is_worth_trying(self, trial: Trial) -> bool:
         changes = [self._changes[number] for number in trial]
-        if any(change.overrides - self._sieve.sound for change in changes):
+        if any(change.overrides - self._sieve.sound and not change.is_nearer for change in changes):
             return False
         if not self._best:
             return True
-        best = [self._changes[number] for number in self._best.trial]
-        if any(change.variable in self._sieve.sound for change in changes):
+        if self._size(self._best) <= STEP and any(change.size > STEP for change in changes):
             return False
-        if all(c.size == SLIP for c in best) and any(c.size > STEP for c in changes):
-            return False
-        is_elsewhere = {(c.cell, c.line) for c in changes} != {(c.cell, c.line) for c in best}
-        return is_elsewhere or sum(c.size for c in changes) < sum(c.size for c in best)
+        return self._size(trial) < self._passed.get(self._lines(trial), _UNLIMITED)
 
-    def _merit(self, found: Candidate) -> tuple[int, int]:
-        return len(found.sound), -sum(self._changes[n].size for n in found.trial)
+    def _size(self, trial: Trial) -> int:
+        return sum(self._changes[number].size for number in trial)
+
+    def _lines(self, trial: Trial) -> frozenset[tuple[int, int]]:
+        return frozenset((self._changes[n].cell, self._changes[n].line) for n in trial)
 
     def _leads(self) -> list[int]:
         """The single edits that help, with the most helpful first."""
@@ -178,12 +178,12 @@ class Search:
         first, second = sorted(trial, key=self._changes.__getitem__)
         one, other = pair = self._changes[first], self._changes[second]
         are_apart = one.cell != other.cell or one.stop <= other.start
-        # A piece of a right answer rewrites the code if it is a condition, or goes with much else.
+        # A piece of a right answer rewrites the code if it is a condition, and so do two additions.
         pieces = [self._sieve.line_of(change) for change in pair if change.size > STEP]
         steers = any(line.endswith(b":") for line in pieces)
-        rewrites = steers or (bool(pieces) and SLIP not in (one.size, other.size))
+        rewrites = steers or (SLIP not in (one.size, other.size) and one.text != other.text)
         # One edit could take a step out, only for the other to do it somewhere else.
-        takes_out = any(map(self._sieve.takes_code_out, pair))
+        takes_out = one.takes_out or other.takes_out
         helps_alone = self._sieve.leads.get((second,), 0) >= 1
         may_move_work = takes_out or (self._sieve.may_undo(other, one) and not helps_alone)
         is_reached = any(map(self._sieve.reaches, pair))

@@ -16,6 +16,7 @@ from gradekit.grading.explain.shipped.counting import (
     Steps,
     TooManySteps,
     compiled,
+    counters_of,
     locals_of,
     notebook,
     noting_lines,
@@ -23,7 +24,14 @@ from gradekit.grading.explain.shipped.counting import (
 )
 from gradekit.grading.explain.shipped.drawings import close_other_figures
 from gradekit.grading.explain.shipped.trying import ask
-from gradekit.grading.explain.shipped.values import Row, Standard, digest, is_plain, key_of
+from gradekit.grading.explain.shipped.values import (
+    Row,
+    Standard,
+    as_array,
+    digest,
+    is_plain,
+    key_of,
+)
 
 SLIP, STEP = 0, 1  # the sizes of edit that bring in no piece of a right answer
 _FEWEST_STEPS = 1_500  # allowed to one call of an edited answer
@@ -45,6 +53,7 @@ class Change(NamedTuple):
     overrides: frozenset[str]
     variable: str  # that its line sets
     is_nearer: bool  # it is one of the smallest edits, and makes the code more like a right answer
+    takes_out: bool  # it only leaves some of the code out
 
 
 class Candidate(NamedTuple):
@@ -63,6 +72,7 @@ class Sieve:
     ) -> None:
         """`variables` are those that only one line sets. Their values tell most about a line."""
         self._cells, self._before, self._variables = cells, dict(notebook()), variables
+        self._counters = counters_of(ast.parse(b"\n".join(cells)))
         rows = [Row(**fields) for fields in table]
         reached = self._run_original(rows)
         self._standard = _standard_that_fails(rows, strict_types)
@@ -81,7 +91,8 @@ class Sieve:
         with noting_lines() as self._reached:
             self.run_cells([])
             self._faults, self._sound_at_first = self._ask_the_probe(None)
-        self.sound = self._sound_at_first - self._ever_unsound()
+        unsound, self._flat_at_first, _ = self._on_every_input()
+        self.sound = self._sound_at_first - unsound
         self.leads: dict[Trial, float] = {}  # edits that help but are not enough, and by how much
 
     def _run_original(self, rows: list[Row]) -> dict[int, Lines]:
@@ -104,15 +115,20 @@ class Sieve:
         self._most_steps = _FEWEST_STEPS + 5 * max(taken + [row.steps for row in rows])
         return reached
 
-    def _ever_unsound(self) -> set[str]:
-        """A variable may be right on one input and wrong on another."""
-        found = set()
+    def _on_every_input(self) -> tuple[set[str], set[str], set[str]]:
+        """The variables that are ever wrong, only ever 0 or 1, and only ever an input again."""
+        unsound, seen, varied, new = set[str](), set[str](), set[str](), set[str]()
         for row in self._rows:
             if self._probe and row.name == self._probe.name and row.inputs and row.workings:
                 self._fails(row)
                 held = locals_of(Steps.outermost) if Steps.outermost else {}
-                found |= {n for n, v in held.items() if not row.works_out(n, v) and digest(v)}
-        return found
+                telling = {name: found for name in held if (found := digest(held[name]))}
+                inputs = set(map(digest, row.inputs.values()))
+                unsound |= {name for name in telling if not row.works_out(name, held[name])}
+                seen |= {name for name, value in held.items() if as_array(value) is not None}
+                varied |= telling.keys()
+                new |= {name for name, found in telling.items() if found not in inputs}
+        return unsound, seen - varied, varied - new
 
     def reaches(self, change: Change) -> bool:
         """An edit to code that a wrong result never ran cannot mend it."""
@@ -120,11 +136,6 @@ class Sieve:
         first, last = (text.count(b"\n", 0, place) + 1 for place in (change.start, change.stop))
         lines = {(f"<trial {change.cell}>", line) for line in range(first, last + 1)}
         return not self._probe or not self._reached.isdisjoint(lines)
-
-    def takes_code_out(self, change: Change) -> bool:
-        old, new = self._replaced_by(change), change.text.strip(b"()")
-        is_a_part = new in old and len(old) > len(new) + 2 and not old.decode().isidentifier()
-        return is_a_part or new == b"pass"
 
     def may_undo(self, later: Change, earlier: Change) -> bool:
         """Whether one only adds something, on a line that uses what the other's line sets."""
@@ -148,9 +159,12 @@ class Sieve:
             return None
         if len(changes) > 1 and self._cancel_out(changes):
             return None
-        # One that spoils a right value does so to suit a slip further on.
-        spoilt = {change.variable for change in changes} & self.sound - found.sound
-        return None if spoilt else found
+        # One that spoils a right value, or makes a factor 1, does so to suit a slip further on.
+        unsound, flat, copies = self._on_every_input()
+        own = {change.variable for change in changes}
+        spoilt = self.sound & ((unsound - self._counters) | (own - found.sound))
+        flattened = own & (flat - self._flat_at_first)
+        return None if spoilt or flattened else found._replace(sound=found.sound - unsound - copies)
 
     def _try(self, trial: Trial, changes: list[Change]) -> Candidate | None:
         if not self.run_cells(changes):
@@ -177,7 +191,7 @@ class Sieve:
     def _copies_a_value(self, change: Change) -> bool:
         """Any variable can be made to hold a right value in that way, so it proves nothing."""
         is_cut_to_a_name = change.text.isalnum() and not self._replaced_by(change).isalnum()
-        return change.size > STEP or is_cut_to_a_name or self.takes_code_out(change)
+        return change.size > STEP or is_cut_to_a_name or change.takes_out
 
     def mends_a_part(self, change: Change) -> bool:
         """Of most wrong results, such as one curve of a plot. It must spoil no other part."""

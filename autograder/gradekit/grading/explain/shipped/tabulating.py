@@ -13,7 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from gradekit.grading.explain.shipped.counting import Steps, TooManySteps, notebook
+from gradekit.grading.explain.shipped.counting import (
+    Steps,
+    TooManySteps,
+    counters_of,
+    names_set,
+    notebook,
+)
 from gradekit.grading.explain.shipped.drawings import is_axes, marks_on
 from gradekit.grading.explain.shipped.searching import Test, all_pass
 from gradekit.grading.explain.shipped.trying import call, quietly
@@ -319,8 +325,7 @@ class _Noting(ast.NodeTransformer):
 def _add_workings(rows: list[Row], solution: str) -> None:
     digests: list[tuple[str, str]] = []
     tree = ast.parse(solution)
-    loops = (node for node in ast.walk(tree) if isinstance(node, (ast.For, ast.comprehension)))
-    variables, counters = _names_set([tree]), _names_set(loop.target for loop in loops)
+    variables, counters = names_set(tree), counters_of(tree)
 
     def note(value: Any, name: str) -> Any:
         is_a_count = name in counters and isinstance(value, (int, np.integer))  # it proves nothing
@@ -339,11 +344,6 @@ def _add_workings(rows: list[Row], solution: str) -> None:
         for name, found in set(digests) or of_the_cell:
             for key in {name, ""} if found else ():
                 row.workings.setdefault(key, set()).add(found)
-
-
-def _names_set(trees: Iterable[ast.AST]) -> set[str]:
-    names = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
 
 
 def _add_misreadings(row: Row) -> None:

@@ -187,7 +187,7 @@ def digest(value: Any) -> str:
         return ""
     if (array := as_array(value)) is None:
         return key_of({"": value}) if hasattr(value, "shape") or value else ""
-    if (array == 0).all() or (array == 1).all():
+    if (array == 0).all() or (np.abs(array - 1) < 1e-12).all():
         return ""
     weighted = np.where(np.isfinite(array), array, 0.37).ravel() @ np.cos(np.arange(array.size))
     return f"{array.shape} {weighted:.8g} {stands_for(value)} {_labels(value)}"
