@@ -41,6 +41,10 @@ CELLS = [
     autotest("gaps-test", "import pandas as pd\nassert list(gaps(pd.DataFrame({'a': [1, None] * 50}))) == [0.5]"),
     answer("guess", solution("def guess(v):", "return v * 1.5")),
     autotest("guess-test", "assert 2 < guess(2.0) < 4"),
+    answer("top", solution("def top(v, k):", "found = []\n    for _ in range(k):\n        found.append(max(v))\n        v.remove(max(v))\n    return found")),
+    autotest("top-test", "assert top([4, 9, 2, 7], 3) == [9, 7, 4] and top([1, 5], 1) == [5]"),
+    answer("days", solution("def days(span):", "return span.x * 7")),
+    autotest("days-test", hidden("from argparse import Namespace\nassert days(Namespace(x=3)) == 21", "assert days(Namespace(x=7.3911)) > 50")),
 ]  # fmt: skip
 FIND = "def find(x, items):\n    for i in range(len(items)):\n        if x {} items[i]:\n            return i\n{}"
 # The answer, and what its explanation must have: kind, line and words.
@@ -74,6 +78,7 @@ SLIPS = [
     ("period", "c = 3 * 10**9\nperiod = 2 * np.pi * np.sqrt(2 / 9.81) * c / 3e8", "line", 2, ["Line 2, or else line 1", "a factor of 10"]),
     # One of the edits to this one puts a list into itself, which NumPy would explore for ever.
     ("rms", "def rms(v):\n    found = []\n    for item in v:\n        found.append(item)\n    return np.cosh(np.array(found)).max()", "example", None, []),
+    ("draw", "def draw(ax, t):\n    ys = []\n    for y in t:\n        ys.append(y**2)\n    ax.plot(t, ys)\n    ax.xlabel = 't'\n    ax.plot(ys)", "line", 6, ["nothing is called"]),
     # Setting `k` to 1 would pass too, but there is nothing wrong with its value.
     ("rms", "def rms(v):\n    k = 0.37\n    return k * np.sqrt(np.mean(v**2))", "line", 3, ["a factor too many"]),
     # A longer `range` would pass, but it changes a value that serves every other input well.
@@ -82,6 +87,19 @@ SLIPS = [
     ("rms", "def rms(v):\n    last = np.argsort(v).max()\n    return np.sqrt(sum(v[i]**2 for i in range(last)) / len(v))", "line", 2, ["Line 2, or else line 3"]),
     # There are too many slips to mend, but one edit puts most of the results right.
     ("rms", "def rms(v):\n    size = np.sqrt(np.sum(v**2) * len(v))\n    size += tuple(v) == (1, 7)\n    size += 3 * (tuple(v) == (1, 7))\n    return size", "line", 2, ["puts some of it right"]),
+    # A missing step fits before and after line 4, and those are no rivals.
+    ("top", "def top(v, k):\n    got, n = [], 0\n    while n < k:\n        got += [max(v)]\n        n += 1\n    return got", "line", 5, ["something more must be done to `v`. One change"]),
+    # An input that the loop uses up is not spoilt by the edit that lets the loop finish.
+    ("top", "def top(v, k):\n    got = []\n    while len(got) < k:\n        a = max(v)\n        v.remove(a)\n        new.append(a)\n    return got", "line", 6, ["`new`. One change there makes the tests pass"]),
+    # `not v[0]` is a zero too, but nothing is the opposite of what is needed.
+    ("rms", "def rms(v):\n    total = v[0]\n    for item in v:\n        total += item**2\n    return np.sqrt(total / len(v))", "line", 2, ["the value that `total` starts with"]),
+    # The solution's formula on line 5 would pass, but it would only hide the student's own function.
+    ("sigmoid", "def fade(z):\n    return np.cosh(z) + z**4\n\ndef sigmoid(z):\n    return 1 / (1 + fade(z))", "example", None, []),
+    # A copy of the wrong input holds a value of the solution's, and is wrong all the same.
+    ("slope", "def slope(f, x):\n    at = 0.5\n    return (f(at + 0.5) - f(at)) / 0.5", "line", 2, ["whatever is passed in"]),
+    # The tests would not mind a second curve, but the first would still be wrong.
+    ("draw", "def draw(ax, t):\n    for y in [np.cosh(t) + t**5]:\n        ax.plot(t[::-1] * 4, y)\n    ax.set_xlabel('t')", "example", None, ["does not draw"]),
+    ("days", "def days(span):\n    return span.x * 5", "line", 2, ["For `span = Namespace(x=3)`, your `days` gives `15`"]),
     # Some of the edits to this one square a number for ever.
     ("spread", "def spread(v):\n    n = 2\n    while n < 2:\n        n *= n\n    return max(v) - min(v) + n", "line", 5, []),
 ]  # fmt: skip

@@ -20,10 +20,12 @@ _OFTEN_FORGOTTEN = ("abs", "sorted", "list", "len", "np.sqrt", "np.exp", "np.log
 _ALWAYS = {
     "it is out by one": ("§ + 1", "§ - 1"),
     FACTOR: ("§ * 2", "§ / 2"),
-    _POWER: ("§ ** 2", "1 / §"),
+    _POWER: ("§ ** 2",),
+    "it is the wrong way up": ("1 / §",),
     "it is the opposite of what is needed": ("1 - §", "~§", _NOT),
     "its shape is not the one that is needed": ("§.T", "§[:, None]", "§.ravel()"),
-    "its order is not the one that is needed": ("§[::-1]",),
+    "its order is not the one that is needed": ("§[::-1]", "§.sort_index()"),
+    "it has gaps": ("§.fillna(0)",),
     "only a part of it is needed": ("§[0]", "§[1]", "§[-1]", "§.iloc[0]"),
 }
 
@@ -34,14 +36,15 @@ class Addition(NamedTuple):
     may_redo: bool = False  # as sorting does: it could hide a slip in the lines above
 
 
-def fitting(candidates: list[Addition], node: ast.expr) -> list[Addition]:
-    """Arithmetic on a condition or on text could pass only by accident."""
+def fitting(candidates: list[Addition], node: ast.expr, is_a_condition: bool) -> list[Addition]:
+    """Arithmetic on a condition or on text, or `not` on a number, could pass only by accident."""
     if isinstance(node, (ast.Compare, ast.BoolOp)):
         return [a for a in candidates if a.template == _NOT or a.why == _FUNCTION]
     if is_text(node) or ast.unparse(node) == "0":  # adding to zero only puts another value there
         return []
-    if isinstance(node, (ast.BinOp, ast.List, ast.Tuple)):  # `not` would only make a zero of it
-        candidates = [a for a in candidates if a.template != _NOT]
+    cancelling = [f"{HOLE} {sign} {ast.unparse(node)}" for sign in "-/"]
+    cancelling += [_NOT] * (not is_a_condition)
+    candidates = [a for a in candidates if a.template not in cancelling]
     if names_read(node):
         return candidates
     return [a for a in candidates if not a.may_redo and a.template not in (_NOT, "~§")]

@@ -76,6 +76,11 @@ class Answer:
         is_a_part = new in old and len(old) > len(new) + 2 and not old.decode().isidentifier()
         return is_a_part or new == b"pass"
 
+    def is_added_to_by(self, edit: Edit) -> bool:
+        """Whether it only puts a statement in."""
+        old = self.text[edit.start : edit.stop]
+        return edit.size is Size.LINE and b"\n" in edit.text and old in edit.text
+
     def variable_set_by(self, edit: Edit) -> str:
         """The one that its line sets, if no other line changes it."""
         for name, line in self._assignments.items():

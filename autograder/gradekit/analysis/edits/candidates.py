@@ -19,6 +19,7 @@ from gradekit.analysis.edits.vocabulary import (
     name_of,
     names_read,
     names_set,
+    returned_by,
     vocabulary,
 )
 from gradekit.analysis.names import IMPORTS
@@ -32,8 +33,10 @@ def candidates(answer: Answer, given: set[str], right: list[ast.Module]) -> Iter
     loose = [s for s in answer.tree.body if not isinstance(s, (ast.FunctionDef, ast.ClassDef))]
     scopes: list[Scope] = [*(f for f in functions if f not in inner), ast.Module(loose, [])]
     helpers = {function.name for function in functions}
+    theirs = {f.name for tree in right for f in tree.body if isinstance(f, ast.FunctionDef)}
     for scope in scopes:
         words = vocabulary(scope, given | names_set(answer.tree) | helpers, right)
+        words.helpers = helpers - theirs
         yield from _of_expressions(answer, scope, words)
         yield from _of_values(answer, scope, words)
         for node in ast.walk(scope):
@@ -51,7 +54,7 @@ def _of_expressions(answer: Answer, scope: Scope, words: Vocabulary) -> Iterator
     numbers = set(filter(is_a_named_number, parts_of(scope, "value", ast.Assign)))
     for node in _editable(scope):
         only_here = {n for n, times in count_reads(node).items() if times == times_read[n]}
-        held = only_here & words.locals - words.named_numbers
+        held = only_here & (words.locals | words.helpers) - words.named_numbers
         for what, changed in small_changes(node, words):
             if node in numbers and getattr(changed, "value", None) in (0, 1):
                 continue  # that only hides the use of a number which does not belong
@@ -80,6 +83,7 @@ def _of_values(answer: Answer, scope: Scope, words: Vocabulary) -> Iterator[Edit
     final = _final_values(scope)
     # Such a value may be a fair one, and the slip be in how it is used.
     for_later = parts_of(scope, "value", ast.Assign) - final if words.parameters else set()
+    conditions = _conditions(scope)
     templates = list(dict.fromkeys(additions(words)))
     # With the whole result put in, the student's loop would no longer matter.
     usable = (p for p in words.expressions if not (words.has_loop and p in words.results))
@@ -87,8 +91,9 @@ def _of_values(answer: Answer, scope: Scope, words: Vocabulary) -> Iterator[Edit
     for node in (node for node in _editable(scope) if node not in no_values):
         subject, text, read = quoted(node), bracketed(node), names_read(node)
         owners = {getattr(owner, "id", "") for owner in parts_of(node, "value", ast.Attribute)}
-        built, held = read & words.built_up, read & words.locals
-        for why, template, may_redo in fitting(templates, node) if node not in idle else ():
+        built, held = read & words.built_up, read & (words.locals | words.helpers)
+        suited = fitting(templates, node, node in conditions) if node not in idle else ()
+        for why, template, may_redo in suited:
             longer, redone = f"({template.replace(HOLE, text)})", built if may_redo else set()
             edit = answer.edit(node, longer, f"{subject}: {why}", Size.STEP, redone)
             yield edit._replace(builds_on=frozenset(held - owners))
@@ -145,10 +150,17 @@ def _fault_of(node: ast.expr, is_whole_line: bool, is_idle: bool) -> str:
 
 def _final_values(scope: Scope) -> set[ast.AST]:
     """Those that are returned, at once or by way of a variable."""
-    returned = parts_of(scope, "value", ast.Return)
+    returned = returned_by(scope)
     names = {value.id for value in returned if isinstance(value, ast.Name)}
     assignments = (node for node in ast.walk(scope) if isinstance(node, ast.Assign))
     return returned | {line.value for line in assignments if names_set(line) & names}
+
+
+def _conditions(scope: Scope) -> set[ast.AST]:
+    """The values that may be asked whether they are true."""
+    lists = (getattr(n, "ifs", getattr(n, "values", ())) for n in ast.walk(scope))
+    returned = (value for value in returned_by(scope) if isinstance(value, (ast.Name, ast.Call)))
+    return parts_of(scope, "test", ast.If, ast.While, ast.IfExp).union(returned, *lists)
 
 
 def _still_acts(node: ast.expr, changed: ast.expr) -> bool:

@@ -7,12 +7,13 @@ import ast
 import difflib
 import itertools
 import math
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from gradekit.analysis.edits.additions import POSITION
 from gradekit.analysis.edits.slips import altered, slips
-from gradekit.analysis.edits.vocabulary import Vocabulary, is_text, name_of
+from gradekit.analysis.edits.vocabulary import Vocabulary, is_text, name_of, names_read
 from gradekit.analysis.names import BUILTIN
 
 Change = tuple[str, ast.expr]
@@ -47,6 +48,7 @@ _OPTIONS = (  # that are often forgotten
 )
 _CONVERSIONS = ("array", "asarray")
 _COUNTS = ("len({})", "{}.size", "{}.count()", "{}.sum()", "len(set({}))")
+_IGNORES_THE_REST = re.compile(r"1(\.0)? \*\* |0(\.0)? [*/]")
 _LONGEST_QUOTE = 44
 _EMPTY: dict[str, ast.expr] = {
     "0": ast.Constant(0),
@@ -124,7 +126,8 @@ def _of_name(node: ast.Name, words: Vocabulary) -> Iterator[Change]:
     for name in sorted(words.parameters) if node.id in words.counters else ():
         yield f"`{node.id}`: {POSITION}", ast.Subscript(ast.Name(name), node)
     for item in words.items:
-        yield f"the name `{node.id}`", item
+        is_its_index = ast.unparse(item.slice) == node.id
+        yield f"`{node.id}`: {POSITION}" if is_its_index else f"the name `{node.id}`", item
     for name in sorted(words.globals) if node.id in words.globals else ():
         yield f"the name `{node.id}`", ast.Name(name)
     if node.id not in (known := words.globals.union(words.names, BUILTIN)):
@@ -151,7 +154,8 @@ def _of_comparison(node: ast.Compare, _: Vocabulary) -> Iterator[Change]:
 
 def _of_arithmetic(node: ast.BinOp, _: Vocabulary) -> Iterator[Change]:
     for operator in (*_ARITHMETIC, ast.MatMult, ast.FloorDiv)[: 7 if _is_product(node) else 5]:
-        yield _the_operator(node, changed := altered(node, op=operator())), changed
+        if not _IGNORES_THE_REST.match(ast.unparse(changed := altered(node, op=operator()))):
+            yield _the_operator(node, changed), changed
     if not isinstance(node.op, (ast.Add, ast.Mult)):
         yield (
             f"the order of the two sides of {quoted(node)}",
@@ -193,7 +197,7 @@ def _of_constant(node: ast.Constant, words: Vocabulary) -> Iterator[Change]:
     others = [c for c in words.constants if isinstance(c.value, str) == isinstance(value, str)]
     if isinstance(value, (int, float)) and not isinstance(value, bool):
         others += [ast.Constant(number) for number in (value - 1, 0, 1, value * 2, value / 2)]
-        yield "the sign", ast.UnaryOp(ast.USub(), node)
+        yield _the_constant(node), ast.UnaryOp(ast.USub(), node)
     for name in words.unused:
         yield f"{_the_constant(node)}: it stays the same, whatever is passed in", ast.Name(name)
     if value in words.names:
@@ -241,6 +245,12 @@ def _of_arguments(node: ast.Call, name: str, words: Vocabulary) -> Iterator[Chan
     for first in sorted(words.parameters) if name == "plot" and len(node.args) == 1 else ():
         arguments = [ast.Name(first), *node.args]
         yield f"the arguments of `{name}`: one is missing", altered(node, args=arguments)
+    fixed = [place for place, given in enumerate(node.args) if not names_read(given)]
+    if len(fixed) == len(words.unused) > 1:
+        passed_in = dict(zip(fixed, map(ast.Name, words.unused), strict=True))
+        arguments = [passed_in.get(place, given) for place, given in enumerate(node.args)]
+        what = f"the values given to `{name}`: they stay the same, whatever is passed in"
+        yield what, altered(node, args=arguments)
     if len(node.args) > 1:
         yield f"the last argument of `{name}`", altered(node, args=node.args[:-1])
     if node.args:
@@ -265,6 +275,10 @@ def _of_keywords(node: ast.Call, name: str, words: Vocabulary) -> Iterator[Chang
         if len(rest) == len(node.keywords):
             what = f"the {'axis' if keyword.arg == 'axis' else 'optional arguments'} of `{name}`"
         yield what, altered(node, keywords=[*rest, keyword])
+        for other in rest if len(rest) == len(node.keywords) else ():
+            if ast.unparse(other.value) == ast.unparse(keyword.value):  # given by the wrong name
+                keywords = [keyword if given is other else given for given in rest]
+                yield f"the `{other.arg}` argument", altered(node, keywords=keywords)
 
 
 def _of_attribute(node: ast.Attribute, words: Vocabulary) -> Iterator[Change]:

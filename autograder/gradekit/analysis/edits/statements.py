@@ -146,15 +146,23 @@ def _of_assignment(statement: ast.Assign, words: Vocabulary) -> Iterator[Rewrite
             what = f"{quoted(target)}: it is given a value here, but nothing is called"
             for name in (target.attr, *(a for a in words.attributes if target.attr in a)):
                 yield Rewrite(what, [ast.Expr(ast.Call(altered(target, attr=name), [value], []))])
-        case [ast.Name() | ast.Subscript() as target]:
+        case [ast.Name() | ast.Subscript() as target] if not _reads(value, target):
             what = f"the assignment, which throws the earlier value of {quoted(target)} away"
             yield Rewrite(what, [ast.AugAssign(target, ast.Add(), value)])
         case [_, _, *_]:
             apart = [ast.Assign([target], value) for target in statement.targets]
             yield Rewrite("the assignment, which gives one object several names", apart)
+    for name in sorted(names_set(statement) & words.built_up - names_read(value)):
+        for start in (0, 1) if isinstance(value, (ast.Name, ast.Subscript)) else ():
+            anew = altered(statement, value=ast.Constant(start))
+            yield Rewrite(f"the value that `{name}` starts with", [anew])
     if isinstance(value, ast.Call) and _GIVES_NONE.search(ast.unparse(value)):
         what = "the assignment: what does the call on its right give back?"
         yield Rewrite(what, [ast.Expr(value)])
+
+
+def _reads(value: ast.expr, target: ast.expr) -> bool:
+    return ast.unparse(target) in map(ast.unparse, ast.walk(value))
 
 
 def _renamed(statement: ast.stmt, words: Vocabulary) -> Iterator[Rewrite]:

@@ -25,11 +25,12 @@ class Vocabulary:
     globals: set[str] = field(default_factory=set)  # of the notebook, and not set in this scope
     shared: set[str] = field(default_factory=set)  # the names that right answers read
     locals: set[str] = field(default_factory=set)  # that hold the work of earlier lines
+    helpers: set[str] = field(default_factory=set)  # of the same cell, which no right answer has
     built_up: set[str] = field(default_factory=set)  # that a loop changes
     named_numbers: set[str] = field(default_factory=set)  # as in `g = 9.81`
     counters: set[str] = field(default_factory=set)  # of its `for` loops
     has_loop: bool = False
-    items: list[ast.expr] = field(default_factory=list)  # its own, such as `path[t]`
+    items: list[ast.Subscript] = field(default_factory=list)  # its own, such as `path[t]`
     unused: list[str] = field(default_factory=list)  # parameters that it never reads
     spare: dict[str, set[str]] = field(default_factory=dict)  # as `spare_variables` gives them
     made: dict[str, ast.expr] = field(default_factory=dict)  # by a call with no arguments
@@ -84,8 +85,7 @@ def vocabulary(scope: Scope, outside: set[str], right: list[ast.Module]) -> Voca
             if fits and node is not donor and (text := ast.unparse(node)) not in seen:
                 seen.add(text)
                 _take(node, words)
-        returned = (n.value for n in (*ast.walk(donor), *spelt_out) if isinstance(n, ast.Return))
-        whole = {ast.unparse(value) for value in returned if value}
+        whole = {ast.unparse(value) for part in (donor, *spelt_out) for value in returned_by(part)}
         words.results += [piece for piece in words.expressions if ast.unparse(piece) in whole]
         # A statement that the answer has already, in some form, is not what it lacks.
         lacking = _effects(donor) - _effects(scope)
@@ -95,6 +95,12 @@ def vocabulary(scope: Scope, outside: set[str], right: list[ast.Module]) -> Voca
             if effect_of(s) and lacking[effect_of(s)] and s not in words.missing
         ]
     return words
+
+
+def returned_by(scope: ast.AST) -> set[ast.AST]:
+    """With the items of a tuple, as each is a result."""
+    values = [n.value for n in ast.walk(scope) if isinstance(n, ast.Return) and n.value]
+    return {*values, *(item for v in values if isinstance(v, ast.Tuple) for item in v.elts)}
 
 
 def _without_locals(donor: ast.AST) -> list[ast.stmt]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 from typing import NamedTuple
 
 from gradekit.analysis.edits.additions import FACTOR, TERM
@@ -20,18 +19,10 @@ Located = tuple[int, Edit]  # with the index of its cell
 Place = tuple[int, int]  # the index of a cell, and a line in it
 
 
-class Proof(Enum):
-    """What an edit was seen to do."""
-
-    MENDS_ALL = auto()
-    PASSES = auto()  # the tests, though some other results stay wrong
-    MENDS_A_PART = auto()  # of the result, and the tests still fail
-
-
 @dataclass(frozen=True)
 class Repair:
     edits: list[Located]  # one or two
-    proof: Proof
+    passes: bool  # or else it only mends a part of the result
     rivals: Sequence[Place] = ()  # where an edit does as well
     sources: Sequence[Place] = ()  # of values that it adds to or drops, and that may be wrong
 
@@ -67,9 +58,8 @@ def find_repair(
             rivals = _twins(best, work) | _rivals(best, passing, work)
             if len(rivals) > _MOST_RIVALS:
                 return None  # there is no telling which is the slip
-            proof = Proof.PASSES if 0 < best.mended < 1 else Proof.MENDS_ALL
-            return Repair(best.edits, proof, sorted(rivals), sorted(_sources(best, work) - rivals))
-    return Repair([first_step], Proof.MENDS_A_PART) if first_step else None
+            return Repair(best.edits, True, sorted(rivals), sorted(_sources(best, work) - rivals))
+    return Repair([first_step], passes=False) if first_step else None
 
 
 def _at_either_line(repair: _Passing, work: dict[int, Repairs]) -> list[_Passing]:
@@ -94,14 +84,23 @@ def _twins(best: _Passing, work: dict[int, Repairs]) -> set[Place]:
 def _rivals(best: _Passing, passing: list[_Passing], work: dict[int, Repairs]) -> set[Place]:
     """Any variable can be made right by cutting or pasting, so that clears no other line."""
     is_pasted = max(best.sizes) > Size.STEP
-    is_cut = any(work[index].is_cut_by(edit) for index, edit in best.edits)
-    compared = slice(2 if is_pasted or is_cut else None)
+    compared = slice(2 if is_pasted or _cuts(best.edits, work) else None)
     equals = (p for p in passing if p.standing[compared] == best.standing[compared])
     small = (p.edits for p in equals if max(p.sizes) <= max(Size.STEP, *best.sizes))
+    if _only_inserts(best.edits, work):  # a missing step often fits at several places
+        small = (edits for edits in small if not _only_inserts(edits, work))
     own = _places(best.edits)
     # To pass over what the best one's line works out is to blame that line too.
     others = (edits for edits in small if own.isdisjoint(_dropped(edits, work, set())))
     return {place for edits in others for place in _places(edits)} - own
+
+
+def _cuts(edits: list[Located], work: dict[int, Repairs]) -> bool:
+    return any(work[index].is_cut_by(edit) for index, edit in edits)
+
+
+def _only_inserts(edits: list[Located], work: dict[int, Repairs]) -> bool:
+    return all(work[index].is_added_to_by(edit) for index, edit in edits)
 
 
 def _sources(best: _Passing, work: dict[int, Repairs]) -> set[Place]:

@@ -28,7 +28,7 @@ _CPU_SECONDS, _WALL_SECONDS = 30.0, 240.0
 _SHIPPED = "gradekit.grading.explain.shipped"
 _BESIDE_THE_STUDENT = ("values", "counting", "drawings", "trying", "sifting", "searching")
 _IN_THE_JUDGE = (*_BESIDE_THE_STUDENT, "patterns", "comparing")
-_BESIDE_THE_SOLUTION = (*_BESIDE_THE_STUDENT, "varying", "tabulating")
+_BESIDE_THE_SOLUTION = (*_BESIDE_THE_STUDENT, "varying", "leeway", "tabulating")
 _LENIENT = ("check", "close", "array", "list(", "tuple(", "sorted(")  # about lists and tuples
 Table = list[dict[str, Any]]  # the fields of each `values.Row`
 

@@ -8,7 +8,7 @@ from typing import Any
 from gradekit.analysis.edits.vocabulary import parameters_of
 from gradekit.analysis.names import BUILTIN, names_in
 from gradekit.analysis.syntax import parse, without_leading_blanks
-from gradekit.grading.explain.editing import Proof, Repair
+from gradekit.grading.explain.editing import Repair
 from gradekit.grading.explain.errors import in_plain_words, likely_spelling
 from gradekit.grading.explain.experiments import Experiments
 from gradekit.grading.explain.shipped.values import CUT
@@ -20,7 +20,6 @@ from gradekit.model.result import CellResult
 
 _ENDLESS = "TooManySteps"
 _ONLY_A_PART = "One change there puts some of it right, but does not make the tests pass."
-_NOT_ALL = "Some untested inputs would still go wrong."
 _HIDDEN_ERROR = re.compile(r"stopped with (\w+).*\nIn your code, line (\d+): (.*)")
 _LOCAL_NAME = re.compile(r"\b[A-Za-z_]\w*\b(?=\s*[=,):])")
 
@@ -60,7 +59,7 @@ def of_repair(on: Experiments, repair: Repair) -> Finding:
     said = list(map(_sentence, dict.fromkeys(parts)))
     changes = "One change there makes" if len(parts) == 1 else "Two changes, together, make"
     rivals = " or ".join(_place(on, *place).lower() for place in repair.rivals)
-    if repair.proof is Proof.MENDS_A_PART:
+    if not repair.passes:
         said.append(_ONLY_A_PART)
     elif rivals and len(parts) == 1:  # so no fault may be put down to either
         place = _place(on, index, edit.line)
@@ -72,7 +71,6 @@ def of_repair(on: Experiments, repair: Repair) -> Finding:
         said += [f"One of them could be made on {rivals} instead."] * bool(rivals)
     if sources := [_place(on, *place).lower() for place in repair.sources]:
         said.append(f"It uses a value from {' and '.join(sources)}, so the slip may be there.")
-    said += [_NOT_ALL] * (repair.proof is Proof.PASSES)
     return Finding(Kind.LINE, " ".join(said), index, edit.line)
 
 

@@ -13,6 +13,7 @@ _CALLS_IN_A_STEP, _ITEMS_IN_A_CALL = 10, 150
 _MOST_BITS, _MOST_ITEMS, _DEEPEST = 200_000, 1_000_000, 12
 _ARRAYS = ("ndarray", "Series", "DataFrame")
 _MAY_BE_A_HUGE_POWER = re.compile(r"\*\* (?![\d.]{1,3}(?![\d.e]| \*\*))")
+_BUILT_ON_NUMPY = {"np", "numpy", "pd", "plt"}
 _FITTERS = ("sklearn", "scipy.optimize", "statsmodels")
 
 
@@ -46,16 +47,6 @@ def locals_of(frame: Any) -> dict[str, Any]:
     if (names := frame.f_locals) is frame.f_globals:
         return {name: names[name] for name in frame.f_code.co_names if name in names}
     return dict(names)
-
-
-def names_set(tree: ast.AST) -> set[str]:
-    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
-
-
-def counters_of(tree: ast.AST) -> set[str]:
-    loops = (node for node in ast.walk(tree) if isinstance(node, (ast.For, ast.comprehension)))
-    return set[str]().union(*(names_set(loop.target) for loop in loops))
 
 
 def limit_steps(most: int = MOST_STEPS, *, notes_fits: bool = False) -> None:
@@ -113,7 +104,8 @@ def _power(base: Any, exponent: Any) -> Any:
 
 def _is_out_of_hand(frame: Any) -> bool:
     """Whether its next step alone could take for ever."""
-    if "np" in frame.f_code.co_names and any(map(_holds_itself, locals_of(frame).values())):
+    has_arrays = frame.f_globals.keys() & _BUILT_ON_NUMPY
+    if has_arrays and any(map(_holds_itself, locals_of(frame).values())):
         return True
     return Steps.lines % 8 == 0 and _is_overgrown(frame)
 

@@ -131,6 +131,15 @@ def has_mark(drawn: list[Mark], wanted: Mark) -> bool:
     return any(_close(its, content) or (kind == "curve" and _traces(its, content)) for its in alike)
 
 
+def has_more_marks(before: dict[str, Mark], now: dict[str, Mark], wanted: dict[str, Mark]) -> bool:
+    """Whether one was added, of a kind of which there were enough. Lone points do not count."""
+    had, has, needs = (
+        collections.Counter(kind for kind, content in marks.values() if np.size(content) > 2)
+        for marks in (before, now, wanted)
+    )
+    return any(has[kind] > had[kind] >= needs[kind] for kind in needs)
+
+
 def _close(ours: Any, theirs: Any) -> bool:
     return ours.shape == theirs.shape and bool(np.allclose(ours, theirs, _TOLERANCE, 1e-9))
 

@@ -86,7 +86,7 @@ class Search:
         self._passed: dict[frozenset[tuple[int, int]], int] = {}  # the least size, by its lines
         self._last_step = 0
         # A line that works out one of the solution's values is seldom at fault.
-        self._order = sorted(range(len(changes)), key=lambda n: changes[n].variable in sieve.sound)
+        self._order = sorted(range(len(changes)), key=lambda n: changes[n].variable in sieve.proven)
 
     def candidates(self) -> Generator[Candidate, tuple[bool, int], None]:
         """For each, it is sent whether the tests passed, and how much work the judge did."""

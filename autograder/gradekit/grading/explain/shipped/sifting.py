@@ -16,13 +16,12 @@ from gradekit.grading.explain.shipped.counting import (
     Steps,
     TooManySteps,
     compiled,
-    counters_of,
     locals_of,
     notebook,
     noting_lines,
     steps_limited,
 )
-from gradekit.grading.explain.shipped.drawings import close_other_figures
+from gradekit.grading.explain.shipped.drawings import close_other_figures, has_more_marks
 from gradekit.grading.explain.shipped.trying import ask
 from gradekit.grading.explain.shipped.values import (
     Row,
@@ -72,7 +71,6 @@ class Sieve:
     ) -> None:
         """`variables` are those that only one line sets. Their values tell most about a line."""
         self._cells, self._before, self._variables = cells, dict(notebook()), variables
-        self._counters = counters_of(ast.parse(b"\n".join(cells)))
         rows = [Row(**fields) for fields in table]
         reached = self._run_original(rows)
         self._standard = _standard_that_fails(rows, strict_types)
@@ -83,6 +81,7 @@ class Sieve:
         self._right = [row for row in rows if not row.faults(self._standard)]
         self._wrong = [row for row in rows if row.faults(self._standard)]
         self._at_first = [row.faults_by_part(self._standard) for row in self._wrong]
+        self._got_at_first = [row.got or {} if row.draws else {} for row in self._wrong]
         # On a middling input it is quick, and values seldom match by chance.
         probes = [row for row in self._wrong if row.is_tested] or self._wrong
         self._probe = probes[len(probes) // 2] if probes else None
@@ -91,8 +90,9 @@ class Sieve:
         with noting_lines() as self._reached:
             self.run_cells([])
             self._faults, self._sound_at_first = self._ask_the_probe(None)
-        unsound, self._flat_at_first, _ = self._on_every_input()
+        unsound, self._flat_at_first, copies = self._on_every_input()
         self.sound = self._sound_at_first - unsound
+        self.proven = self.sound - copies  # the wrong input may have been copied
         self.leads: dict[Trial, float] = {}  # edits that help but are not enough, and by how much
 
     def _run_original(self, rows: list[Row]) -> dict[int, Lines]:
@@ -155,14 +155,21 @@ class Sieve:
         """It must break no result, and mend most. It is left in place, for the judge to test."""
         with noting_lines() as reached:
             found = self._try(trial, changes)
-        if not found or self._steers_round(changes, reached) or self._meddles(changes):
+        if found and not (found := self._unless_it_works_round(found, changes, reached)):
+            del self.leads[trial]
+        return found
+
+    def _unless_it_works_round(
+        self, found: Candidate, changes: list[Change], reached: Lines
+    ) -> Candidate | None:
+        if self._draws_over() or self._steers_round(changes, reached) or self._meddles(changes):
             return None
         if len(changes) > 1 and self._cancel_out(changes):
             return None
         # One that spoils a right value, or makes a factor 1, does so to suit a slip further on.
         unsound, flat, copies = self._on_every_input()
         own = {change.variable for change in changes}
-        spoilt = self.sound & ((unsound - self._counters) | (own - found.sound))
+        spoilt = self.proven & (unsound & self._variables | (own - found.sound))
         flattened = own & (flat - self._flat_at_first)
         return None if spoilt or flattened else found._replace(sound=found.sound - unsound - copies)
 
@@ -198,15 +205,23 @@ class Sieve:
         is_loose = self.is_easily_met or any(row.is_open for row in self._rows)
         if is_loose or not self.run_cells([change]) or not self._breaks_nothing():
             return False
-        mended = 0
+        mended, exactly = 0, self._standard._replace(tolerance=_EXACTLY)
         for row, before in zip(self._wrong, self._at_first, strict=True):
             self._fails(row)
-            parts = list(zip(before, row.faults_by_part(self._standard), strict=True))
-            is_ragged = isinstance(row.got, list) and hasattr(row.result, "shape")
-            if is_ragged or any(now and not was for was, now in parts):
+            parts = zip(before, row.faults_by_part(self._standard), strict=True)
+            if any(now and not was for was, now in parts):
                 return False
-            mended += any(was and not now for was, now in parts[:-1])
+            # No test confirms it, and another constant may come near by chance.
+            parts = zip(before[:-1], row.faults_by_part(exactly), strict=False)
+            mended += any(was and not now for was, now in parts)
         return mended >= _MOST * len(self._wrong) > 0
+
+    def _draws_over(self) -> bool:
+        """Tests may not mind one curve more, but then the wrong one is still there."""
+        return any(
+            row.draws and has_more_marks(before, row.got or {}, row.result)
+            for row, before in zip(self._wrong, self._got_at_first, strict=True)
+        )
 
     def _steers_round(self, changes: list[Change], reached: Lines) -> bool:
         """If a line no longer runs at all, the slip may be in that line, and only avoided."""

@@ -16,15 +16,21 @@ import numpy as np
 from gradekit.grading.explain.shipped.counting import (
     Steps,
     TooManySteps,
-    counters_of,
-    names_set,
     notebook,
 )
-from gradekit.grading.explain.shipped.drawings import is_axes, marks_on
-from gradekit.grading.explain.shipped.searching import Test, all_pass
+from gradekit.grading.explain.shipped.drawings import is_axes
+from gradekit.grading.explain.shipped.leeway import (
+    accepts_other_results,
+    keep_what_is_tested,
+    nudged,
+    passes_with,
+    spoiling_its_inputs,
+)
+from gradekit.grading.explain.shipped.searching import Test
 from gradekit.grading.explain.shipped.trying import call, quietly
 from gradekit.grading.explain.shipped.values import (
     AXES,
+    CODE,
     CUT,
     FILE,
     LONGEST,
@@ -35,7 +41,6 @@ from gradekit.grading.explain.shipped.values import (
     close,
     digest,
     is_plain,
-    is_table,
     key_of,
     numbers_in,
     show,
@@ -46,8 +51,7 @@ from gradekit.grading.explain.shipped.varying import Variations
 _FRESH, _FRESH_IF_SLOW, _MOST_CALLS = 40, 8, 30  # for each function
 _SLOW = 1_000  # the work of one call
 _ITERATIVE = 500  # lines in a call. Such a function may be a fit, which tiny inputs leave open.
-_MOST_WORKINGS, _MOST_MARKS = 1_000, 12
-_NUDGE, _WILD = 0.04, 1e6
+_MOST_WORKINGS, _WILD = 1_000, 1e6
 
 
 class Recorder:
@@ -102,16 +106,16 @@ class Recorder:
             return stand_in(AXES, "")
         if callable(value):
             return self._as_text(value)
-        if not is_plain(value) or (id(value) in self._secrets and self._calls is self._visible):
+        if id(value) in self._secrets and self._calls is self._visible:
             raise TypeError(value)
-        return value
+        return value if is_plain(value) else _as_its_repr(value)
 
     def _as_text(self, function: Any) -> Any:
         """Only a test's own function is sent, and only if it uses nothing but data and modules."""
         if any(function is known for known in vars(np).values()):
             text = f"np.{function.__name__}"
-            source = f"function = {text}"
-            return stand_in("function", text, source=source, modules={"np": "numpy"}, names={})
+            source = f"made = {text}"
+            return stand_in(CODE, text, source=source, modules={"np": "numpy"}, names={})
         tree = ast.parse("".join(inspect.findsource(function)[0]))
         line = function.__code__.co_firstlineno
         kind = ast.Lambda if function.__name__ == "<lambda>" else ast.FunctionDef
@@ -122,11 +126,11 @@ class Recorder:
         names = {**used.globals, **used.nonlocals}
         modules = {n: v.__name__ for n, v in names.items() if inspect.ismodule(v)}
         names = {n: self._as_input(v) for n, v in names.items() if n not in modules}
-        source = f"function = {ast.unparse(node)}"
+        source = f"made = {ast.unparse(node)}"
         if isinstance(node, ast.FunctionDef):
-            source = f"{ast.unparse(node)}\nfunction = {node.name}"
+            source = f"{ast.unparse(node)}\nmade = {node.name}"
         text = ", ".join([_as_lambda(node), *(f"{n} = {show(v)}" for n, v in names.items())])
-        return stand_in("function", text, source=source, modules=modules, names=names)
+        return stand_in(CODE, text, source=source, modules=modules, names=names)
 
     def _rows(self, name: str, tests: list[Test]) -> list[Row]:
         """The smallest first, so that the first on which an answer differs needs no shrinking."""
@@ -142,21 +146,33 @@ class Recorder:
         may_be_a_fit = Steps.has_fitted or Steps.lines - lines > 2 * _ITERATIVE * len(tested)
         count = _FRESH if Steps.work() - work < 2 * _SLOW * len(tested) else _FRESH_IF_SLOW
         if any(row.draws for row in rows.values()):
-            _keep_what_is_tested(list(rows.values()), tests)
-        elif _accepts_other_results(tests, list(rows.values())):
+            keep_what_is_tested(list(rows.values()), tests)
+        elif accepts_other_results(tests, list(rows.values())):
             for row in rows.values():
                 row.is_open = True
         elif not may_be_a_fit:
             rows = _fresh_rows(list(rows.values()), tested, visible, count) | rows
-        if _passes_with(tests, name, _spoiling_its_inputs(self._functions[name], tested)):
+        if passes_with(tests, name, spoiling_its_inputs(self._functions[name], tested)):
             for row in rows.values():
                 row.keeps_inputs = False
         return [rows[key] for key in sorted(rows, key=len)]
 
 
+def _as_its_repr(value: Any) -> Any:
+    """A library's object that is only its settings, such as `KFold(3)`. It raises for any other."""
+    kind, text = type(value), repr(value)
+    source = f"from {kind.__module__} import {kind.__name__}\nmade = {text}"
+    if kind.__module__ == "__main__" or not text.startswith(f"{kind.__name__}("):
+        raise TypeError(value)
+    exec(source, names := dict[str, Any]())
+    if vars(names["made"]) != vars(value):
+        raise TypeError(value)
+    return stand_in(CODE, text, source=source, modules={}, names={})
+
+
 def _rows_of_variables(held: dict[str, Any], tests: list[Test]) -> list[Row]:
     """If one of them may have other values, then so may the choices that go with it."""
-    free = [name for name in held if _passes_with(tests, name, _nudged(notebook()[name]))]
+    free = [name for name in held if passes_with(tests, name, nudged(notebook()[name]))]
     kept = [name for name in held if not free or as_array(held[name]) is not None]
     return [Row(name, None, held[name], is_tested=True, is_open=name in free) for name in kept]
 
@@ -235,80 +251,6 @@ def _result(row: Row, inputs: Inputs) -> Any:
     return result if is_plain(result) else None
 
 
-# What the tests leave open is found by spoiling the solution, and seeing whether they notice.
-
-
-def _passes_with(tests: list[Test], name: str, spoilt: Any) -> bool:
-    if spoilt is None:
-        return False
-    usual, notebook()[name] = notebook()[name], spoilt
-    try:
-        with quietly():
-            return all_pass(tests)
-    finally:
-        notebook()[name] = usual
-
-
-def _accepts_other_results(tests: list[Test], rows: list[Row]) -> bool:
-    function = notebook()[name := rows[0].name]
-    if any(_nudged(row.result) is None for row in rows):
-        return False
-    return _passes_with(tests, name, lambda *given, **named: _nudged(function(*given, **named)))
-
-
-def _spoiling_its_inputs(function: Any, tested: dict[str, Inputs]) -> Any:
-    def can_change(value: Any) -> bool:
-        return (isinstance(value, list) or bool(getattr(value, "ndim", 0))) and len(value) > 0
-
-    def spoil(*arguments: Any, **options: Any) -> Any:
-        given = [*arguments, *options.values()]
-        result = function(*(copy.copy(v) if can_change(v) else v for v in arguments), **options)
-        for value in filter(can_change, given):
-            if is_table(value):
-                value.drop(index=value.index[0], inplace=True)
-            else:
-                value[:] = [] if isinstance(value, list) else value + 1
-        return result
-
-    has_any = any(can_change(value) for inputs in tested.values() for value in inputs.values())
-    return spoil if has_any else None
-
-
-def _nudged(value: Any) -> Any:
-    """Real numbers a little off. For anything else it is None."""
-    if as_array(value) is None or np.asarray(value).dtype.kind != "f" or not np.any(value):
-        return None
-    every_other = np.arange(np.size(value)).reshape(np.shape(value)) % 2
-    return value * (1 - _NUDGE / (1 + every_other))  # smaller, so that a probability stays one
-
-
-def _keep_what_is_tested(rows: list[Row], tests: list[Test]) -> None:
-    """A label's words are the student's to choose, unless they are an input."""
-    for row in rows:
-        words = [value for value in (row.inputs or {}).values() if isinstance(value, str)]
-        for name, (kind, content) in list(row.result.items()):
-            if isinstance(content, str):
-                row.result[name] = kind, next((word for word in words if word == content), "")
-                if kind == "other" or (kind == "name" and not row.result[name][1]):
-                    del row.result[name]
-    function = notebook()[rows[0].name]
-    marks = list(dict.fromkeys(name for row in rows for name in row.result))[:_MOST_MARKS]
-    tested = [m for m in marks if not _passes_with(tests, rows[0].name, _without(function, m))]
-    for row in rows:
-        row.result = {name: mark for name, mark in row.result.items() if name in tested}
-
-
-def _without(function: Any, mark: str) -> Any:
-    def draw(*arguments: Any, **options: Any) -> Any:
-        result = function(*arguments, **options)
-        ax = next(filter(is_axes, (*arguments, *options.values())))
-        for erase in [erase for name, _, erase in marks_on(ax) if name == mark]:
-            erase()
-        return result
-
-    return draw
-
-
 class _Noting(ast.NodeTransformer):
     """Makes code report the value of each of its expressions."""
 
@@ -325,7 +267,7 @@ class _Noting(ast.NodeTransformer):
 def _add_workings(rows: list[Row], solution: str) -> None:
     digests: list[tuple[str, str]] = []
     tree = ast.parse(solution)
-    variables, counters = names_set(tree), counters_of(tree)
+    variables, counters = _names_set(tree), _counters_of(tree)
 
     def note(value: Any, name: str) -> Any:
         is_a_count = name in counters and isinstance(value, (int, np.integer))  # it proves nothing
@@ -344,6 +286,16 @@ def _add_workings(rows: list[Row], solution: str) -> None:
         for name, found in set(digests) or of_the_cell:
             for key in {name, ""} if found else ():
                 row.workings.setdefault(key, set()).add(found)
+
+
+def _names_set(tree: ast.AST) -> set[str]:
+    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+
+
+def _counters_of(tree: ast.AST) -> set[str]:
+    loops = (node for node in ast.walk(tree) if isinstance(node, (ast.For, ast.comprehension)))
+    return set[str]().union(*(_names_set(loop.target) for loop in loops))
 
 
 def _add_misreadings(row: Row) -> None:

@@ -19,6 +19,7 @@ from gradekit.grading.explain.shipped.counting import (
 from gradekit.grading.explain.shipped.drawings import blank_axes, marks_on
 from gradekit.grading.explain.shipped.values import (
     AXES,
+    CODE,
     Inputs,
     Row,
     as_data,
@@ -44,10 +45,10 @@ def call(row: Row, given: Inputs, most_steps: int = MOST_STEPS, notes_fits: bool
 
 
 def _made(value: Any) -> Any:
-    if stands_for(value) == "function":
+    if stands_for(value) == CODE:
         modules = {name: importlib.import_module(path) for name, path in value["modules"].items()}
         exec(value["source"], names := modules | value["names"])
-        return names["function"]
+        return names["made"]
     return blank_axes() if stands_for(value) == AXES else value
 
 

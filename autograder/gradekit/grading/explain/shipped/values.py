@@ -16,7 +16,7 @@ from gradekit.grading.explain.shipped.drawings import has_mark
 FILE = "gradekit_task.pickle"  # how a table, or the edits to try, reach a process
 LONGEST = 200  # characters of inputs, or of a result, that a page shows
 CUT = "…"  # marks a value that is shown only in part
-AXES = "axes"
+AXES, CODE = "axes", "code"  # a function or an object is made again from its code
 _STANDS_FOR = "gradekit: it stands for"
 _MOST_BYTES, _MOST_BITS, _MOST_ITEMS, _MOST_SHOWN = 800_000, 10_000, 20_000, 24
 _CLEARLY = 0.03  # a smaller difference may be within the question's tolerance
@@ -220,8 +220,8 @@ def close(got: Any, want: Any, tolerance: float) -> bool:
         return len(got) == len(want) and all(close(a, b, tolerance) for a, b in pairs)
     try:
         return bool(np.all(got == want))
-    except Exception:  # nothing is known, so nothing is said
-        return True
+    except Exception:  # unless it is ragged, nothing is known, so nothing is said
+        return not isinstance(got, (list, tuple))
 
 
 def differences(yours: Any, ours: Any, tolerance: float = _CLEARLY) -> Any:
