@@ -76,9 +76,9 @@ SLIPS = [
     ("guess", "def guess(v):\n    return 1.4 / v", "line", 2, ["one good answer gives `3`"]),
     # One of the edits to this one is `3 ** 10**9`. Either line could be at fault, so both are named.
     ("period", "c = 3 * 10**9\nperiod = 2 * np.pi * np.sqrt(2 / 9.81) * c / 3e8", "line", 2, ["Line 2, or else line 1", "a factor of 10"]),
-    # One of the edits to this one puts a list into itself, which NumPy would explore for ever.
+    # One of the edits to each of these puts a list into itself, which NumPy would explore for ever.
     ("rms", "def rms(v):\n    found = []\n    for item in v:\n        found.append(item)\n    return np.cosh(np.array(found)).max()", "example", None, []),
-    ("draw", "def draw(ax, t):\n    ys = []\n    for y in t:\n        ys.append(y**2)\n    ax.plot(t, ys)\n    ax.xlabel = 't'\n    ax.plot(ys)", "line", 6, ["nothing is called"]),
+    ("draw", "def draw(ax, t):\n    ys = []\n    for y in t:\n        ys.append(y)\n    ax.plot(t, ys)\n    ax.set_xlabel('t')", "line", 5, ["or else line 3 or line 4: a change to any one of them"]),
     # Setting `k` to 1 would pass too, but there is nothing wrong with its value.
     ("rms", "def rms(v):\n    k = 0.37\n    return k * np.sqrt(np.mean(v**2))", "line", 3, ["a factor too many"]),
     # A longer `range` would pass, but it changes a value that serves every other input well.
