@@ -14,19 +14,20 @@ HOLE = "§"
 FACTOR, TERM = "a factor or a divisor is missing", "a term is missing"
 _NOT = "not §"
 _POWER = "its power is not right"
-_FUNCTION = "a function has still to be applied to it"
+_FUNCTION = "a function needs to be applied to it"
 POSITION = "it is a position, and not the item at that position"
+_PART = "not all of its items are needed"
 _OFTEN_FORGOTTEN = ("abs", "sorted", "list", "len", "np.sqrt", "np.exp", "np.log", "np.sum")
 _ALWAYS = {
     "it is out by one": ("§ + 1", "§ - 1"),
     FACTOR: ("§ * 2", "§ / 2"),
     _POWER: ("§ ** 2",),
-    "it is the wrong way up": ("1 / §",),
+    "it is the wrong way up, as a fraction": ("1 / §",),
     "it is the opposite of what is needed": ("1 - §", "~§", _NOT),
     "its shape is not the one that is needed": ("§.T", "§[:, None]", "§.ravel()"),
     "its order is not the one that is needed": ("§[::-1]", "§.sort_index()"),
     "it has gaps": ("§.fillna(0)",),
-    "only a part of it is needed": ("§[0]", "§[1]", "§[-1]", "§.iloc[0]"),
+    _PART: ("§[0]", "§[1]", "§[-1]", "§.iloc[0]"),
 }
 
 
@@ -39,10 +40,12 @@ class Addition(NamedTuple):
 def fitting(candidates: list[Addition], node: ast.expr, is_a_condition: bool) -> list[Addition]:
     """Arithmetic on a condition or on text, or `not` on a number, could pass only by accident."""
     if isinstance(node, (ast.Compare, ast.BoolOp)):
-        return [a for a in candidates if a.template == _NOT or a.why == _FUNCTION]
+        why = "it is not the condition that is needed" if is_a_condition else _FUNCTION
+        applied = (a._replace(why=why) for a in candidates if a.why == _FUNCTION)
+        return [*(a for a in candidates if a.template == _NOT), *applied]
     if is_text(node) or ast.unparse(node) == "0":  # adding to zero only puts another value there
         return []
-    cancelling = [f"{HOLE} {sign} {ast.unparse(node)}" for sign in "-/"]
+    cancelling = [f"{HOLE} {sign} {ast.unparse(node)}" for sign in "-/+"]  # or it is a factor of 2
     cancelling += [_NOT] * (not is_a_condition)
     candidates = [a for a in candidates if a.template not in cancelling]
     if names_read(node):
@@ -54,7 +57,7 @@ def additions(words: Vocabulary) -> Iterator[Addition]:
     for why, templates in _ALWAYS.items():
         yield from (Addition(why, template) for template in templates)
     for template in ("[§]", "(§,)") if words.has_loop else ():
-        yield Addition("it is one item, where a sequence is needed", template)
+        yield Addition("it is one item, where a list or a tuple of items is needed", template)
     for function in dict.fromkeys([*map(ast.unparse, words.functions), *_OFTEN_FORGOTTEN]):
         yield Addition(_FUNCTION, f"{function}(§)", may_redo=True)
     for method in words.methods:
@@ -62,6 +65,7 @@ def additions(words: Vocabulary) -> Iterator[Addition]:
         yield Addition(_FUNCTION, ast.unparse(applied), may_redo=True)
     for name in sorted(words.parameters | words.locals):
         yield from (Addition(FACTOR, f"§ {operator} {name}") for operator in "*/")
+    yield from (Addition(_PART, f"§[{name}]") for name in sorted(words.selections))
     for name in sorted(words.parameters):
         yield from (Addition(FACTOR, f"§ {operator} len({name})") for operator in "*/")
         yield from (Addition(TERM, f"§ {operator} {name}") for operator in "+-")

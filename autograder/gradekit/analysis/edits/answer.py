@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence, Set
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from gradekit.analysis.edits.changes import quoted
 from gradekit.analysis.edits.vocabulary import count_reads, names_changed, renamed
 from gradekit.analysis.syntax import parse, without_leading_blanks
 
@@ -65,6 +66,21 @@ class Answer:
 
     def end_of(self, node: ast.expr | ast.stmt) -> int:
         return self._starts[(node.end_lineno or 1) - 1] + (node.end_col_offset or 0)
+
+    def pinpointed(self, edit: Edit) -> str:
+        """A name or a number may stand several times in a line, so what holds it is quoted too."""
+        for holder in (node for node in ast.walk(self.tree) if isinstance(node, ast.expr)):
+            parts = ast.iter_child_nodes(holder)
+            for leaf in (part for part in parts if isinstance(part, (ast.Name, ast.Constant))):
+                if (self.start_of(leaf), self.end_of(leaf)) == edit[:2] and self._is_unclear(leaf):
+                    alone = f"`{ast.unparse(leaf)}`"
+                    return edit.what.replace(alone, f"{alone} in {quoted(holder)}", 1)
+        return edit.what
+
+    def _is_unclear(self, leaf: ast.AST) -> bool:
+        on_its_line = (node for node, line in self.lines.items() if line == self.lines.get(leaf))
+        alike = [n for n in on_its_line if type(n) is type(leaf) and ast.dump(n) == ast.dump(leaf)]
+        return len(alike) > 1 or isinstance(getattr(leaf, "value", None), (int, float))
 
     def is_whole(self, edit: Edit) -> bool:
         """Whether it replaces all that a line sets, returns or loops over."""

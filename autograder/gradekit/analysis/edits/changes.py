@@ -13,7 +13,7 @@ from typing import Any
 
 from gradekit.analysis.edits.additions import POSITION
 from gradekit.analysis.edits.slips import altered, slips
-from gradekit.analysis.edits.vocabulary import Vocabulary, is_text, name_of, names_read
+from gradekit.analysis.edits.vocabulary import Vocabulary, is_module, is_text, name_of, names_read
 from gradekit.analysis.names import BUILTIN
 
 Change = tuple[str, ast.expr]
@@ -49,7 +49,9 @@ _OPTIONS = (  # that are often forgotten
 _CONVERSIONS = ("array", "asarray")
 _COUNTS = ("len({})", "{}.size", "{}.count()", "{}.sum()", "len(set({}))")
 _IGNORES_THE_REST = re.compile(r"1(\.0)? \*\* |0(\.0)? [*/]")
-_LONGEST_QUOTE = 44
+TOO_MUCH = ": a part of it does not belong"
+_NEVER_CALLED = "it is named, but never called"
+_LONGEST_QUOTE = 64
 _EMPTY: dict[str, ast.expr] = {
     "0": ast.Constant(0),
     "None": ast.Constant(None),
@@ -89,7 +91,7 @@ def _name_of_slip(node: ast.expr, changed: ast.expr) -> str:
             f"the {'comparison' if isinstance(node, ast.Compare) else 'condition'} {quoted(node)}"
         )
     if changed in ast.iter_child_nodes(node):
-        return f"{quoted(node)}: it has a term or a factor too many"
+        return f"{quoted(node)}{TOO_MUCH}"
     return _the_operator(node, changed)
 
 
@@ -130,6 +132,8 @@ def _of_name(node: ast.Name, words: Vocabulary) -> Iterator[Change]:
         yield f"`{node.id}`: {POSITION}" if is_its_index else f"the name `{node.id}`", item
     for name in sorted(words.globals) if node.id in words.globals else ():
         yield f"the name `{node.id}`", ast.Name(name)
+    if node.id in words.globals and f"{node.id}()" in map(ast.unparse, words.expressions):
+        yield f"`{node.id}`: {_NEVER_CALLED}", ast.Call(node, [], [])
     if node.id not in (known := words.globals.union(words.names, BUILTIN)):
         for name in difflib.get_close_matches(node.id, sorted(known), n=2):
             yield f"the spelling of `{node.id}`", ast.Name(name)
@@ -149,7 +153,7 @@ def _of_comparison(node: ast.Compare, _: Vocabulary) -> Iterator[Change]:
         yield f"the comparison {quoted(node)}: NaN is not `None`", is_nan
     if ast.unparse(node.comparators[0]) in ("()", "[]", "None"):
         is_empty = ast.UnaryOp(ast.Not(), node.left)
-        yield "the comparison: does it hold for every kind of empty sequence?", is_empty
+        yield f"{quoted(node)}: `[]`, `()` and `None` are not equal to each other", is_empty
 
 
 def _of_arithmetic(node: ast.BinOp, _: Vocabulary) -> Iterator[Change]:
@@ -169,9 +173,9 @@ def _of_arithmetic(node: ast.BinOp, _: Vocabulary) -> Iterator[Change]:
         isinstance(n, (ast.Name, ast.Call)) for n in (left, right)
     ):
         in_quadrature = ast.Call(ast.Attribute(ast.Name("np"), "hypot"), [left, right], [])
-        yield f"{quoted(node)}: these two do not simply add", in_quadrature
+        yield f"{quoted(node)}: these two are not combined by plain addition", in_quadrature
     if isinstance(left, ast.BinOp) and _is_product(left) == _is_product(node):
-        yield f"{quoted(node)}: it has terms or factors that do not belong", left.left
+        yield f"{quoted(node)}: parts of it do not belong", left.left
     if isinstance(node.op, ast.Pow) and isinstance(left, ast.Constant):
         yield f"the base of {quoted(node)}", altered(node, left=ast.Constant(math.e))
     if isinstance(left, ast.BinOp):  # (a / b) + c for a / (b + c)
@@ -180,6 +184,9 @@ def _of_arithmetic(node: ast.BinOp, _: Vocabulary) -> Iterator[Change]:
     if isinstance(right, ast.BinOp):  # a + (b / c) for (a + b) / c
         where = " round the numerator" * isinstance(right.op, ast.Div)
         yield f"the brackets{where}", altered(right, left=altered(node, right=right.left))
+    if isinstance(left, ast.BinOp) and isinstance(power := left.right, ast.BinOp):  # a * b**c - d
+        longer = altered(power, right=altered(node, left=power.right))
+        yield "the brackets", altered(left, right=longer)
     if isinstance(left, ast.UnaryOp):
         yield "the brackets", altered(left, operand=altered(node, left=left.operand))
     for side, call in (("left", left), ("right", right)):  # f(a) + b for f(a + b)
@@ -210,9 +217,11 @@ def _of_call(node: ast.Call, words: Vocabulary) -> Iterator[Change]:
     for arguments in _swaps(node.args):
         yield f"the order of the arguments of `{name}`", altered(node, args=arguments)
     others = [ast.Name(other) for other in _neighbours(name) if isinstance(node.func, ast.Name)]
+    is_in_a_module = isinstance(node.func, ast.Attribute) and is_module(node.func.value)
+    called = quoted(node.func) if is_in_a_module else f"`{name}`"
     # Another function in place of a mere conversion is one that was missing.
     for function in (*others, *words.functions) if name not in _CONVERSIONS else ():
-        yield f"the function `{name}`", altered(node, func=function)
+        yield f"the function {called}", altered(node, func=function)
     yield from _of_keywords(node, name, words)
     yield from _of_arguments(node, name, words)
     for number, argument in enumerate(node.args if name in ("range", "arange", "linspace") else ()):
@@ -288,7 +297,7 @@ def _of_attribute(node: ast.Attribute, words: Vocabulary) -> Iterator[Change]:
         yield f"the choice of `{node.attr}`", altered(node, attr=other)
     for other in dict.fromkeys(words.attributes) if node.attr not in _CONVERSIONS else ():
         yield f"whether `{node.attr}` is the right choice", altered(node, attr=other)
-    yield f"`{node.attr}`: it is named, but never called", ast.Call(node, [], [])
+    yield f"`{node.attr}`: {_NEVER_CALLED}", ast.Call(node, [], [])
 
 
 def _of_subscript(node: ast.Subscript, _: Vocabulary) -> Iterator[Change]:

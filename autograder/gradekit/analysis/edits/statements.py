@@ -25,7 +25,7 @@ _GIVES_NONE = re.compile(r"\.(append|extend|insert|remove|reverse|shuffle|sort|u
 _STATISTIC = re.compile(r"\b\w+(?=\.(?:mean|std|min|max)\()")
 OTHER_DATA = ": they are taken from the wrong data"
 _INDENTED = "how far it is indented"
-_NO_RETURN = "the end of the function, which can be reached with no `return`"
+_NO_RETURN = "what happens after this line: the function can reach its end with no `return`"
 
 
 class Rewrite(NamedTuple):
@@ -59,7 +59,8 @@ def rewrites(statement: ast.stmt, later: list[ast.stmt], words: Vocabulary) -> I
         case ast.Assign():
             yield from _of_assignment(statement, words)
         case ast.AugAssign(target=target, op=operator, value=value):
-            for other in (ast.Add, ast.Sub, ast.Mult, ast.Div):
+            is_one = ast.unparse(value) == "1"  # `*= 1` would only take the line out
+            for other in (ast.Add, ast.Sub) if is_one else (ast.Add, ast.Sub, ast.Mult, ast.Div):
                 yield Rewrite("the operator", [altered(statement, op=other())])
             anew = ast.Assign([target], ast.BinOp(target, operator, value))
             yield Rewrite(f"how {quoted(target)} is changed in place", [anew])
@@ -151,7 +152,10 @@ def _of_assignment(statement: ast.Assign, words: Vocabulary) -> Iterator[Rewrite
             yield Rewrite(what, [ast.AugAssign(target, ast.Add(), value)])
         case [_, _, *_]:
             apart = [ast.Assign([target], value) for target in statement.targets]
-            yield Rewrite("the assignment, which gives one object several names", apart)
+            yield Rewrite("the assignment: these names all stand for the same object", apart)
+    if isinstance(value, ast.Name):
+        turned = ast.Assign([value], statement.targets[0])
+        yield Rewrite("what stands on which side of `=`", [turned])
     for name in sorted(names_set(statement) & words.built_up - names_read(value)):
         for start in (0, 1) if isinstance(value, (ast.Name, ast.Subscript)) else ():
             anew = altered(statement, value=ast.Constant(start))
@@ -237,7 +241,7 @@ def _moved_in(statement: ast.stmt, after: ast.stmt, words: Vocabulary) -> Iterat
 
 
 def _moved_into_a_loop(statement: ast.stmt, later: list[ast.stmt]) -> Iterator[Rewrite]:
-    what = "this line, which runs only once, and not on each pass of the loop"
+    what = "this line, which runs before the loop below it, and not on each pass of that loop"
     parts = assigned_by(statement)
     for place, loop in enumerate(later if isinstance(statement, ast.Assign) else ()):
         if isinstance(loop, _LOOPS):
@@ -245,7 +249,9 @@ def _moved_into_a_loop(statement: ast.stmt, later: list[ast.stmt]) -> Iterator[R
             yield Rewrite(what, new, statement, place + 2)
             for name, value in parts if len(parts) > 1 else ():
                 again = altered(loop, body=[ast.Assign([ast.Name(name)], value), *loop.body])
-                once = f"`{name}`, which is set only once, and not on each pass of the loop"
+                once = (
+                    f"`{name}`, which is set before the loop below, and not on each of its passes"
+                )
                 yield Rewrite(once, [statement, *later[:place], again], statement, place + 2)
 
 

@@ -29,6 +29,7 @@ class Vocabulary:
     built_up: set[str] = field(default_factory=set)  # that a loop changes
     named_numbers: set[str] = field(default_factory=set)  # as in `g = 9.81`
     counters: set[str] = field(default_factory=set)  # of its `for` loops
+    selections: set[str] = field(default_factory=set)  # its locals that it uses as an index
     has_loop: bool = False
     items: list[ast.Subscript] = field(default_factory=list)  # its own, such as `path[t]`
     unused: list[str] = field(default_factory=list)  # parameters that it never reads
@@ -68,6 +69,8 @@ def vocabulary(scope: Scope, outside: set[str], right: list[ast.Module]) -> Voca
     read = [n for n in ast.walk(scope) if isinstance(getattr(n, "ctx", None), ast.Load)]
     items = (n for n in read if isinstance(n, ast.Subscript) and names_read(n) & in_turn)
     words.items = list({ast.unparse(item): item for item in items}.values())
+    indices = (n.slice for n in read if isinstance(n, ast.Subscript))
+    words.selections = {index.id for index in indices if isinstance(index, ast.Name)} & words.locals
     words.unused, words.spare = unused_parameters(scope), spare_variables(scope)
     known, seen = own | outside, set[str]()
     for donor in filter(None, (_counterpart(tree, scope) for tree in right)):

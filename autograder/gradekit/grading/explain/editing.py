@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from gradekit.analysis.edits.additions import FACTOR, TERM
 from gradekit.analysis.edits.answer import Edit, Size
+from gradekit.analysis.edits.changes import TOO_MUCH
 from gradekit.analysis.edits.repairs import Repairs
 from gradekit.analysis.edits.statements import OTHER_DATA
 from gradekit.analysis.edits.vocabulary import FROM_OUTSIDE, NEVER_USED
@@ -17,13 +18,14 @@ from gradekit.grading.repair.placed import Placed
 _CONFIRMATIONS, _MOST_RIVALS = 2, 2
 Located = tuple[int, Edit]  # with the index of its cell
 Place = tuple[int, int]  # the index of a cell, and a line in it
+Hints = dict[Place, str]  # each completes "look at ..."
 
 
 @dataclass(frozen=True)
 class Repair:
     edits: list[Located]  # one or two
     passes: bool  # or else it only mends a part of the result
-    rivals: Sequence[Place] = ()  # where an edit does as well
+    rivals: Hints = field(default_factory=dict)  # where an edit does as well
     sources: Sequence[Place] = ()  # of values that it adds to or drops, and that may be wrong
 
 
@@ -31,7 +33,7 @@ class _Passing(NamedTuple):
     edits: list[Located]
     mended: float  # the share of the wrong results that it puts right
     sound: set[str]  # the variables that then hold values of the solution's
-    twin: Place | None = None  # another line on which the same edit could be made
+    twin: Located | None = None  # the same edit, made on another line
 
     @property
     def standing(self) -> tuple[float, ...]:
@@ -55,11 +57,22 @@ def find_repair(
     passing = [form for repair in passing for form in _at_either_line(repair, work)]
     for best in passing[:_CONFIRMATIONS]:
         if _with_edits(on, work, best.edits).passes():
-            rivals = _twins(best, work) | _rivals(best, passing, work)
+            rivals = _twins(best, work) | _hints(_rivals(best, passing, work), work)
+            rivals = {at: rivals[at] for at in sorted(rivals.keys() - _places(best.edits))}
             if len(rivals) > _MOST_RIVALS:
                 return None  # there is no telling which is the slip
-            return Repair(best.edits, True, sorted(rivals), sorted(_sources(best, work) - rivals))
-    return Repair([first_step], passes=False) if first_step else None
+            sources = sorted(_sources(best, work) - rivals.keys())
+            return Repair(_pinpointed(best.edits, work), True, rivals, sources)
+    return Repair(_pinpointed([first_step], work), passes=False) if first_step else None
+
+
+def _pinpointed(edits: list[Located], work: dict[int, Repairs]) -> list[Located]:
+    return [(i, edit._replace(what=work[i].pinpointed(edit))) for i, edit in edits]
+
+
+def _hints(edits: list[Located], work: dict[int, Repairs]) -> Hints:
+    """Of several on one line, the first is the best borne out."""
+    return {(i, edit.line): edit.what for i, edit in reversed(_pinpointed(edits, work))}
 
 
 def _at_either_line(repair: _Passing, work: dict[int, Repairs]) -> list[_Passing]:
@@ -67,8 +80,8 @@ def _at_either_line(repair: _Passing, work: dict[int, Repairs]) -> list[_Passing
     index, edit = repair.edits[0]
     if len(repair.edits) > 1 or not (moved := work[index].at_its_source(edit)):
         return [repair]
-    earlier = repair._replace(edits=[(index, moved[1])], twin=(index, edit.line))
-    repair = repair._replace(twin=(index, moved[1].line))
+    earlier = repair._replace(edits=[(index, moved[1])], twin=(index, edit))
+    repair = repair._replace(twin=(index, moved[1]))
     # A factor belongs where a formula is put together, but a count is wrong where it is made.
     belongs_earlier = re.search(rb"[-+] 1\W*$", edit.text) or work[index].is_whole(edit)
     return (
@@ -76,12 +89,16 @@ def _at_either_line(repair: _Passing, work: dict[int, Repairs]) -> list[_Passing
     )
 
 
-def _twins(best: _Passing, work: dict[int, Repairs]) -> set[Place]:
-    later = {(i, line) for i, edit in best.edits if (line := work[i].line_that_could_add(edit))}
-    return (later | ({best.twin} if best.twin else set())) - _places(best.edits)
+def _twins(best: _Passing, work: dict[int, Repairs]) -> Hints:
+    later = {
+        (i, line): f"how `{work[i].variable_set_by(edit)}` is used"
+        for i, edit in best.edits
+        if (line := work[i].line_that_could_add(edit))
+    }
+    return later | _hints([best.twin] if best.twin else [], work)
 
 
-def _rivals(best: _Passing, passing: list[_Passing], work: dict[int, Repairs]) -> set[Place]:
+def _rivals(best: _Passing, passing: list[_Passing], work: dict[int, Repairs]) -> list[Located]:
     """Any variable can be made right by cutting or pasting, so that clears no other line."""
     is_pasted = max(best.sizes) > Size.STEP
     compared = slice(2 if is_pasted or _cuts(best.edits, work) else None)
@@ -92,7 +109,7 @@ def _rivals(best: _Passing, passing: list[_Passing], work: dict[int, Repairs]) -
     own = _places(best.edits)
     # To pass over what the best one's line works out is to blame that line too.
     others = (edits for edits in small if own.isdisjoint(_dropped(edits, work, set())))
-    return {place for edits in others for place in _places(edits)} - own
+    return [located for edits in others for located in edits]
 
 
 def _cuts(edits: list[Located], work: dict[int, Repairs]) -> bool:
@@ -209,9 +226,8 @@ def _as_change(repairs: Repairs, edit: Edit) -> tuple[object, ...]:
 
 def _may_only_tune(edit: Edit) -> bool:
     """Where many results are right, another number or one step fewer may pass and mend no slip."""
-    return edit.size > Size.SLIP or bool(
-        re.fullmatch("the (value|name|sign of) `[^`]*`|.* too many", edit.what)
-    )
+    is_another_value = re.fullmatch("the (value|name|sign of) `[^`]*`", edit.what)
+    return edit.size > Size.SLIP or bool(is_another_value) or edit.what.endswith(TOO_MUCH)
 
 
 def _with_edits(on: Experiments, work: dict[int, Repairs], edits: list[Located]) -> Experiments:

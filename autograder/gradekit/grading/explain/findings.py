@@ -65,12 +65,13 @@ def of_repair(on: Experiments, repair: Repair) -> Finding:
         place = _place(on, index, edit.line)
         which = "either" if len(repair.rivals) == 1 else "any one of them"
         said = [f"{place}, or else {rivals}: a change to {which} makes the tests pass."]
-        said.append(_sentence(f"If it is {place.lower()}, look at {edit.what}"))
+        for at, what in {(index, edit.line): edit.what, **repair.rivals}.items():
+            said.append(_sentence(f"If it is {_place(on, *at).lower()}, look at {what}"))
     else:
         said.append(f"{changes} the tests pass.")
         said += [f"One of them could be made on {rivals} instead."] * bool(rivals)
     if sources := [_place(on, *place).lower() for place in repair.sources]:
-        said.append(f"It uses a value from {' and '.join(sources)}, so the slip may be there.")
+        said.append(f"It uses a value from {' and '.join(sources)}, so check that too.")
     return Finding(Kind.LINE, " ".join(said), index, edit.line)
 
 
@@ -141,7 +142,7 @@ def of_hidden_error(on: Experiments, test: CellResult, *, after_an_example: bool
     told = _HIDDEN_ERROR.search(test.message)
     if not told or not (said := in_plain_words(told[1], "", ())):
         return []
-    when = ", on another input" * after_an_example
+    when = ", on a hidden input" * after_an_example
     return [
         Finding(Kind.ERROR, f"{_place(on, index, line)}{when}: {said}", index, line)
         for index, line, text in _answer_lines(on)

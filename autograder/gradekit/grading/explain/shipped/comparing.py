@@ -15,7 +15,7 @@ from gradekit.grading.explain.shipped.counting import TooManySteps, limit_steps,
 from gradekit.grading.explain.shipped.drawings import what_is_lacking
 from gradekit.grading.explain.shipped.patterns import relations
 from gradekit.grading.explain.shipped.searching import judge, raise_if_ours
-from gradekit.grading.explain.shipped.trying import NOT_ASKED, call_again, replies
+from gradekit.grading.explain.shipped.trying import NOT_ASKED, call_again, parameters_of, replies
 from gradekit.grading.explain.shipped.values import (
     CUT,
     LONGEST,
@@ -104,7 +104,8 @@ def _describe(rows: list[Row], standard: Standard) -> dict[str, Any]:
         wrong = [row for row in wrong if row.name == wrong[0].name]
         found["relation"] = next(relations(wrong, right), None)
         usual = np.median([np.abs(numbers_in(row.result)).max(initial=0) for row in wrong + right])
-        telling = (row for row in wrong if row.inputs and not _is_all_but_zero(row, usual))
+        telling = [row for row in wrong if row.inputs and not _is_all_but_zero(row, usual)]
+        _use_their_names(telling, judge().beside(parameters_of, wrong[0].name))
         examples = ((row, _example(row)) for row in sorted(telling, key=_awkwardness))
         row, example = next((pair for pair in examples if pair[1]), (None, ""))
         if row:
@@ -114,6 +115,15 @@ def _describe(rows: list[Row], standard: Standard) -> dict[str, Any]:
         found["relation"] = [said, "the input changed in place"]
         found["its error"] = _error_of(changed, "changes")
     return found
+
+
+def _use_their_names(rows: list[Row], parameters: list[str]) -> None:
+    """For parameters that the student has renamed. If they are only in another order, ours stay."""
+    for row in rows:
+        inputs = row.inputs or {}
+        both = zip(inputs, parameters, strict=False)
+        theirs = {our: new for our, new in both if new not in inputs and our not in row.by_keyword}
+        row.inputs = {theirs.get(name, name): value for name, value in inputs.items()}
 
 
 def _is_all_but_zero(row: Row, usual_size: float) -> bool:

@@ -17,7 +17,11 @@ _LACKS = {
     "legend": "draws no legend",
     "name": "names nothing for a legend",
 }
-_SIZES = {"bars": "a bar of height", "widths": "a bar of width", "error bars": "an error bar of ±"}
+_SIZES = {
+    "bars": "a bar of height",
+    "widths": "a bar of width",
+    "error bars": "a vertical error bar of ±",
+}
 _PLACES = {
     "bars": "bars with tops at",
     "widths": "bars whose (x, width) are",
@@ -160,6 +164,8 @@ def what_is_lacking(drawn: list[Mark], wanted: list[Mark]) -> str:
     if isinstance(content, str):
         place = "legend" if kind == "name" else kind
         return f"does not use `{content}` for the {place}" if content else _LACKS[kind]
+    if not drawn:
+        return "draws nothing on the axes that it is given"
     if kind == "points" and has_mark(drawn, ("curve", content)):
         return f"draws a line with no markers, where there should be points at {_listed(content)}"
     unused = (m[1] for m in drawn if m[0] == kind and not has_mark(wanted, m))

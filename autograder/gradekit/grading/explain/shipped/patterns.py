@@ -36,7 +36,7 @@ def relations(wrong: list[Row], right: list[Row]) -> Iterator[Relation]:
     if any(row.error or row.draws for row in rows):
         return
     if rows[0].inputs is not None and all(row.got is None for row in rows):
-        cause = "A missing `return` gives that, and so do `print` and methods such as `sort`."
+        cause = "A function does that unless it reaches a `return` with a value."
         yield f"{name} gives back `None`. {cause}", "no return"
     if any(as_array(row.got) is None or as_array(row.result) is None for row in rows):
         return
@@ -106,11 +106,12 @@ class _Numbers:
             "N / (N − 1)": lambda n: n / (n - 1) if n > 1 else math.nan,
             "√(N / (N − 1))": lambda n: math.sqrt(n / (n - 1)) if n > 1 else math.nan,
         }
+        in_size = " in magnitude" * any((want < 0).any() for _, want, _ in self._pairs)
         lengths = {_count(row) for _, _, row in self._pairs}
         for label, factor in (_FACTORS | (counts if len(lengths) > 1 else {})).items():
             for size, power in (("large", 1), ("small", -1)):
                 if self._holds(scaled, factor, power):
-                    said = f"{self._subject} are too {size} by a factor of {label}."
+                    said = f"{self._subject} are too {size}{in_size} by a factor of {label}."
                     yield said, f"a factor of {label.partition(', ')[0]}"
 
     def _constant_differences(self) -> Iterator[Relation]:

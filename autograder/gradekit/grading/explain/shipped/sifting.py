@@ -81,6 +81,7 @@ class Sieve:
         self._right = [row for row in rows if not row.faults(self._standard)]
         self._wrong = [row for row in rows if row.faults(self._standard)]
         self._at_first = [row.faults_by_part(self._standard) for row in self._wrong]
+        self._stops = any(row.error for row in self._wrong)
         self._got_at_first = [row.got or {} if row.draws else {} for row in self._wrong]
         # On a middling input it is quick, and values seldom match by chance.
         probes = [row for row in self._wrong if row.is_tested] or self._wrong
@@ -203,7 +204,8 @@ class Sieve:
     def mends_a_part(self, change: Change) -> bool:
         """Of most wrong results, such as one curve of a plot. It must spoil no other part."""
         is_loose = self.is_easily_met or any(row.is_open for row in self._rows)
-        if is_loose or not self.run_cells([change]) or not self._breaks_nothing():
+        # Any edit that gets round an error would seem to mend all that does not depend on it.
+        if is_loose or self._stops or not self.run_cells([change]) or not self._breaks_nothing():
             return False
         mended, exactly = 0, self._standard._replace(tolerance=_EXACTLY)
         for row, before in zip(self._wrong, self._at_first, strict=True):

@@ -77,6 +77,11 @@ def replies(questions: list[tuple[str, Any, list[str]]]) -> list[tuple[Any, str,
     return [(row.got, row.error, row.changed) for row in rows]
 
 
+def parameters_of(name: str) -> list[str]:
+    code = getattr(notebook().get(name), "__code__", None)
+    return list(code.co_varnames[: code.co_argcount]) if code else []
+
+
 def call_again(name: str, inputs: Inputs, by_keyword: list[str], forbidden: str) -> None:
     """For the judge to see where it raises. "overflow" or "changes" may be made an error too."""
     inputs = copy.deepcopy(inputs)

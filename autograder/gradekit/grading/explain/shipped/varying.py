@@ -184,6 +184,11 @@ def _picked(value: Any, places: list[int]) -> Any:
     return type(value)(value[place] for place in places)
 
 
+def _whole_numbers(value: Any) -> list[int]:
+    items = value if _length(value) else [value]
+    return [int(item) for item in items if isinstance(item, (int, np.integer))]
+
+
 def _all_differ(items: Any) -> bool:
     return len(set(map(str, items))) == len(items)
 
@@ -205,8 +210,8 @@ _PROPERTIES: tuple[Callable[[Any], Any], ...] = (
     lambda value: value.shape[0] == value.shape[1],
 )
 _RELATIONS: tuple[Callable[[Any, Any], Any], ...] = (
-    lambda number, items: number <= len(items) if isinstance(number, int) else True,
-    lambda number, items: number < len(items) if isinstance(number, int) else True,
+    lambda counts, items: all(count <= len(items) for count in _whole_numbers(counts)),
+    lambda counts, items: all(count < len(items) for count in _whole_numbers(counts)),
     lambda items, edges: min(edges) <= min(items) and max(items) < max(edges),
     lambda one, other: one < other if np.ndim(one) == np.ndim(other) == 0 else True,
 )
