@@ -80,11 +80,11 @@ SLIPS = [
     ("rms", "def rms(v):\n    found = []\n    for item in v:\n        found.append(item)\n    return np.cosh(np.array(found)).max()", "example", None, []),
     ("draw", "def draw(ax, t):\n    ys = []\n    for y in t:\n        ys.append(y)\n    ax.plot(t, ys)\n    ax.set_xlabel('t')", "line", 5, ["or else line 3 or line 4: a change to any one of them"]),
     # Setting `k` to 1 would pass too, but there is nothing wrong with its value.
-    ("rms", "def rms(v):\n    k = 0.37\n    return k * np.sqrt(np.mean(v**2))", "line", 3, ["a factor too many"]),
+    ("rms", "def rms(v):\n    k = 0.37\n    return k * np.sqrt(np.mean(v**2))", "line", 3, ["a part of it does not belong"]),
     # A longer `range` would pass, but it changes a value that serves every other input well.
     ("find", "def find(x, items):\n    for i in range(len(items)):\n        if not items or x <= items[i]:\n            return i\n        if x > items[-1]:\n            return len(items)", "line", 6, ["with no `return`. One change there makes the tests pass.\n"]),
     # The count could be put right where it is made or where it is used, so both lines are named.
-    ("rms", "def rms(v):\n    last = np.argsort(v).max()\n    return np.sqrt(sum(v[i]**2 for i in range(last)) / len(v))", "line", 2, ["Line 2, or else line 3"]),
+    ("rms", "def rms(v):\n    last = np.argsort(v).max()\n    return np.sqrt(sum(v[i]**2 for i in range(last)) / len(v))", "line", 2, ["Line 2, or else line 3", "If it is line 3, look at how `last` is used."]),
     # There are too many slips to mend, but one edit puts most of the results right.
     ("rms", "def rms(v):\n    size = np.sqrt(np.sum(v**2) * len(v))\n    size += tuple(v) == (1, 7)\n    size += 3 * (tuple(v) == (1, 7))\n    return size", "line", 2, ["puts some of it right"]),
     # A missing step fits before and after line 4, and those are no rivals.
@@ -100,6 +100,11 @@ SLIPS = [
     # The tests would not mind a second curve, but the first would still be wrong.
     ("draw", "def draw(ax, t):\n    for y in [np.cosh(t) + t**5]:\n        ax.plot(t[::-1] * 4, y)\n    ax.set_xlabel('t')", "example", None, ["does not draw"]),
     ("days", "def days(span):\n    return span.x * 5", "line", 2, ["For `span = Namespace(x=3)`, your `days` gives `15`"]),
+    ("draw", "def draw(ax, t):\n    import matplotlib.pyplot as plt\n    fig, ax = plt.subplots()\n    ax.plot(t, t**2)\n    ax.set_xlabel('t')", "line", 3, ["throws away the `ax` that is passed in", "draws nothing on the axes"]),
+    ("slope", "def slope(f, x):\n    return (f(x + 0.5) - f(x)) / 0.5**2", "line", 2, ["the value `2` in `0.5**2`"]),
+    # The example must not name `z`, as that is the very name which the student lacks.
+    ("sigmoid", "def sigmoid(u):\n    return 1 / (1 + np.exp(-z))", "line", 2, ["For `u = ", "The name `z` is not defined"]),
+    ("spread", "def spread(v):\n    low = max(v)\n    for item in v:\n        if item < low:\n            item = low\n    return max(v) - low", "line", 5, ["which side of `=`"]),
     # Some of the edits to this one square a number for ever.
     ("spread", "def spread(v):\n    n = 2\n    while n < 2:\n        n *= n\n    return max(v) - min(v) + n", "line", 5, []),
 ]  # fmt: skip
@@ -222,12 +227,47 @@ def test_fresh_inputs_keep_what_all_the_tests_have_in_common():
         assert 1 <= k < len(items)
 
 
+def test_fresh_inputs_keep_each_of_several_counts_below_a_length():
+    tested = [
+        {"orders": [0, 2], "x": [0.5, 1.5, 2.5]},
+        {"orders": [1, 3], "x": [1.5, 2.5, 3.5, 4.5]},
+    ]
+    fresh = Variations(tested, tested[:1]).inputs(300)
+    assert len(fresh) > 10
+    assert all(max(inputs["orders"]) < len(inputs["x"]) for inputs in fresh)
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("np.zeros(3, 2)", "A shape is one argument"),
+        ("np.linalg.solve(np.eye(2), np.ones(3))", "one has size 2 where the other has 3"),
+        ("np.concatenate([np.ones(2), np.ones((1, 2))])", "with 1 and 2 dimensions"),
+        ("np.exp([object()])", "`exp` cannot be applied to a value of type `object`"),
+        ("range([1])", "A whole number is needed here, but the value is of type `list`"),
+        ("[1][len]", "An index must be a whole number"),
+        ("[1].remove(2)", "is not in the list"),
+        ("[a for a, b in [1]]", "there is only one, of type `int`"),
+        ("1 in len([])", "`int` is used as if it were a list"),
+        ("[1] - 1", "`-` cannot combine values of the types `list` and `int`"),
+        ("[1] ** 2", "`**` cannot combine"),
+        ("[1] + (1,)", "`+` cannot combine values of the types `list` and `tuple`"),
+        ("[1] < 2", "`<` cannot compare"),
+        ("[1].reverse.pop()", "Are its brackets missing?"),
+    ],
+)
+def test_a_real_error_is_put_in_plain_words(code, words):
+    with pytest.raises((TypeError, ValueError, AttributeError)) as raised:
+        eval(code)
+    assert words in in_plain_words(raised.typename, str(raised.value), BUILTIN)
+
+
 @pytest.mark.parametrize(
     ("name", "message", "ending"),
     [
-        ("NameError", "name 'sum1' is not defined", "`sum1` at that point."),
+        ("NameError", "name 'sum1' is not defined", "`sum1` is not defined at that point."),
         ("NameError", "name 'pritn' is not defined", "Python has `print`: check the spelling."),
-        ("KeyError", "\"['half'] not found in axis\"", "in which it is looked for."),
+        ("KeyError", "\"['half'] not found in axis\"", "or among the columns?"),
     ],
 )
 def test_an_error_is_given_no_cause_that_it_does_not_have(name, message, ending):

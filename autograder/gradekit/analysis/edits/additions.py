@@ -45,9 +45,14 @@ def fitting(candidates: list[Addition], node: ast.expr, is_a_condition: bool) ->
         return [*(a for a in candidates if a.template == _NOT), *applied]
     if is_text(node) or ast.unparse(node) == "0":  # adding to zero only puts another value there
         return []
-    cancelling = [f"{HOLE} {sign} {ast.unparse(node)}" for sign in "-/+"]  # or it is a factor of 2
+    cancelling = [f"{HOLE} {sign} {ast.unparse(node)}" for sign in "-/"]
     cancelling += [_NOT] * (not is_a_condition)
-    candidates = [a for a in candidates if a.template not in cancelling]
+    doubling = f"{HOLE} + {ast.unparse(node)}"
+    candidates = [
+        a._replace(why=FACTOR) if a.template == doubling else a
+        for a in candidates
+        if a.template not in cancelling
+    ]
     if names_read(node):
         return candidates
     return [a for a in candidates if not a.may_redo and a.template not in (_NOT, "~§")]

@@ -1,6 +1,7 @@
 """What a student may have meant in place of a statement, with fixed words for where to look."""
 
 import ast
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -45,6 +46,7 @@ def rewrites(statement: ast.stmt, later: list[ast.stmt], words: Vocabulary) -> I
         yield from _turned_inside_out(statement)
     else:
         yield from _renamed(statement, words)
+    yield from _without_overwriting([statement, *later], words)
     if later:
         yield from _moved_in(statement, later[0], words)
         yield from _moved_into_a_loop(statement, later)
@@ -163,6 +165,19 @@ def _of_assignment(statement: ast.Assign, words: Vocabulary) -> Iterator[Rewrite
     if isinstance(value, ast.Call) and _GIVES_NONE.search(ast.unparse(value)):
         what = "the assignment: what does the call on its right give back?"
         yield Rewrite(what, [ast.Expr(value)])
+
+
+def _without_overwriting(block: list[ast.stmt], words: Vocabulary) -> Iterator[Rewrite]:
+    """As with `fig, ax = plt.subplots()`, in a function that is given `ax`."""
+
+    def lost(line: ast.stmt) -> set[str]:
+        if not isinstance(line, ast.Assign) or names_read(line.value) & words.parameters:
+            return set()
+        return names_set(line) & words.parameters
+
+    if lines := list(itertools.takewhile(lost, block)):
+        what = f"this line, which throws away the `{min(lost(block[0]))}` that is passed in"
+        yield Rewrite(what, [ast.Pass()], replaces=len(lines))
 
 
 def _reads(value: ast.expr, target: ast.expr) -> bool:

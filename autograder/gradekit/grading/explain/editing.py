@@ -71,8 +71,9 @@ def _pinpointed(edits: list[Located], work: dict[int, Repairs]) -> list[Located]
 
 
 def _hints(edits: list[Located], work: dict[int, Repairs]) -> Hints:
-    """Of several on one line, the first is the best borne out."""
-    return {(i, edit.line): edit.what for i, edit in reversed(_pinpointed(edits, work))}
+    """The first on each line. That line may well be right, so no fault is named in it."""
+    in_turn = reversed(_pinpointed(edits, work))
+    return {(i, edit.line): re.sub(r"`: [^`]*$", "`", edit.what) for i, edit in in_turn}
 
 
 def _at_either_line(repair: _Passing, work: dict[int, Repairs]) -> list[_Passing]:

@@ -171,6 +171,8 @@ class Sieve:
         unsound, flat, copies = self._on_every_input()
         own = {change.variable for change in changes}
         spoilt = self.proven & (unsound & self._variables | (own - found.sound))
+        if not any(map(self._is_an_expression, changes)):
+            spoilt = set()  # a loop that goes on for longer leaves other values behind
         flattened = own & (flat - self._flat_at_first)
         return None if spoilt or flattened else found._replace(sound=found.sound - unsound - copies)
 
