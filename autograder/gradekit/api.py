@@ -236,8 +236,8 @@ def adjust(
     from gradekit.lms import grants
     from gradekit.store.totals.granted import Scope
 
-    scope, name = Scope.MEMBER if member else Scope.SUBMISSION, course.require_assignment(name)
-    return grants.adjust(course, name, student, points, reason, marker, scope)
+    scope = Scope.MEMBER if member else Scope.SUBMISSION
+    return grants.adjust(course, assignment(course, name), student, points, reason, marker, scope)
 
 
 # Marks

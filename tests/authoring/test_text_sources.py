@@ -138,6 +138,13 @@ def test_a_slip_in_a_marker_is_refused(name, old, new):
         from_text(name, (PY if name == "a.py" else MD).replace(old, new))
 
 
+def test_points_that_are_no_number_are_refused(tmp_path):
+    make_course(tmp_path, [autotest("test", "assert True")])
+    save(tmp_path / "source/ps2.py", PY.replace("points=2", "points=NaN"))
+    with pytest.raises(GradekitError, match=r"cell \d.*its points must be a number"):
+        load_assignment(Course.open(tmp_path), "ps2")
+
+
 def test_plain_jupytext_inside_the_folder_is_moved_out(tmp_path):
     make_course(tmp_path, [answer("a", "a = 1"), autotest("t", "assert a == 1")])
     path = tmp_path / "source/ps1/ps1.ipynb"

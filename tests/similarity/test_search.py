@@ -239,6 +239,18 @@ def test_the_page(found):
         assert report.violations_count == 0, report.generate_report()
 
 
+def test_the_page_does_not_mark_what_the_release_gave(tmp_path):
+    head, body = program("first", 1).split("\n", 1)
+    given = f'{head}\n    """The docstring of the release."""\n'
+    cells = [answer("first", given + solved("    return a")), autotest("test", "assert first")]
+    root = make_course(tmp_path, cells)
+    for student in ("ada", "zoe"):
+        submit(root, student, filled_in(root, {"first": given + body}))
+    html = similarity_page(find_similar(*opened(root), top=1))
+    marks = re.findall(r'<div class="(\w*)"><span class="others">\d*<', html)
+    assert marks[:3] == ["", "", "rare"]
+
+
 def test_refusals_lose_nothing(root, found, tmp_path):
     marks = save(tmp_path / "marks.csv", "student_id,total\n")
     with pytest.raises(GradekitError, match="would be lost"):

@@ -9,10 +9,12 @@ import pytest
 from store.recorded import CELLS, change, grade, hand_in, mark_by_hand, new_course, totals
 from support import answer, gradekit, save, standings_of, written
 
+from gradekit import api
 from gradekit.errors import GradekitError
 from gradekit.model.lateness import Lateness
 from gradekit.model.settings import GradeKit
 from gradekit.model.times import utc_now
+from gradekit.store.course import Course
 from gradekit.store.gradebook import Gradebook
 from gradekit.store.site.offers import change_offer
 from gradekit.store.term import term_marks
@@ -223,6 +225,9 @@ def test_the_commands(whole_term, tmp_path):
     save(root / "groups.csv", "Group;Student\nPair;ada\nPair;extended\n")
     assert "Pair: ada, extended" in gradekit("groups", "project", "groups.csv", cwd=root).stdout
     gradekit("adjust", "project", "extended", "-1", "--reason", "Absent.", "--member", cwd=root)
+    for points in (1000, -1000, float("nan")):
+        with pytest.raises(GradekitError, match="An adjustment must be from"):
+            api.adjust(Course.open(root), "project", "ada", points, reason="A slip.", marker="ta")
     gradekit("excuse", "ps1", "flagged", cwd=root)
     said = gradekit("term", cwd=root).stdout
     assert "stale: project: stale" in said and "collected (1):\n  missing: ps1; ps2" in said

@@ -88,7 +88,8 @@ def _questions(found: Similarity, pair: Pair) -> Iterator[_Question]:
         comparison, answers = found.comparisons[key], (pair.a.answers[key], pair.b.answers[key])
         traces = [comparison.traces(answer) for answer in answers]
         others = _others_who_share(comparison, *traces)
-        sides = [_side(answer, own, others) for answer, own in zip(answers, traces, strict=True)]
+        both = zip(answers, traces, strict=True)
+        sides = [_side(answer, own, others, comparison.given_lines) for answer, own in both]
         unmarked = [
             (trace, len(others[trace]), min(others[trace].values()))
             for trace in (Trace.WRONG_VALUES, Trace.CELL_IDS)
@@ -109,8 +110,12 @@ def _others_who_share(
 
 
 def _side(
-    answer: Answer, traces: dict[Trace, Pieces], others: dict[Trace, dict[int, int]]
+    answer: Answer,
+    traces: dict[Trace, Pieces],
+    others: dict[Trace, dict[int, int]],
+    given_lines: frozenset[str],
 ) -> _Side:
+    """A match of a whole function spans the lines that were given, but those are not marked."""
     by_line: dict[int, int] = {}
     by_word: dict[int, int] = {}
     for trace, pieces in traces.items():
@@ -119,7 +124,10 @@ def _side(
             if (count := others[trace].get(piece)) is not None:
                 rarest.update({place: min(count, rarest.get(place, count)) for place in places})
     lines = enumerate(answer.code.split("\n") if answer.code else (), start=1)
-    code = [_Stretch(line, by_line.get(n) if line.strip() else None) for n, line in lines]
+    unmarked = {"", *given_lines}
+    code = [
+        _Stretch(line, None if line.strip() in unmarked else by_line.get(n)) for n, line in lines
+    ]
     return _Side(code, list(_stretches(answer.prose, by_word)))
 
 

@@ -31,6 +31,7 @@ class Comparison:
     title: str
     traces: Callable[[Answer], dict[Trace, Pieces]]
     evidence: ranking.Evidence
+    given_lines: frozenset[str]  # of the release's code, stripped
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,8 @@ def _compare(
         }
 
     everyone = [own_pieces(person.answers.get(key, Answer())) for person in people]
-    return Comparison(key, title, traces, ranking.weigh(everyone))
+    lines = frozenset(line.strip() for each in given for line in each.code.split("\n"))
+    return Comparison(key, title, traces, ranking.weigh(everyone), lines)
 
 
 def _pairs(

@@ -15,6 +15,7 @@ from gradekit.analysis.edits.vocabulary import (
     Vocabulary,
     assigned_by,
     effect_of,
+    is_module,
     names_changed,
     names_read,
     names_set,
@@ -114,7 +115,7 @@ def _lacking(piece: ast.stmt) -> str:
         return "a special case is not dealt with"
     if effect_of(piece) == DRAWS:
         return "something has still to be drawn"
-    if changed := sorted(names_changed(piece)):
+    if changed := sorted(name for name in names_changed(piece) if not is_module(ast.Name(name))):
         return f"something more must be done to `{changed[0]}`"
     return "a call is missing"
 

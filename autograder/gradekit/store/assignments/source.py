@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -135,6 +136,8 @@ def _notebook(course: Course, path: Path, master: Any) -> Notebook:
             source, role = cell.source, role_of(cell)
             clear_solutions.preprocess_cell(cell, resources, position)
             graded, nbgrader = cell.source, cell.metadata.get("nbgrader", {})
+            if not math.isfinite(points := float(nbgrader.get("points") or 0)):
+                raise ValueError(f"its points must be a number, and not {points}")
             if role is not Role.PLAIN:
                 nbgrader.update(checksum=checksum_of(cell), cell_type=cell.cell_type)
             clear_tests.preprocess_cell(cell, resources, position)
@@ -145,7 +148,7 @@ def _notebook(course: Course, path: Path, master: Any) -> Notebook:
                     cell_type=cell.cell_type,
                     grade_id="" if role is Role.PLAIN else nbgrader["grade_id"],
                     cell_id=cell.get("id", ""),
-                    points=float(nbgrader.get("points") or 0),
+                    points=points,
                     source=source,
                     graded=graded,
                     released=cell.source,

@@ -26,7 +26,7 @@ from gradekit.store.marking.cell_marks import (
 from gradekit.store.marking.flags import read_flag, set_flag
 from gradekit.store.marking.queues import read_queues
 from gradekit.store.marking.rubric import RubricItem, full_marks
-from gradekit.store.totals.adjustments import set_adjustment
+from gradekit.store.totals.adjustments import check_adjustment, set_adjustment
 from gradekit.store.totals.granted import Scope, read_adjustments
 from gradekit.store.totals.group_work import read_groups
 from gradekit.store.totals.nbgrader_columns import record_penalties
@@ -179,9 +179,7 @@ class Marker:
         self, student: str, seen: tuple[float, str], points: float, reason: str
     ) -> list[int]:
         """Give a bonus or a penalty to a whole submission, or with 0 points take it away."""
-        if abs(points) > self.assignment.points:
-            most = f"{self.assignment.points:g}"
-            raise GradekitError(f"An adjustment must be from −{most} to {most}.")
+        check_adjustment(self.assignment, points)
         with self.gradebook.writing() as db:
             if self._adjustment(db, student) != seen:
                 raise Conflict("Not saved: someone has just changed this adjustment.")

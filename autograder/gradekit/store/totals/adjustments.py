@@ -1,16 +1,22 @@
 """Give a bonus or a penalty to a whole submission, or excuse a student from an assignment."""
 
-import math
-
 import sqlalchemy as sa
 
 from gradekit.errors import GradekitError
+from gradekit.model.assignment import Assignment
 from gradekit.model.times import utc_now
 from gradekit.store.course import Course
 from gradekit.store.schema.term import adjustments, excusals
 from gradekit.store.totals.granted import Scope
 from gradekit.store.totals.group_work import read_groups
 from gradekit.store.totals.nbgrader_columns import record_penalties
+
+
+def check_adjustment(assignment: Assignment, points: float) -> None:
+    """One that is larger than the whole assignment is a slip of the hand."""
+    if not abs(points) <= assignment.points:
+        most = f"{assignment.points:g}"
+        raise GradekitError(f"An adjustment must be from −{most} to {most}.")
 
 
 def set_adjustment(
@@ -24,8 +30,6 @@ def set_adjustment(
     scope: Scope = Scope.SUBMISSION,
 ) -> None:
     """It replaces the student's earlier adjustment of that scope, so 0 points remove one."""
-    if not math.isfinite(points):
-        raise GradekitError("An adjustment must be a number of points, such as 2 or -1.5.")
     if points and not reason.strip():
         raise GradekitError("Give a reason for the adjustment. The student will read it.")
     group = read_groups(course, db, assignment, [student]).get(student)
