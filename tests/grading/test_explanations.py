@@ -41,6 +41,8 @@ CELLS = [
     autotest("gaps-test", "import pandas as pd\nassert list(gaps(pd.DataFrame({'a': [1, None] * 50}))) == [0.5]"),
     answer("guess", solution("def guess(v):", "return v * 1.5")),
     autotest("guess-test", "assert 2 < guess(2.0) < 4"),
+    answer("rise", solution("def rise(t):", "return np.tanh(t)")),
+    autotest("rise-test", "_r = rise(np.array([1.0, 3.0, 5.0]))\nassert (np.diff(_r) > 0).all() and 0.5 < _r[0] and _r[-1] < 1"),
     answer("top", solution("def top(v, k):", "found = []\n    for _ in range(k):\n        found.append(max(v))\n        v.remove(max(v))\n    return found")),
     autotest("top-test", "assert top([4, 9, 2, 7], 3) == [9, 7, 4] and top([1, 5], 1) == [5]"),
     answer("days", solution("def days(span):", "return span.x * 7")),
@@ -105,6 +107,10 @@ SLIPS = [
     # The example must not name `z`, as that is the very name which the student lacks.
     ("sigmoid", "def sigmoid(u):\n    return 1 / (1 + np.exp(-z))", "line", 2, ["For `u = ", "The name `z` is not defined"]),
     ("spread", "def spread(v):\n    low = max(v)\n    for item in v:\n        if item < low:\n            item = low\n    return max(v) - low", "line", 5, ["which side of `=`"]),
+    # Any curve that rises will do, so the solution's values are not demanded.
+    ("rise", "def rise(t):\n    return np.cosh(t) * 9", "example", None, ["one good answer gives"]),
+    ("rms", "def rms(v):\n    return np.mean(np.sqrt(v**2))", "line", 2, ["the order in which `sqrt` and `mean` are applied"]),
+    ("top", "def top(v, k):\n    return [sorted(v)[::-1][:k]]", "line", 2, ["they make a sequence of one item"]),
     # Some of the edits to this one square a number for ever.
     ("spread", "def spread(v):\n    n = 2\n    while n < 2:\n        n *= n\n    return max(v) - min(v) + n", "line", 5, []),
 ]  # fmt: skip

@@ -13,7 +13,14 @@ from typing import Any
 
 from gradekit.analysis.edits.additions import POSITION
 from gradekit.analysis.edits.slips import altered, slips
-from gradekit.analysis.edits.vocabulary import Vocabulary, is_module, is_text, name_of, names_read
+from gradekit.analysis.edits.vocabulary import (
+    Vocabulary,
+    is_a_named_number,
+    is_module,
+    is_text,
+    name_of,
+    names_read,
+)
 from gradekit.analysis.names import BUILTIN
 
 Change = tuple[str, ast.expr]
@@ -157,7 +164,9 @@ def _of_comparison(node: ast.Compare, _: Vocabulary) -> Iterator[Change]:
 
 
 def _of_arithmetic(node: ast.BinOp, _: Vocabulary) -> Iterator[Change]:
-    for operator in (*_ARITHMETIC, ast.MatMult, ast.FloorDiv)[: 7 if _is_product(node) else 5]:
+    has_a_fraction = is_a_named_number(node.left) or is_a_named_number(node.right)
+    products = (ast.MatMult, ast.FloorDiv) if _is_product(node) and not has_a_fraction else ()
+    for operator in (*_ARITHMETIC, *products):
         if not _IGNORES_THE_REST.match(ast.unparse(changed := altered(node, op=operator()))):
             yield _the_operator(node, changed), changed
     if not isinstance(node.op, (ast.Add, ast.Mult)):
@@ -166,9 +175,10 @@ def _of_arithmetic(node: ast.BinOp, _: Vocabulary) -> Iterator[Change]:
             altered(node, left=node.right, right=node.left),
         )
     left, right = node.left, node.right
-    if isinstance(node.op, ast.Add) and all(isinstance(n, _ARRAYS) for n in (left, right)):
+    may_be_arrays = all(isinstance(n, _ARRAYS) for n in (left, right))
+    if isinstance(node.op, ast.Add) and may_be_arrays and {type(left), type(right)} != {ast.List}:
         joined = ast.Call(ast.Attribute(ast.Name("np"), "append"), [left, right], [])
-        yield f"the operator in {quoted(node)}: it adds arrays, and does not join them", joined
+        yield f"the operator in {quoted(node)}: it joins two lists, but adds to an array", joined
     if isinstance(node.op, ast.Add) and all(
         isinstance(n, (ast.Name, ast.Call)) for n in (left, right)
     ):
@@ -214,7 +224,10 @@ def _of_constant(node: ast.Constant, words: Vocabulary) -> Iterator[Change]:
 
 def _of_call(node: ast.Call, words: Vocabulary) -> Iterator[Change]:
     name = name_of(node.func)
-    for arguments in _swaps(node.args):
+    # A format among the data would only split a curve in two.
+    movable = sum(not (name == "plot" and is_text(argument)) for argument in node.args)
+    for arguments in _swaps(node.args[:movable]):
+        arguments += node.args[movable:]
         yield f"the order of the arguments of `{name}`", altered(node, args=arguments)
     others = [ast.Name(other) for other in _neighbours(name) if isinstance(node.func, ast.Name)]
     is_in_a_module = isinstance(node.func, ast.Attribute) and is_module(node.func.value)
@@ -241,6 +254,10 @@ def _of_call(node: ast.Call, words: Vocabulary) -> Iterator[Change]:
         if name == "sort":
             anew = ast.Call(ast.Name("sorted"), [node.func.value], node.keywords)
             yield "`sort`: what does it give back?", anew
+    match node.args:
+        case [ast.Call(args=[innermost, *rest]) as first, *options]:
+            last = altered(first, args=[altered(node, args=[innermost, *options]), *rest])
+            yield f"the order in which `{name_of(first.func)}` and `{name}` are applied", last
     if len(node.args) == 1 and isinstance(inner := node.args[0], ast.BinOp):
         yield "the brackets", altered(inner, left=altered(node, args=[inner.left]))
         yield "the brackets", altered(inner, right=altered(node, args=[inner.right]))
@@ -311,6 +328,10 @@ def _of_subscript(node: ast.Subscript, _: Vocabulary) -> Iterator[Change]:
 def _of_items(node: ast.Tuple | ast.List, _: Vocabulary) -> Iterator[Change]:
     for items in _swaps(node.elts):
         yield f"the order of {quoted(node)}", altered(node, elts=items)
+    if len(node.elts) == 1:
+        what = f"the outer brackets of {quoted(node)}: they make a sequence of one item"
+        yield what, node.elts[0]
+        yield what, altered(node, elts=[ast.Starred(node.elts[0])])
 
 
 def _of_sign(node: ast.UnaryOp, _: Vocabulary) -> Iterator[Change]:

@@ -26,10 +26,16 @@ def passes_with(tests: list[Test], name: str, spoilt: Any) -> bool:
 
 
 def accepts_other_results(tests: list[Test], rows: list[Row]) -> bool:
+    """Moved unevenly, a smooth curve may fail for its shape alone, so it is moved evenly too."""
     function = notebook()[name := rows[0].name]
     if any(nudged(row.result) is None for row in rows):
         return False
-    return passes_with(tests, name, lambda *given, **named: nudged(function(*given, **named)))
+
+    def moved(move: Any) -> Any:
+        return lambda *given, **named: move(function(*given, **named))
+
+    moves = nudged, lambda value: np.multiply(value, 1 - _NUDGE)
+    return any(passes_with(tests, name, moved(move)) for move in moves)
 
 
 def spoiling_its_inputs(function: Any, tested: dict[str, Inputs]) -> Any:
