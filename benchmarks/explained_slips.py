@@ -33,8 +33,7 @@ def files_with(notebook, slip):
 
 def main():
     name, path, step = sys.argv[1], Path(sys.argv[2]), int((sys.argv[3:] or [1])[0])
-    tables = tomllib.loads(path.read_text())
-    slips = [slip for kind, listed in tables.items() if kind != "right" for slip in listed][::step]
+    slips = tomllib.loads(path.read_text())["wrong"][::step]
     course, counts, seconds = Course.open(Path.cwd()), Counter(), []
     with contextlib.closing(start_engine(sandbox=True)) as engine:
         plan = prepare(engine, course, load_assignment(course, name))
