@@ -43,11 +43,12 @@ def fitting(candidates: list[Addition], node: ast.expr, is_a_condition: bool) ->
         why = "it is not the condition that is needed" if is_a_condition else _FUNCTION
         applied = (a._replace(why=why) for a in candidates if a.why == _FUNCTION)
         return [*(a for a in candidates if a.template == _NOT), *applied]
-    if is_text(node) or ast.unparse(node) == "0":  # adding to zero only puts another value there
+    text = ast.unparse(node)
+    if is_text(node) or text == "0":  # adding to zero only puts another value there
         return []
-    cancelling = [f"{HOLE} {sign} {ast.unparse(node)}" for sign in "-/"]
+    cancelling = [f"{HOLE} {sign} {text}" for sign in "-/"]
     cancelling += [_NOT] * (not is_a_condition)
-    doubling = f"{HOLE} + {ast.unparse(node)}"
+    doubling = f"{HOLE} + {text}"
     candidates = [
         a._replace(why=FACTOR) if a.template == doubling else a
         for a in candidates

@@ -170,9 +170,9 @@ class Sieve:
         # One that spoils a right value, or makes a factor 1, does so to suit a slip further on.
         unsound, flat, copies = self._on_every_input()
         own = {change.variable for change in changes}
-        spoilt = self.proven & (unsound & self._variables | (own - found.sound))
-        if not any(map(self._is_an_expression, changes)):
-            spoilt = set()  # a loop that goes on for longer leaves other values behind
+        # After an edit to a statement, a loop may go on for longer and leave other values behind.
+        can_spoil = any(map(self._is_an_expression, changes))
+        spoilt = can_spoil and self.proven & (unsound & self._variables | (own - found.sound))
         flattened = own & (flat - self._flat_at_first)
         return None if spoilt or flattened else found._replace(sound=found.sound - unsound - copies)
 
